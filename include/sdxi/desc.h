@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * SDXI descriptors: their layout, and a builder for each operation.
+ *
+ * A builder overwrites the whole descriptor. It leaves vl clear, for whoever
+ * publishes the descriptor to set last, and asks for no completion block. It
+ * checks nothing: the ranges in the comments are the caller's duty.
+ */
+#ifndef SDXI_DESC_H
+#define SDXI_DESC_H
+
+#include "base.h"
+
+struct sdxi_desc {
+    sdxi_le32 opcode;
+#define SDXI_DSC_VL      SDXI_BIT(0)
+#define SDXI_DSC_SE      SDXI_BIT(1)
+#define SDXI_DSC_FE      SDXI_BIT(2)
+#define SDXI_DSC_CH      SDXI_BIT(3)
+#define SDXI_DSC_CSR     SDXI_BIT(4)
+#define SDXI_DSC_RB      SDXI_BIT(5)
+#define SDXI_DSC_SUBTYPE SDXI_BITS(15, 8)
+#define SDXI_DSC_TYPE    SDXI_BITS(26, 16)
+#define SDXI_DSC_OP      SDXI_BITS(26, 8) /* both: an enum sdxi_op */
+    sdxi_le32 param;
+#define SDXI_WRT_IMM_BSIZE SDXI_BITS(4, 0)
+#define SDXI_COPY_SIZE     SDXI_BITS(31, 0)
+#define SDXI_REPCOPY_NSIZE SDXI_BITS(20, 12)
+#define SDXI_ATOMIC_OSZ    SDXI_BITS(4, 2)
+#define SDXI_ADMIN_LEVEL   SDXI_BITS(2, 0)
+#define SDXI_ADMIN_FLT     SDXI_BITS(2, 0)
+#define SDXI_ADMIN_HS      SDXI_BIT(13)
+#define SDXI_ADMIN_DV      SDXI_BIT(14)
+#define SDXI_ADMIN_VF      SDXI_BIT(15)
+#define SDXI_ADMIN_VF_NUM  SDXI_BITS(31, 16)
+    union {
+        sdxi_le32 attr;
+#define SDXI_DSC_ATTR0 SDXI_BITS(3, 0)
+#define SDXI_DSC_ATTR1 SDXI_BITS(7, 4)
+        struct {
+            sdxi_le16 cxt_start, cxt_end;
+        };
+    };
+    union {
+        struct {
+            sdxi_le16 akey0, akey1;
+        };
+        struct {
+            sdxi_le16 key_start, key_end;
+        };
+        sdxi_le16 intr_num;
+#define SDXI_ADM_INTR_NUM SDXI_BITS(10, 0)
+    };
+    union {
+        sdxi_le64 addr0;
+#define SDXI_REPCOPY_AZ   SDXI_BIT(0)
+#define SDXI_REPCOPY_ADDR SDXI_BITS(63, 12) /* addr1 too */
+        sdxi_le64 db_value;
+    };
+    union {
+        uint8_t data[32];
+        struct {
+            sdxi_le64 addr1;
+            sdxi_le32 num;
+#define SDXI_REPCOPY_NUM SDXI_BITS(31, 12)
+        };
+        struct {
+            sdxi_le64 op1, op2;
+            sdxi_le64 ret_data_ptr;
+#define SDXI_ATOMIC_NR      SDXI_BIT(0)
+#define SDXI_ATOMIC_RET_PTR SDXI_BITS(63, 2)
+        };
+    };
+    sdxi_le64 csb_ptr;
+#define SDXI_DSC_NP      SDXI_BIT(0)
+#define SDXI_DSC_CSB_PTR SDXI_BITS(63, 5)
+};
+
+enum sdxi_group {
+    SDXI_GRP_DMA = 1,
+    SDXI_GRP_ADMIN = 2,
+    SDXI_GRP_ATOMIC = 3,
+    SDXI_GRP_INTR = 4,
+};
+
+/* The type (an enum sdxi_group) above the subtype. */
+enum sdxi_op {
+    SDXI_OP_NOP = 0x101,
+    SDXI_OP_WRT_IMM = 0x102,
+    SDXI_OP_COPY = 0x103,
+    SDXI_OP_REPCOPY = 0x104,
+
+    SDXI_OP_FN_UPD = 0x200,
+    SDXI_OP_CXT_UPD = 0x201,
+    SDXI_OP_AKEY_UPD = 0x202,
+    SDXI_OP_CXT_START_NM = 0x203,
+    SDXI_OP_CXT_STOP = 0x204,
+    SDXI_OP_ADM_INTR = 0x205,
+    SDXI_OP_SYNC = 0x206,
+    SDXI_OP_RKEY_UPD = 0x207,
+    SDXI_OP_CXT_START_RS = 0x208,
+
+    SDXI_OP_SWAP = 0x301,
+    SDXI_OP_UADD = 0x302,
+    SDXI_OP_USUB = 0x303,
+    SDXI_OP_AND = 0x305,
+    SDXI_OP_OR = 0x306,
+    SDXI_OP_XOR = 0x307,
+    SDXI_OP_SMIN = 0x308,
+    SDXI_OP_SMAX = 0x309,
+    SDXI_OP_UMIN = 0x30a,
+    SDXI_OP_UMAX = 0x30b,
+    SDXI_OP_UCLAMPI = 0x30c,
+    SDXI_OP_UCLAMPD = 0x30d,
+    SDXI_OP_CMPSWAP = 0x30e,
+
+    SDXI_OP_INTR = 0x400,
+};
+
+/* CXT_UPD: the highest structure that changed. */
+enum sdxi_upd_level {
+    SDXI_UPD_CTL = 4,
+    SDXI_UPD_L1 = 6,
+    SDXI_UPD_L2 = 7,
+};
+
+/* SYNC: the kind of earlier admin operation to wait for. */
+enum sdxi_sync_filter {
+    SDXI_SYNC_CXT = 0,
+    SDXI_SYNC_STOP = 1,
+    SDXI_SYNC_AKEY = 2,
+    SDXI_SYNC_RKEY = 3,
+    SDXI_SYNC_FN = 4,
+};
+
+#define SDXI_WRT_IMM_MAX_BYTES  32
+#define SDXI_COPY_MAX_BYTES     (1ULL << 32)
+#define SDXI_REPCOPY_MAX_SOURCE (512 * SDXI_PAGE_SIZE)
+#define SDXI_REPCOPY_MAX_COPIES (1U << 20)
+
+static inline enum sdxi_op sdxi_desc_op(const struct sdxi_desc *d)
+{
+    return (enum sdxi_op)SDXI_GET(SDXI_DSC_OP, sdxi_from_le(32, d->opcode));
+}
+
+/* Adds header flags, such as SDXI_DSC_FE. */
+static inline void sdxi_desc_set_flags(struct sdxi_desc *d, uint32_t flags)
+{
+    d->opcode |= sdxi_to_le(32, flags);
+}
+
+/*
+ * Names a completion block, 32-byte aligned. It is updated atomically, so that
+ * descriptors can share it, unless SDXI_DSC_CSR asks for the simple mode.
+ */
+static inline void sdxi_desc_set_csb(struct sdxi_desc *d, uint64_t addr)
+{
+    d->csb_ptr = sdxi_to_le(64, addr);
+}
+
+/* Any operation, with an empty body. */
+static inline void sdxi_prep(struct sdxi_desc *d, enum sdxi_op op)
+{
+    memset(d, 0, sizeof(*d));
+    d->opcode = sdxi_to_le(32, SDXI_PUT(SDXI_DSC_OP, op));
+    d->csb_ptr = sdxi_to_le(64, SDXI_DSC_NP);
+}
+
+static inline void sdxi_prep_nop(struct sdxi_desc *d)
+{
+    sdxi_prep(d, SDXI_OP_NOP);
+}
+
+/* 1 to SDXI_WRT_IMM_MAX_BYTES bytes. */
+static inline void sdxi_prep_wrt_imm(struct sdxi_desc *d, uint16_t akey,
+                                     uint64_t dst, const void *data,
+                                     unsigned int len)
+{
+    sdxi_prep(d, SDXI_OP_WRT_IMM);
+    d->param = sdxi_to_le(32, len - 1);
+    d->akey0 = sdxi_to_le(16, akey);
+    d->addr0 = sdxi_to_le(64, dst);
+    memcpy(d->data, data, len);
+}
+
+/* 1 to SDXI_COPY_MAX_BYTES bytes, within the context's max_buffer. */
+static inline void sdxi_prep_copy(struct sdxi_desc *d, uint16_t dst_akey,
+                                  uint64_t dst, uint16_t src_akey, uint64_t src,
+                                  uint64_t len)
+{
+    sdxi_prep(d, SDXI_OP_COPY);
+    d->param = sdxi_to_le(32, len - 1);
+    d->akey0 = sdxi_to_le(16, src_akey);
+    d->akey1 = sdxi_to_le(16, dst_akey);
+    d->addr0 = sdxi_to_le(64, src);
+    d->addr1 = sdxi_to_le(64, dst);
+}
+
+/*
+ * Lays copies of the source end to end. The addresses and src_len are multiples
+ * of SDXI_PAGE_SIZE; add SDXI_REPCOPY_AZ to src if the source is all zero.
+ */
+static inline void sdxi_prep_repcopy(struct sdxi_desc *d, uint16_t dst_akey,
+                                     uint64_t dst, uint16_t src_akey,
+                                     uint64_t src, uint32_t src_len,
+                                     uint32_t copies)
+{
+    sdxi_prep(d, SDXI_OP_REPCOPY);
+    d->param = sdxi_to_le(32, src_len - SDXI_PAGE_SIZE);
+    d->akey0 = sdxi_to_le(16, src_akey);
+    d->akey1 = sdxi_to_le(16, dst_akey);
+    d->addr0 = sdxi_to_le(64, src);
+    d->addr1 = sdxi_to_le(64, dst);
+    d->num = sdxi_to_le(32, SDXI_PUT(SDXI_REPCOPY_NUM, copies - 1));
+}
+
+/*
+ * The size is 4 or 8, and both addresses are aligned to it. The old value goes
+ * to ret, in the ring's address space, unless ret is 0. Only CMPSWAP uses op2.
+ */
+static inline void sdxi_prep_atomic(struct sdxi_desc *d, enum sdxi_op op,
+                                    unsigned int size, uint16_t akey,
+                                    uint64_t addr, uint64_t op1, uint64_t op2,
+                                    uint64_t ret)
+{
+    sdxi_prep(d, op);
+    d->param = sdxi_to_le(32, SDXI_PUT(SDXI_ATOMIC_OSZ, size == 8));
+    d->akey0 = sdxi_to_le(16, akey);
+    d->addr0 = sdxi_to_le(64, addr);
+    d->op1 = sdxi_to_le(64, op1);
+    d->op2 = sdxi_to_le(64, op2);
+    d->ret_data_ptr = sdxi_to_le(64, ret ? ret : SDXI_ATOMIC_NR);
+}
+
+/* Raises the AKey's vector. Fence it to report the work before it. */
+static inline void sdxi_prep_intr(struct sdxi_desc *d, uint16_t akey)
+{
+    sdxi_prep(d, SDXI_OP_INTR);
+    d->akey0 = sdxi_to_le(16, akey);
+}
+
+/*
+ * An admin operation on an inclusive range of contexts. The param holds the
+ * SDXI_ADMIN_* fields: an enum sdxi_upd_level or sdxi_sync_filter fits as is.
+ */
+static inline void sdxi_prep_admin(struct sdxi_desc *d, enum sdxi_op op,
+                                   uint32_t param, uint16_t cxt_start,
+                                   uint16_t cxt_end)
+{
+    sdxi_prep(d, op);
+    d->param = sdxi_to_le(32, param);
+    d->cxt_start = sdxi_to_le(16, cxt_start);
+    d->cxt_end = sdxi_to_le(16, cxt_end);
+}
+
+/* The inclusive key range of an AKEY_UPD, an RKEY_UPD or their SYNC. */
+static inline void sdxi_desc_set_keys(struct sdxi_desc *d, uint16_t key_start,
+                                      uint16_t key_end)
+{
+    d->key_start = sdxi_to_le(16, key_start);
+    d->key_end = sdxi_to_le(16, key_end);
+}
+
+static inline void sdxi_prep_adm_intr(struct sdxi_desc *d, uint16_t vector)
+{
+    sdxi_prep(d, SDXI_OP_ADM_INTR);
+    d->intr_num = sdxi_to_le(16, vector);
+}
+
+#endif

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An SDXI function in plain C11. Its host (QEMU, a test, any process) passes on
+ * register accesses and doorbells, lends it memory and interrupts through
+ * struct sdxi_host_ops, and calls sdxi_fn_run() while there is work.
+ *
+ * Locking: none here. sdxi_fn_doorbell() may be called from any thread at any
+ * time; the host serialises every other call. One exception lets a host drop
+ * its lock, or be re-entered: while map(), transfer() or interrupt() is in
+ * progress, anything but sdxi_fn_run() and sdxi_fn_free() may be called.
+ */
+#ifndef SDXI_ENGINE_H
+#define SDXI_ENGINE_H
+
+#include <stddef.h>
+
+#include <sdxi/desc.h>
+#include <sdxi/regs.h>
+#include <sdxi/tables.h>
+
+#define SDXI_NO_PASID UINT32_MAX
+#define SDXI_NEVER    UINT64_MAX
+
+/* The most that one context moves before the next one has a turn. */
+#define SDXI_SLICE_BYTES 0x40000
+
+/* How long a start or a stop waits for memory that makes no progress. */
+#define SDXI_PATIENCE_NS 400000000
+
+/* The largest values that struct sdxi_config takes. */
+#define SDXI_MAX_BUFFER_LIMIT  11
+#define SDXI_MAX_RING_SZ_LIMIT 22
+#define SDXI_MAX_AKEY_SZ_LIMIT 8
+#define SDXI_DB_STRIDE_LIMIT   7
+
+struct sdxi_config {
+    uint32_t contexts; /* 1 to SDXI_MAX_CONTEXTS, with the admin context */
+    uint32_t vectors;  /* 1 to SDXI_MAX_VECTORS */
+    uint16_t sfunc;
+    /* These are encoded as in the capability registers. */
+    uint8_t max_buffer;
+    uint8_t max_ds_ring_sz;
+    uint8_t max_akey_sz;
+    uint8_t db_stride;
+};
+
+enum sdxi_status {
+    SDXI_DONE,
+    SDXI_FAILED,
+    SDXI_AGAIN, /* not yet: ask again in the context's next turn */
+    SDXI_WAIT,  /* not yet: ask again after sdxi_fn_wake() */
+};
+
+/* An access to memory on behalf of a context. */
+struct sdxi_access {
+    uint64_t addr;
+    size_t len;     /* bytes wanted now, never 0 */
+    uint64_t ahead; /* bytes from addr to the end of the buffer */
+    uint32_t pasid;
+    uint16_t cxt;
+    bool write;
+
+    /* With SDXI_FAILED, the host may say why, in a string that lasts. */
+    bool untranslatable;
+    const char *why;
+};
+
+/*
+ * It needs no release, and holds until the turn ends, until map() answers
+ * anything but SDXI_DONE, or until transfer() or interrupt() is called.
+ */
+struct sdxi_mapping {
+    uint8_t *ptr; /* as aligned as addr, or NULL: use transfer() */
+    size_t len;   /* from 1 to the length wanted; cut only at a page's end */
+    void *owner;  /* for the host's use */
+};
+
+/* "Not yet" means that the operation had no effect. */
+struct sdxi_host_ops {
+    enum sdxi_status (*map)(void *host, struct sdxi_access *access,
+                            struct sdxi_mapping *mapping);
+    /* All of an access, within one page, to memory that has no pointer. */
+    enum sdxi_status (*transfer)(void *host, struct sdxi_access *access,
+                                 void *buf);
+    /* Answers SDXI_DONE or SDXI_AGAIN. */
+    enum sdxi_status (*interrupt)(void *host, unsigned int vector);
+    /* Monotonic nanoseconds. */
+    uint64_t (*now)(void *host);
+
+    /* The rest may be NULL. */
+
+    /* These bytes of a mapping have been written. */
+    void (*dirty)(void *host, const struct sdxi_mapping *mapping, size_t offset,
+                  size_t len);
+    /* The context no longer cares for the access that was told to wait. */
+    void (*abandon)(void *host, uint16_t cxt);
+    /* One line, without a newline, on what software did wrong. */
+    void (*report)(void *host, const char *message);
+
+    void (*trace_fn_state)(void *host, enum sdxi_fn_gsv state);
+    void (*trace_cxt_state)(void *host, uint16_t cxt,
+                            enum sdxi_cxt_state state);
+    void (*trace_desc)(void *host, uint16_t cxt, uint64_t index,
+                       const struct sdxi_desc *desc);
+    void (*trace_error)(void *host, const struct sdxi_errlog_ent *entry);
+};
+
+struct sdxi_fn;
+
+/* Returns NULL if memory runs out. Nothing is allocated after this. */
+struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
+                            const struct sdxi_host_ops *ops, void *host);
+void sdxi_fn_free(struct sdxi_fn *fn);
+
+/* A PCI reset: clears the registers and drops all work, touching no memory. */
+void sdxi_fn_reset(struct sdxi_fn *fn);
+
+/* An access to BAR0, of 4 or 8 aligned bytes. Neither calls into memory. */
+uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size);
+void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
+                   unsigned int size);
+
+/* Any number is safe. The value written to a doorbell does not matter. */
+void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt);
+
+/* Ends an SDXI_WAIT. A needless call is harmless. */
+void sdxi_fn_wake(struct sdxi_fn *fn, uint16_t cxt);
+
+/*
+ * Gives one context one bounded turn. Call it after a write, a doorbell, a wake
+ * or a reset, when sdxi_fn_deadline() comes, and for as long as it returns
+ * true.
+ */
+bool sdxi_fn_run(struct sdxi_fn *fn);
+
+/* When, by now(), an idle function must run again, or SDXI_NEVER. */
+uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn);
+
+/*
+ * Whether a write or a reset came in during this turn. A host that let one in
+ * answers SDXI_AGAIN to a transfer() or interrupt() that it has yet to perform.
+ */
+bool sdxi_fn_disturbed(const struct sdxi_fn *fn);
+
+/* Names as in the standard, such as "GSV_STOP", "CXTV_RUN" and "COPY". */
+const char *sdxi_fn_state_name(enum sdxi_fn_gsv state);
+const char *sdxi_cxt_state_name(enum sdxi_cxt_state state);
+const char *sdxi_op_name(enum sdxi_op op);       /* NULL if there is none */
+const char *sdxi_register_name(uint64_t offset); /* NULL if reserved */
+
+/* Spells out a descriptor on one line, cut to fit. */
+void sdxi_desc_format(const struct sdxi_desc *desc, char *buf, size_t size);
+
+#endif

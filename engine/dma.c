@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: MIT */
+/* DmaBaseGrp. Each operation repeats a source over a destination, by slices. */
+#include "internal.h"
+
+/* How many times dearer a byte is when it has to go through transfer(). */
+#define TRANSFER_COST 16
+
+/* A buffer, and the part of it that is mapped, from offset mapped_at on. */
+struct buffer {
+    struct sdxi_ref ref;
+    uint64_t size;
+    bool write;
+    bool ours; /* not in the guest's memory, and mapped for good */
+    uint64_t mapped_at;
+    struct sdxi_mapping mapping;
+};
+
+static struct buffer own_buffer(uint8_t *data, size_t size)
+{
+    return (struct buffer){
+        .size = size, .ours = true, .mapping = {.ptr = data, .len = size}};
+}
+
+/* The bytes that are mapped from this offset on. */
+static size_t mapped(const struct buffer *buf, uint64_t offset)
+{
+    uint64_t skip = offset - buf->mapped_at;
+
+    return skip < buf->mapping.len ? buf->mapping.len - skip : 0;
+}
+
+static uint8_t *pointer(const struct buffer *buf, uint64_t offset)
+{
+    return buf->mapping.ptr + (offset - buf->mapped_at);
+}
+
+static struct sdxi_ref ref_at(const struct buffer *buf, uint64_t offset)
+{
+    struct sdxi_ref ref = buf->ref;
+
+    ref.addr += offset;
+    return ref;
+}
+
+static enum sdxi_status map(struct sdxi_cxt *cxt, struct buffer *buf,
+                            uint64_t offset)
+{
+    uint64_t slice =
+        ((cxt->fn->budget - 1) / SDXI_PAGE_SIZE + 1) * SDXI_PAGE_SIZE;
+    uint64_t ahead = buf->size - offset;
+
+    if (mapped(buf, offset))
+        return SDXI_DONE;
+    buf->mapped_at = offset;
+    return sdxi_mem_map(cxt, ref_at(buf, offset), sdxi_min(ahead, slice), ahead,
+                        buf->write, &buf->mapping);
+}
+
+/* Moves what the two mappings allow, straight from one to the other. */
+static size_t move_mapped(struct sdxi_fn *fn, const struct buffer *dst,
+                          const struct buffer *src, uint64_t start)
+{
+    uint64_t offset = start, from = start % src->size;
+    size_t len;
+
+    while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
+        /* Overlap is software's mistake, but must not become ours. */
+        memmove(pointer(dst, offset), pointer(src, from), len);
+        offset += len;
+        from = from + len == src->size ? 0 : from + len;
+    }
+    sdxi_mem_dirty(fn, &dst->mapping, start - dst->mapped_at, offset - start);
+    return offset - start;
+}
+
+/* Moves up to a page, where one end or both have no pointer. */
+static enum sdxi_status move_bounced(struct sdxi_cxt *cxt, struct buffer *dst,
+                                     struct buffer *src, size_t *moved)
+{
+    uint64_t to = cxt->job.offset, from = to % src->size;
+    struct sdxi_ref dst_ref = ref_at(dst, to), src_ref = ref_at(src, from);
+    size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
+    enum sdxi_status status = SDXI_DONE;
+    uint8_t bounce[SDXI_PAGE_SIZE];
+
+    len = sdxi_min(len, sdxi_page_left(dst_ref.addr));
+    len = sdxi_min(len, sdxi_page_left(src_ref.addr));
+    if (src->mapping.ptr)
+        memcpy(bounce, pointer(src, from), len);
+    else
+        status = sdxi_mem_transfer(cxt, src_ref, bounce, len, false);
+
+    /* No mapping outlives a transfer. */
+    dst->mapping.len = 0;
+    if (!src->ours)
+        src->mapping.len = 0;
+
+    *moved = len;
+    return status ? status : sdxi_mem_write(cxt, dst_ref, bounce, len);
+}
+
+static enum sdxi_status move(struct sdxi_cxt *cxt, struct buffer *dst,
+                             struct buffer *src)
+{
+    struct sdxi_fn *fn = cxt->fn;
+    struct sdxi_job *job = &cxt->job;
+
+    while (job->offset < dst->size) {
+        enum sdxi_status status;
+        size_t moved;
+
+        if (fn->budget <= 0)
+            return SDXI_AGAIN;
+        status = map(cxt, src, job->offset % src->size);
+        if (!status)
+            status = map(cxt, dst, job->offset);
+        if (status)
+            return status;
+
+        if (dst->mapping.ptr && src->mapping.ptr) {
+            moved = move_mapped(fn, dst, src, job->offset);
+            fn->budget -= (int64_t)moved;
+        } else {
+            status = move_bounced(cxt, dst, src, &moved);
+            if (status)
+                return status;
+            fn->budget -= (int64_t)moved * TRANSFER_COST;
+        }
+        job->offset += moved;
+        cxt->give_up_at = 0;
+    }
+    return SDXI_DONE;
+}
+
+static enum sdxi_status check_size(struct sdxi_cxt *cxt, const char *fields,
+                                   uint64_t size)
+{
+    unsigned int own = cxt->layout.max_buffer;
+    unsigned int all = SDXI_GET(SDXI_CTL2_MAX_BUFFER, cxt->fn->regs.ctl2);
+    uint64_t limit = SDXI_BUFFER_BYTES(sdxi_min(own, all));
+
+    if (size <= limit)
+        return SDXI_DONE;
+    return sdxi_reject(
+        cxt, SDXI_ERRV_DSC_GEN,
+        "%s for %" PRIu64 " bytes, above the %" PRIu64 " of %s.max_buffer",
+        fields, size, limit, own < all ? "CXT_L1_ENT" : "MMIO_CTL2");
+}
+
+static enum sdxi_status write_immediate(struct sdxi_cxt *cxt)
+{
+    struct sdxi_desc *desc = &cxt->job.desc;
+    size_t size =
+        SDXI_GET(SDXI_WRT_IMM_BSIZE, sdxi_from_le(32, desc->param)) + 1;
+    struct buffer src = own_buffer(desc->data, size);
+    struct buffer dst = {.size = size, .write = true};
+    enum sdxi_status status =
+        sdxi_key_buffer(cxt, 0, sdxi_from_le(64, desc->addr0), &dst.ref);
+
+    return status ? status : move(cxt, &dst, &src);
+}
+
+static enum sdxi_status copy(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_desc *desc = &cxt->job.desc;
+    uint64_t size = sdxi_from_le(32, desc->param) + 1ULL;
+    struct buffer src = {.size = size};
+    struct buffer dst = {.size = size, .write = true};
+    enum sdxi_status status = check_size(cxt, "size asks", size);
+
+    if (!status)
+        status =
+            sdxi_key_buffer(cxt, 0, sdxi_from_le(64, desc->addr0), &src.ref);
+    if (!status)
+        status =
+            sdxi_key_buffer(cxt, 1, sdxi_from_le(64, desc->addr1), &dst.ref);
+    return status ? status : move(cxt, &dst, &src);
+}
+
+/* The az flag only promises what the source holds, so the source is read. */
+static enum sdxi_status repeat_copy(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_desc *desc = &cxt->job.desc;
+    uint64_t from = sdxi_from_le(64, desc->addr0) & SDXI_REPCOPY_ADDR;
+    uint64_t to = sdxi_from_le(64, desc->addr1) & SDXI_REPCOPY_ADDR;
+    uint64_t pages =
+        SDXI_GET(SDXI_REPCOPY_NSIZE, sdxi_from_le(32, desc->param)) + 1;
+    uint64_t copies =
+        SDXI_GET(SDXI_REPCOPY_NUM, sdxi_from_le(32, desc->num)) + 1;
+    struct buffer src = {.size = pages * SDXI_PAGE_SIZE};
+    struct buffer dst = {.size = src.size * copies, .write = true};
+    enum sdxi_status status = check_size(cxt, "nsize and num ask", dst.size);
+
+    if (!status)
+        status = sdxi_key_buffer(cxt, 0, from, &src.ref);
+    if (!status)
+        status = sdxi_key_buffer(cxt, 1, to, &dst.ref);
+    return status ? status : move(cxt, &dst, &src);
+}
+
+enum sdxi_status sdxi_op_dma(struct sdxi_cxt *cxt, enum sdxi_op op)
+{
+    switch (op) {
+    case SDXI_OP_WRT_IMM:
+        return write_immediate(cxt);
+    case SDXI_OP_COPY:
+        return copy(cxt);
+    case SDXI_OP_REPCOPY:
+        return repeat_copy(cxt);
+    default:
+        return SDXI_DONE;
+    }
+}

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+/* A function's life, its state machine and its main loop. */
+#include <stdlib.h>
+
+#include "internal.h"
+
+static void forget_contexts(struct sdxi_fn *fn)
+{
+    for (uint32_t id = 0; id < fn->config.contexts; id++)
+        sdxi_cxt_reset(fn, id);
+    sdxi_sched_reset(fn);
+    fn->loaded = 0;
+    fn->requested = 0;
+    fn->must_forget = false;
+}
+
+struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
+                            const struct sdxi_host_ops *ops, void *host)
+{
+    struct sdxi_fn *fn =
+        calloc(1, sizeof(*fn) + config->contexts * sizeof(fn->cxts[0]));
+
+    if (!fn)
+        return NULL;
+    fn->config = *config;
+    fn->ops = *ops;
+    fn->host = host;
+    sdxi_regs_reset(fn);
+    forget_contexts(fn);
+    return fn;
+}
+
+void sdxi_fn_free(struct sdxi_fn *fn)
+{
+    free(fn);
+}
+
+static void set_state(struct sdxi_fn *fn, enum sdxi_fn_gsv state)
+{
+    if (fn->state == state)
+        return;
+    fn->state = state;
+    fn->must_stop = sdxi_fn_stopping(fn);
+    atomic_store(&fn->sched.listening, state == SDXI_GSV_ACTIVE);
+    if (fn->ops.trace_fn_state)
+        fn->ops.trace_fn_state(fn->host, state);
+}
+
+void sdxi_fn_reset(struct sdxi_fn *fn)
+{
+    /* A stopped function has no context to forget. */
+    fn->must_forget |= fn->state != SDXI_GSV_STOP;
+    fn->must_alert = false;
+    fn->disturbed = true;
+    set_state(fn, SDXI_GSV_STOP);
+    sdxi_regs_reset(fn);
+}
+
+/* Work ends where it stands: nothing more is written, not even a state. */
+static void enter_error(struct sdxi_fn *fn)
+{
+    fn->must_forget = true;
+    fn->must_alert = fn->regs.ctl0 & SDXI_CTL0_FN_ERR_INTR_EN;
+    set_state(fn, SDXI_GSV_ERROR);
+}
+
+bool sdxi_fn_stopping(const struct sdxi_fn *fn)
+{
+    return fn->state == SDXI_GSV_STOPG_SF || fn->state == SDXI_GSV_STOPG_HD;
+}
+
+void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
+{
+    switch (fn->state) {
+    case SDXI_GSV_STOP:
+        if (request == SDXI_GSRV_ACTIVE) {
+            set_state(fn, SDXI_GSV_INIT);
+            set_state(fn, SDXI_GSV_ACTIVE);
+        }
+        break;
+    case SDXI_GSV_ACTIVE:
+        if (request == SDXI_GSRV_STOP_SF) {
+            set_state(fn, SDXI_GSV_STOPG_SF);
+        } else if (request == SDXI_GSRV_STOP_HD) {
+            set_state(fn, SDXI_GSV_STOPG_HD);
+        } else if (request == SDXI_GSRV_RESET) {
+            sdxi_report(fn, "MMIO_CTL0.fn_gsr = GSRV_RESET in GSV_ACTIVE is a "
+                            "function error: request a stop instead");
+            enter_error(fn);
+        }
+        break;
+    case SDXI_GSV_STOPG_SF:
+        if (request == SDXI_GSRV_STOP_HD)
+            set_state(fn, SDXI_GSV_STOPG_HD);
+        break;
+    case SDXI_GSV_ERROR:
+        if (request == SDXI_GSRV_RESET)
+            set_state(fn, SDXI_GSV_STOP);
+        break;
+    case SDXI_GSV_INIT:
+    case SDXI_GSV_STOPG_HD:
+        break;
+    }
+}
+
+/* A context can be running in memory without our knowledge, so ask them all. */
+static void stop_contexts(struct sdxi_fn *fn)
+{
+    unsigned int hard = fn->state == SDXI_GSV_STOPG_HD ? SDXI_REQ_HARD : 0;
+
+    for (uint32_t id = 0; id < fn->config.contexts; id++)
+        sdxi_cxt_request(&fn->cxts[id], SDXI_REQ_STOP_FN | hard);
+    fn->must_stop = false;
+}
+
+static void alert(struct sdxi_fn *fn)
+{
+    /* Cleared first: the host may let in a write that sets it again. */
+    fn->must_alert = false;
+    if (fn->ops.interrupt(fn->host, SDXI_ERROR_VECTOR) != SDXI_DONE &&
+        fn->state == SDXI_GSV_ERROR)
+        fn->must_alert = true;
+}
+
+static void take_turn(struct sdxi_fn *fn)
+{
+    struct sdxi_cxt *cxt;
+
+    sdxi_sched_collect(fn);
+    cxt = sdxi_sched_next(fn);
+    if (cxt && sdxi_cxt_turn(cxt) == SDXI_AGAIN && !fn->must_forget) {
+        /* Whoever rang during this turn goes first. */
+        sdxi_sched_collect(fn);
+        sdxi_sched_ready(cxt);
+    }
+}
+
+bool sdxi_fn_run(struct sdxi_fn *fn)
+{
+    fn->disturbed = false;
+    if (fn->must_forget)
+        forget_contexts(fn);
+    if (fn->must_stop)
+        stop_contexts(fn);
+
+    if (fn->must_alert)
+        alert(fn);
+    else
+        take_turn(fn);
+
+    if (fn->must_forget || fn->must_stop || fn->must_alert)
+        return true;
+    if (sdxi_fn_stopping(fn) && !fn->loaded && !fn->requested)
+        set_state(fn, SDXI_GSV_STOP);
+    return fn->sched.head;
+}
+
+bool sdxi_fn_disturbed(const struct sdxi_fn *fn)
+{
+    return fn->disturbed;
+}

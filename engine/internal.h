@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The engine's state, and what its files offer each other.
+ *
+ * All work is done in steps. A step makes its effect and its record of that
+ * effect together, or answers "not yet" with neither, so that it can be tried
+ * again at any later time. Register writes and resets can arrive in the middle
+ * of a step (see engine.h): they change registers and leave a note, and never
+ * touch a context.
+ */
+#ifndef SDXI_INTERNAL_H
+#define SDXI_INTERNAL_H
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "engine.h"
+
+#define SDXI_PRINTF(fmt) __attribute__((format(printf, fmt, (fmt) + 1)))
+
+#define SDXI_OPB_CAP (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
+
+/* The next step of a context, in the order in which they come. */
+enum sdxi_phase {
+    SDXI_PHASE_OFF,     /* not known to be running: nothing is cached */
+    SDXI_PHASE_FETCH,   /* read a descriptor */
+    SDXI_PHASE_CONSUME, /* clear its valid bit */
+    SDXI_PHASE_EXECUTE,
+    SDXI_PHASE_ADVANCE, /* write Read_Index */
+    SDXI_PHASE_FLAG,    /* set er in the completion block */
+    SDXI_PHASE_SIGNAL,
+    SDXI_PHASE_NOTIFY, /* send the descriptor's interrupt */
+    SDXI_PHASE_HALT,   /* write the final state */
+    SDXI_PHASE_LOG,
+    SDXI_PHASE_ALERT, /* send the error interrupt */
+};
+
+/* What the admin context or the function has asked of a context. */
+enum sdxi_request {
+    SDXI_REQ_UPDATE = 1 << 0,
+    SDXI_REQ_START = 1 << 1,
+    SDXI_REQ_RESTORE = 1 << 2,
+    SDXI_REQ_STOP_SW = 1 << 3,
+    SDXI_REQ_STOP_FN = 1 << 4,
+    SDXI_REQ_HARD = 1 << 5, /* goes with a stop */
+};
+
+enum sdxi_stop {
+    SDXI_STOP_NONE,
+    SDXI_STOP_SOFT,
+    SDXI_STOP_HARD,
+};
+
+/* Why a context is out of the run queue. */
+enum sdxi_wait {
+    SDXI_WAIT_DOORBELL,
+    SDXI_WAIT_VALID_BIT,
+    SDXI_WAIT_MEMORY,
+    SDXI_WAIT_CONTEXTS,
+};
+
+/* A checked copy of a context's level-1 entry and CXT_CTL. */
+struct sdxi_layout {
+    uint64_t ring, sts, write_index, akeys;
+    uint32_t ring_entries, pasid, groups;
+    uint8_t akey_sz, max_buffer;
+};
+
+/* A descriptor in progress. */
+struct sdxi_job {
+    struct sdxi_desc desc;
+    uint64_t index;
+    uint64_t offset; /* bytes moved, or contexts that a SYNC has seen stop */
+    uint64_t old;    /* an atomic's result, until it is returned */
+    uint16_t vector;
+    bool applied;    /* the part that must not be repeated is done */
+    bool interrupts; /* vector is due after the completion */
+    bool incomplete; /* failed or abandoned: completes with er */
+};
+
+struct sdxi_cxt {
+    struct sdxi_fn *fn;
+    uint16_t id;
+
+    enum sdxi_phase phase;
+    unsigned int requests;
+    enum sdxi_stop stop;
+    enum sdxi_cxt_state stop_state;
+    bool rung;
+    uint64_t give_up_at; /* on the memory that a start or stop waits for */
+
+    struct sdxi_layout layout;
+    uint64_t read_index, write_index;
+    struct sdxi_job job;
+
+    /* The first fault, as the log's first two words. No fault: 0. */
+    uint64_t error, error_index;
+
+    /* sched.c */
+    enum sdxi_wait wait;
+    struct sdxi_cxt *next_ready, *next_sleeper;
+    uint64_t wake_at;
+    bool ready, sleeping;
+};
+
+struct sdxi_regs {
+    uint64_t ctl0, grp_enum, ctl2, cxt_l2, rkey;
+    uint64_t err_ctl, err_sts, err_cfg, err_wrt, err_rd;
+};
+
+struct sdxi_sched {
+    /* A bit for each context, and a bit for each word of those. */
+    _Atomic uint64_t rung[SDXI_MAX_CONTEXTS / 64];
+    _Atomic uint64_t rung_words[SDXI_MAX_CONTEXTS / 64 / 64];
+    atomic_bool listening;
+
+    struct sdxi_cxt *head, *tail;
+    struct sdxi_cxt *sleepers;
+    uint64_t deadline;
+};
+
+struct sdxi_fn {
+    struct sdxi_config config;
+    struct sdxi_host_ops ops;
+    void *host;
+
+    struct sdxi_regs regs;
+    enum sdxi_fn_gsv state;
+
+    /* Notes from register writes and resets to sdxi_fn_run(). */
+    bool disturbed;
+    bool must_forget; /* every context */
+    bool must_stop;   /* every context */
+    bool must_alert;  /* of a function error */
+
+    uint32_t loaded;    /* contexts that are not SDXI_PHASE_OFF */
+    uint32_t requested; /* contexts that have a request */
+    int64_t budget;     /* what is left of this turn, in bytes or their worth */
+
+    struct sdxi_sched sched;
+    struct sdxi_cxt cxts[];
+};
+
+#define SDXI_NO_BUFFER (-1)
+
+/* A place in memory, and how to log a failure to reach it. */
+struct sdxi_ref {
+    uint64_t addr;
+    uint32_t pasid;
+    enum sdxi_err_step step;
+    int buffer;
+};
+
+static inline uint64_t sdxi_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t sdxi_page_left(uint64_t addr)
+{
+    return SDXI_PAGE_SIZE - addr % SDXI_PAGE_SIZE;
+}
+
+/* A structure that is reached under the function's PASID. */
+static inline struct sdxi_ref
+sdxi_ref_table(const struct sdxi_fn *fn, uint64_t addr, enum sdxi_err_step step)
+{
+    uint64_t ctl0 = fn->regs.ctl0;
+    uint32_t pasid = ctl0 & SDXI_CTL0_FN_PASID_VL
+                         ? SDXI_GET(SDXI_CTL0_FN_PASID, ctl0)
+                         : SDXI_NO_PASID;
+
+    return (struct sdxi_ref){addr, pasid, step, SDXI_NO_BUFFER};
+}
+
+/* A structure that is reached under the context's PASID. */
+static inline struct sdxi_ref sdxi_ref_ring(const struct sdxi_layout *layout,
+                                            uint64_t addr,
+                                            enum sdxi_err_step step)
+{
+    return (struct sdxi_ref){addr, layout->pasid, step, SDXI_NO_BUFFER};
+}
+
+/* Between taking a descriptor from the ring and its last effect. */
+static inline bool sdxi_cxt_busy(const struct sdxi_cxt *cxt)
+{
+    return cxt->phase >= SDXI_PHASE_EXECUTE && cxt->phase <= SDXI_PHASE_NOTIFY;
+}
+
+static inline enum sdxi_status sdxi_cxt_wait(struct sdxi_cxt *cxt,
+                                             enum sdxi_wait reason)
+{
+    cxt->wait = reason;
+    return SDXI_WAIT;
+}
+
+static inline bool sdxi_not_yet(enum sdxi_status status)
+{
+    return status == SDXI_AGAIN || status == SDXI_WAIT;
+}
+
+static inline uint32_t sdxi_max_cxt(const struct sdxi_fn *fn)
+{
+    return SDXI_GET(SDXI_CTL2_MAX_CXT, fn->regs.ctl2);
+}
+
+/* function.c */
+void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request);
+bool sdxi_fn_stopping(const struct sdxi_fn *fn);
+
+/* regs.c */
+void sdxi_regs_reset(struct sdxi_fn *fn);
+
+/* sched.c */
+void sdxi_sched_reset(struct sdxi_fn *fn);
+void sdxi_sched_ready(struct sdxi_cxt *cxt);
+void sdxi_sched_wake_at(struct sdxi_cxt *cxt, uint64_t when);
+void sdxi_sched_collect(struct sdxi_fn *fn);
+struct sdxi_cxt *sdxi_sched_next(struct sdxi_fn *fn);
+
+/* context.c */
+void sdxi_cxt_reset(struct sdxi_fn *fn, uint16_t id);
+void sdxi_cxt_request(struct sdxi_cxt *cxt, unsigned int request);
+enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt);
+enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt);
+
+/* tables.c */
+enum sdxi_walk {
+    SDXI_WALK_NO_L2,
+    SDXI_WALK_NO_L1,
+    SDXI_WALK_NO_CTL,
+    SDXI_WALK_FOUND,
+};
+enum sdxi_status sdxi_tables_walk(struct sdxi_cxt *cxt,
+                                  struct sdxi_layout *layout,
+                                  enum sdxi_walk *reached);
+
+/* keys.c */
+enum sdxi_status sdxi_key_buffer(struct sdxi_cxt *cxt, int buffer,
+                                 uint64_t addr, struct sdxi_ref *ref);
+enum sdxi_status sdxi_key_vector(struct sdxi_cxt *cxt, uint16_t *vector);
+
+/* ring.c */
+enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt);
+
+/* ops.c, and a file for each group. Each advances cxt->job. */
+enum sdxi_status sdxi_op_execute(struct sdxi_cxt *cxt);
+enum sdxi_status sdxi_op_dma(struct sdxi_cxt *cxt, enum sdxi_op op);
+enum sdxi_status sdxi_op_atomic(struct sdxi_cxt *cxt, enum sdxi_op op);
+enum sdxi_status sdxi_op_admin(struct sdxi_cxt *cxt, enum sdxi_op op);
+
+/* atomic.c */
+struct sdxi_rmw {
+    enum sdxi_op op;
+    unsigned int size;
+    uint64_t op1, op2;
+};
+enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                                   struct sdxi_rmw rmw, uint64_t *old);
+
+/* memory.c. On SDXI_FAILED the fault has been recorded against the context. */
+enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                              size_t len, uint64_t ahead, bool write,
+                              struct sdxi_mapping *mapping);
+void sdxi_mem_dirty(struct sdxi_fn *fn, const struct sdxi_mapping *mapping,
+                    size_t offset, size_t len);
+enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                                   void *buf, size_t len, bool write);
+enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                               void *buf, size_t len);
+enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                                void *buf, size_t len);
+enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                                uint64_t value, unsigned int size);
+
+/* error.c */
+void sdxi_report(struct sdxi_fn *fn, const char *fmt, ...) SDXI_PRINTF(2);
+enum sdxi_status sdxi_fail(struct sdxi_cxt *cxt, enum sdxi_err_step step,
+                           enum sdxi_err_sub_step sub_step, int buffer,
+                           const char *fmt, ...) SDXI_PRINTF(5);
+enum sdxi_status sdxi_error_log(struct sdxi_cxt *cxt);
+enum sdxi_status sdxi_error_alert(struct sdxi_fn *fn);
+
+/* Something was read well enough, but breaks a rule. */
+#define sdxi_reject(cxt, step, ...) \
+    sdxi_fail(cxt, step, SDXI_ERR_SUB_VALIDATION, SDXI_NO_BUFFER, __VA_ARGS__)
+
+/* names.c */
+const char *sdxi_step_object(enum sdxi_err_step step);
+
+#endif

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A descriptor's way from the ring to its completion. Descriptors run one at a
+ * time and in order, which satisfies the fence and sequential flags.
+ */
+#include "internal.h"
+
+static struct sdxi_ref slot(const struct sdxi_cxt *cxt)
+{
+    const struct sdxi_layout *layout = &cxt->layout;
+    uint64_t offset =
+        cxt->job.index % layout->ring_entries * sizeof(struct sdxi_desc);
+
+    return sdxi_ref_ring(layout, layout->ring + offset, SDXI_ERRV_DSC_GEN);
+}
+
+static enum sdxi_status check_ring_size(struct sdxi_cxt *cxt)
+{
+    uint64_t limit = SDXI_RING_ENTRIES(cxt->fn->config.max_ds_ring_sz);
+    uint32_t entries = cxt->layout.ring_entries;
+
+    if (entries && entries <= limit)
+        return SDXI_DONE;
+    return sdxi_reject(cxt, SDXI_ERRV_CXT_CTL,
+                       "CXT_CTL.ds_ring_sz is %" PRIu32
+                       ": it must be from 1 to %" PRIu64,
+                       entries, limit);
+}
+
+static enum sdxi_status read_write_index(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_layout *layout = &cxt->layout;
+    sdxi_le64 raw;
+    uint64_t index;
+    enum sdxi_status status = sdxi_mem_read(
+        cxt, sdxi_ref_ring(layout, layout->write_index, SDXI_ERRV_WRT_IDX),
+        &raw, sizeof(raw));
+
+    if (status)
+        return status;
+    index = sdxi_from_le(64, raw);
+    if (index < cxt->read_index ||
+        index - cxt->read_index > layout->ring_entries)
+        return sdxi_reject(cxt, SDXI_ERRV_WRT_IDX,
+                           "Write_Index is %" PRIu64 ": it must be from "
+                           "Read_Index (%" PRIu64 ") to %" PRIu32 " above that",
+                           index, cxt->read_index, layout->ring_entries);
+    cxt->write_index = index;
+    cxt->rung = false;
+    return SDXI_DONE;
+}
+
+static enum sdxi_status fetch(struct sdxi_cxt *cxt)
+{
+    struct sdxi_job *job = &cxt->job;
+    enum sdxi_status status = check_ring_size(cxt);
+
+    if (!status && (cxt->rung || cxt->read_index == cxt->write_index))
+        status = read_write_index(cxt);
+    if (status)
+        return status;
+    if (cxt->read_index == cxt->write_index)
+        return sdxi_cxt_wait(cxt, SDXI_WAIT_DOORBELL);
+
+    *job = (struct sdxi_job){.index = cxt->read_index};
+    status = sdxi_mem_read(cxt, slot(cxt), &job->desc, sizeof(job->desc));
+    if (status)
+        return status;
+    /* Write_Index may run ahead of the valid bits, for any length of time. */
+    if (!(sdxi_from_le(32, job->desc.opcode) & SDXI_DSC_VL))
+        return sdxi_cxt_wait(cxt, SDXI_WAIT_VALID_BIT);
+    return SDXI_DONE;
+}
+
+static enum sdxi_status consume(struct sdxi_cxt *cxt)
+{
+    struct sdxi_fn *fn = cxt->fn;
+    struct sdxi_job *job = &cxt->job;
+    uint8_t flags = sdxi_from_le(32, job->desc.opcode) & ~SDXI_DSC_VL;
+    enum sdxi_status status = sdxi_mem_store(cxt, slot(cxt), flags, 1);
+
+    if (!sdxi_not_yet(status) && fn->ops.trace_desc)
+        fn->ops.trace_desc(fn->host, cxt->id, job->index, &job->desc);
+    return status;
+}
+
+static enum sdxi_status execute(struct sdxi_cxt *cxt)
+{
+    if (cxt->error || cxt->stop == SDXI_STOP_HARD)
+        return SDXI_FAILED;
+    return sdxi_op_execute(cxt);
+}
+
+static enum sdxi_status advance(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_layout *layout = &cxt->layout;
+    uint64_t addr = layout->sts + offsetof(struct sdxi_cxt_sts, read_index);
+
+    cxt->read_index = cxt->job.index + 1;
+    return sdxi_mem_store(cxt, sdxi_ref_ring(layout, addr, SDXI_ERRV_CXT_STS),
+                          cxt->read_index, sizeof(uint64_t));
+}
+
+static enum sdxi_status update_block(struct sdxi_cxt *cxt, size_t offset,
+                                     struct sdxi_rmw rmw)
+{
+    uint64_t csb = sdxi_from_le(64, cxt->job.desc.csb_ptr), old;
+    uint64_t addr = (csb & SDXI_DSC_CSB_PTR) + offset;
+
+    if (csb & SDXI_DSC_NP)
+        return SDXI_DONE;
+    return sdxi_atomic_apply(
+        cxt, sdxi_ref_ring(&cxt->layout, addr, SDXI_ERRV_DSC_CSB), rmw, &old);
+}
+
+static enum sdxi_status flag(struct sdxi_cxt *cxt)
+{
+    if (!cxt->job.incomplete)
+        return SDXI_DONE;
+    return update_block(cxt, offsetof(struct sdxi_cst_blk, flags),
+                        (struct sdxi_rmw){SDXI_OP_OR, 4, SDXI_CST_ER, 0});
+}
+
+/* The simple mode subtracts too: some software waits for "not 0" in it. */
+static enum sdxi_status complete(struct sdxi_cxt *cxt)
+{
+    return update_block(cxt, offsetof(struct sdxi_cst_blk, signal),
+                        (struct sdxi_rmw){SDXI_OP_USUB, 8, 1, 0});
+}
+
+/* Last, so that a handler finds the completion and a free slot. */
+static enum sdxi_status notify(struct sdxi_cxt *cxt)
+{
+    struct sdxi_fn *fn = cxt->fn;
+
+    if (!cxt->job.interrupts || cxt->job.incomplete)
+        return SDXI_DONE;
+    return fn->ops.interrupt(fn->host, cxt->job.vector);
+}
+
+enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt)
+{
+    static enum sdxi_status (*const steps[])(struct sdxi_cxt *) = {
+        [SDXI_PHASE_FETCH] = fetch,     [SDXI_PHASE_CONSUME] = consume,
+        [SDXI_PHASE_EXECUTE] = execute, [SDXI_PHASE_ADVANCE] = advance,
+        [SDXI_PHASE_FLAG] = flag,       [SDXI_PHASE_SIGNAL] = complete,
+        [SDXI_PHASE_NOTIFY] = notify,
+    };
+    enum sdxi_status status = steps[cxt->phase](cxt);
+
+    /* A descriptor that was read always completes, if only with an error. */
+    if (sdxi_not_yet(status) || (status && cxt->phase == SDXI_PHASE_FETCH))
+        return status;
+    if (status)
+        cxt->job.incomplete = true;
+    if (cxt->phase == SDXI_PHASE_NOTIFY)
+        cxt->phase = SDXI_PHASE_FETCH;
+    else
+        cxt->phase++;
+    return status;
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Who runs next: doorbells, timers and a round-robin queue. The cost follows
+ * the contexts that have work. A needless turn does no harm.
+ */
+#include "internal.h"
+
+void sdxi_sched_reset(struct sdxi_fn *fn)
+{
+    struct sdxi_sched *sched = &fn->sched;
+
+    /* The doorbells stay: the function may have been activated again. */
+    sched->head = sched->tail = sched->sleepers = NULL;
+    sched->deadline = SDXI_NEVER;
+}
+
+void sdxi_sched_ready(struct sdxi_cxt *cxt)
+{
+    struct sdxi_sched *sched = &cxt->fn->sched;
+
+    if (cxt->ready)
+        return;
+    cxt->ready = true;
+    cxt->next_ready = NULL;
+    if (sched->head)
+        sched->tail->next_ready = cxt;
+    else
+        sched->head = cxt;
+    sched->tail = cxt;
+}
+
+struct sdxi_cxt *sdxi_sched_next(struct sdxi_fn *fn)
+{
+    struct sdxi_cxt *cxt = fn->sched.head;
+
+    if (cxt) {
+        fn->sched.head = cxt->next_ready;
+        cxt->ready = false;
+    }
+    return cxt;
+}
+
+/* Replaces any time set before. */
+void sdxi_sched_wake_at(struct sdxi_cxt *cxt, uint64_t when)
+{
+    struct sdxi_sched *sched = &cxt->fn->sched;
+
+    if (!cxt->sleeping) {
+        cxt->sleeping = true;
+        cxt->next_sleeper = sched->sleepers;
+        sched->sleepers = cxt;
+    }
+    cxt->wake_at = when;
+    sched->deadline = sdxi_min(sched->deadline, when);
+}
+
+static void wake_sleepers(struct sdxi_sched *sched, uint64_t now)
+{
+    struct sdxi_cxt *cxt = sched->sleepers, *next;
+
+    sched->sleepers = NULL;
+    sched->deadline = SDXI_NEVER;
+    for (; cxt; cxt = next) {
+        next = cxt->next_sleeper;
+        cxt->sleeping = false;
+        if (cxt->wake_at <= now)
+            sdxi_sched_ready(cxt);
+        else
+            sdxi_sched_wake_at(cxt, cxt->wake_at);
+    }
+}
+
+static uint64_t take_bits(_Atomic uint64_t *word)
+{
+    return atomic_load(word) ? atomic_exchange(word, 0) : 0;
+}
+
+static void answer_doorbells(struct sdxi_fn *fn, uint32_t word)
+{
+    uint64_t bits = take_bits(&fn->sched.rung[word]);
+
+    for (; bits; bits &= bits - 1) {
+        struct sdxi_cxt *cxt = &fn->cxts[word * 64 + __builtin_ctzll(bits)];
+
+        cxt->rung = true;
+        sdxi_sched_ready(cxt);
+    }
+}
+
+/* Queues the contexts that were rung, or whose time has come. */
+void sdxi_sched_collect(struct sdxi_fn *fn)
+{
+    struct sdxi_sched *sched = &fn->sched;
+
+    for (uint32_t i = 0; i * 64 * 64 < fn->config.contexts; i++) {
+        uint64_t words = take_bits(&sched->rung_words[i]);
+
+        for (; words; words &= words - 1)
+            answer_doorbells(fn, i * 64 + __builtin_ctzll(words));
+    }
+    if (sched->sleepers) {
+        uint64_t now = fn->ops.now(fn->host);
+
+        if (now >= sched->deadline)
+            wake_sleepers(sched, now);
+    }
+}
+
+void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt)
+{
+    struct sdxi_sched *sched = &fn->sched;
+
+    if (cxt >= fn->config.contexts || !atomic_load(&sched->listening))
+        return;
+    /* In this order, as sdxi_sched_collect() takes them in the other. */
+    atomic_fetch_or(&sched->rung[cxt / 64], SDXI_BIT(cxt % 64));
+    atomic_fetch_or(&sched->rung_words[cxt / 64 / 64], SDXI_BIT(cxt / 64 % 64));
+}
+
+void sdxi_fn_wake(struct sdxi_fn *fn, uint16_t cxt)
+{
+    if (cxt < fn->config.contexts)
+        sdxi_sched_ready(&fn->cxts[cxt]);
+}
+
+uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn)
+{
+    return fn->sched.deadline;
+}

@@ -1,0 +1,201 @@
+/*
+ * SDXI function: its accesses as a bus master
+ *
+ * Only plain RAM is reached without the BQL. An IOMMU needs it to report a fault,
+ * so translations are made under it too, though the copying is not.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hw/pci/msix.h"
+#include "qemu/rcu.h"
+#include "system/address-spaces.h"
+#include "sdxi.h"
+#include "trace.h"
+
+/* Where x86 takes MSIs. No other device's handler runs for a write here. */
+#define SDXI_IS_APIC_ADDRESS(addr) ((addr) >> 20 == 0xfee)
+
+typedef struct SdxiTranslation {
+    struct sdxi_access *access;
+    hwaddr phys;
+    size_t len;             /* 0 if the access leads elsewhere than to memory */
+} SdxiTranslation;
+
+typedef struct SdxiTransfer {
+    struct sdxi_access *access;
+    void *buf;
+} SdxiTransfer;
+
+static MemTxAttrs sdxi_attrs(SdxiState *s)
+{
+    return (MemTxAttrs) { .requester_id = pci_requester_id(PCI_DEVICE(s)) };
+}
+
+static enum sdxi_status sdxi_unreachable(struct sdxi_access *access,
+                                         const char *why)
+{
+    access->why = why;
+    return SDXI_FAILED;
+}
+
+/* Follows an untranslated address for as long as its pages are adjacent. */
+static enum sdxi_status sdxi_iommu_translate(SdxiState *s, void *opaque)
+{
+    SdxiTranslation *t = opaque;
+    struct sdxi_access *access = t->access;
+    MemTxAttrs attrs = sdxi_attrs(s);
+
+    RCU_READ_LOCK_GUARD();
+    while (t->len < access->len) {
+        hwaddr addr = access->addr + t->len;
+        IOMMUTLBEntry entry =
+            address_space_get_iotlb_entry(s->bus.as, addr, access->write, attrs);
+        hwaddr phys = entry.translated_addr | (addr & entry.addr_mask);
+
+        if (!entry.perm && !t->len) {
+            return sdxi_untranslatable(access, "the IOMMU refused it");
+        }
+        if (entry.target_as != &address_space_memory ||
+            (t->len && phys != t->phys + t->len)) {
+            break;
+        }
+        t->phys = phys - t->len;
+        t->len += MIN(access->len - t->len - 1, ~addr & entry.addr_mask) + 1;
+    }
+    return SDXI_DONE;
+}
+
+static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
+{
+    unsigned generation = s->generation;
+    enum sdxi_status status;
+
+    if (t->access->pasid == SDXI_NO_PASID) {
+        status = sdxi_call_with_bql(s, sdxi_iommu_translate, t);
+    } else {
+        status = sdxi_ats_translate(s, t->access, &t->phys, &t->len);
+    }
+
+    /* If the lock was dropped, the engine's other mapping may be stale. */
+    if (!status && (s->generation != generation || !s->worker.running)) {
+        return SDXI_AGAIN;
+    }
+    return status;
+}
+
+enum sdxi_status sdxi_dma_map(void *host, struct sdxi_access *access,
+                              struct sdxi_mapping *mapping)
+{
+    SdxiState *s = host;
+    SdxiTranslation t = { .access = access };
+    enum sdxi_status status;
+
+    if (!s->worker.running) {
+        return SDXI_AGAIN;
+    }
+    if (s->no_dma) {
+        return sdxi_unreachable(access, s->no_dma);
+    }
+    if (access->pasid == SDXI_NO_PASID) {
+        SdxiRange *range = sdxi_ram_find(&s->bus, access->addr);
+
+        if (!range || !range->iommu) {
+            sdxi_ram_map(range, access->addr, access->len, access->write,
+                         mapping);
+            return SDXI_DONE;
+        }
+    }
+
+    status = sdxi_dma_translate(s, &t);
+    if (status) {
+        return status;
+    }
+    if (t.len) {
+        sdxi_ram_map(sdxi_ram_find(&s->memory, t.phys), t.phys, t.len,
+                     access->write, mapping);
+    } else {
+        sdxi_ram_map(NULL, access->addr, access->len, access->write, mapping);
+    }
+    return SDXI_DONE;
+}
+
+static bool sdxi_is_own_bar(SdxiState *s, AddressSpace *as, hwaddr addr,
+                            bool write)
+{
+    hwaddr offset, len = 1;
+    MemoryRegion *mr;
+
+    RCU_READ_LOCK_GUARD();
+    mr = address_space_translate(as, addr, &offset, &len, write, sdxi_attrs(s));
+    return memory_region_owner(mr) == OBJECT(s);
+}
+
+static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
+{
+    SdxiTransfer *transfer = opaque;
+    struct sdxi_access *access = transfer->access;
+    AddressSpace *as = s->bus.as;
+    hwaddr addr = access->addr;
+
+    if (s->no_dma) {
+        return sdxi_unreachable(access, s->no_dma);
+    }
+    if (access->pasid != SDXI_NO_PASID) {
+        /* If it was invalidated since it was mapped, start over. */
+        if (!sdxi_ats_lookup(s, access, &addr)) {
+            return SDXI_AGAIN;
+        }
+        as = &address_space_memory;
+    }
+
+    if (sdxi_is_own_bar(s, as, addr, access->write)) {
+        return sdxi_unreachable(access, "that is the function's own BAR");
+    }
+    if (address_space_rw(as, addr, sdxi_attrs(s), transfer->buf, access->len,
+                         access->write) != MEMTX_OK) {
+        return sdxi_unreachable(access, "nothing there takes the access");
+    }
+    return SDXI_DONE;
+}
+
+enum sdxi_status sdxi_dma_transfer(void *host, struct sdxi_access *access,
+                                   void *buf)
+{
+    SdxiTransfer transfer = { .access = access, .buf = buf };
+
+    return sdxi_call_in_main_loop(host, sdxi_do_transfer, &transfer);
+}
+
+static enum sdxi_status sdxi_notify(SdxiState *s, void *opaque)
+{
+    unsigned *vector = opaque;
+
+    /* An MSI is a write like any other. */
+    if (!s->no_dma && msix_enabled(PCI_DEVICE(s))) {
+        trace_sdxi_interrupt(s->name, *vector);
+        msix_notify(PCI_DEVICE(s), *vector);
+    }
+    return SDXI_DONE;
+}
+
+static enum sdxi_status sdxi_notify_apic(SdxiState *s, void *opaque)
+{
+    unsigned *vector = opaque;
+    MSIMessage message = msix_get_message(PCI_DEVICE(s), *vector);
+
+    return SDXI_IS_APIC_ADDRESS(message.address) ? sdxi_notify(s, vector)
+                                                 : SDXI_FAILED;
+}
+
+enum sdxi_status sdxi_dma_interrupt(void *host, unsigned vector)
+{
+    enum sdxi_status status = sdxi_call_with_bql(host, sdxi_notify_apic,
+                                                 &vector);
+
+    if (status == SDXI_FAILED) {
+        status = sdxi_call_in_main_loop(host, sdxi_notify, &vector);
+    }
+    return status;
+}

@@ -1,0 +1,86 @@
+/*
+ * SDXI function: guest errors and trace events
+ *
+ * All of it is called with the device's lock held.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/log.h"
+#include "sdxi.h"
+#include "trace.h"
+
+#define SDXI_LOG_LINES      100
+#define SDXI_LOG_WINDOW_MS  5000
+
+static bool sdxi_log_allowed(SdxiState *s)
+{
+    SdxiLogLimit *limit = &s->log;
+    int64_t now = qemu_clock_get_ms(QEMU_CLOCK_REALTIME);
+
+    if (now >= limit->window_end) {
+        if (limit->dropped) {
+            qemu_log("%s: %u guest errors were not shown\n", s->name,
+                     limit->dropped);
+        }
+        *limit = (SdxiLogLimit) { .window_end = now + SDXI_LOG_WINDOW_MS };
+    }
+    if (limit->lines < SDXI_LOG_LINES) {
+        limit->lines++;
+        return true;
+    }
+    if (!limit->dropped++) {
+        qemu_log("%s: too many guest errors: showing %d every %d seconds\n",
+                 s->name, SDXI_LOG_LINES, SDXI_LOG_WINDOW_MS / 1000);
+    }
+    return false;
+}
+
+void sdxi_log_report(void *host, const char *message)
+{
+    SdxiState *s = host;
+
+    trace_sdxi_err_guest(s->name, message);
+    if (qemu_loglevel_mask(LOG_GUEST_ERROR) && sdxi_log_allowed(s)) {
+        qemu_log("%s: %s\n", s->name, message);
+    }
+}
+
+void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state)
+{
+    SdxiState *s = host;
+
+    trace_sdxi_fn_state(s->name, sdxi_fn_state_name(state));
+}
+
+void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state)
+{
+    SdxiState *s = host;
+
+    trace_sdxi_cxt_state(s->name, cxt, sdxi_cxt_state_name(state));
+}
+
+void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
+                   const struct sdxi_desc *desc)
+{
+    SdxiState *s = host;
+
+    if (trace_event_get_state_backends(TRACE_SDXI_DESCRIPTOR)) {
+        char text[192];
+
+        sdxi_desc_format(desc, text, sizeof(text));
+        trace_sdxi_descriptor(s->name, cxt, index, text);
+    }
+}
+
+void sdxi_log_error(void *host, const struct sdxi_errlog_ent *entry)
+{
+    SdxiState *s = host;
+    uint64_t head = le64_to_cpu(entry->head);
+
+    trace_sdxi_err_entry(s->name, SDXI_GET(SDXI_ERRLOG_CXT_NUM, head),
+                         le64_to_cpu(entry->dsc_index),
+                         SDXI_GET(SDXI_ERRLOG_STEP, head),
+                         SDXI_GET(SDXI_ERRLOG_SUB_STEP, head));
+}

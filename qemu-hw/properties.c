@@ -1,0 +1,149 @@
+/*
+ * SDXI function: properties
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hw/core/qdev-properties.h"
+#include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qemu/units.h"
+#include "sdxi.h"
+
+/* From the range that docs/specs/pci-ids.rst sets aside for experiments. */
+#define SDXI_DEVICE_ID 0x10f5
+
+typedef struct SdxiParam {
+    const char *name;
+    size_t offset;
+    uint64_t initial;       /* 0: worked out at realize */
+    uint64_t min;
+    uint64_t max;
+    bool power_of_two;
+    const char *range;      /* as people would write it */
+    const char *meaning;
+} SdxiParam;
+
+static const SdxiParam sdxi_params[] = {
+    {
+        "contexts", offsetof(SdxiParams, contexts),
+        128, 1, SDXI_MAX_CONTEXTS, false, "1 to 65536",
+        "Contexts, counting the admin context",
+    }, {
+        "vectors", offsetof(SdxiParams, vectors),
+        0, 1, SDXI_MAX_VECTORS, false, "1 to 2048",
+        "MSI-X vectors, by default one for each context",
+    }, {
+        "max-buffer", offsetof(SdxiParams, max_buffer),
+        4 * GiB, 2 * MiB, 4 * GiB, true, "2M to 4G",
+        "Most bytes that one descriptor moves",
+    }, {
+        "max-ring-entries", offsetof(SdxiParams, max_ring_entries),
+        1ULL << 32, 1024, 1ULL << 32, true, "1024 to 4294967296",
+        "Entries of the largest ring",
+    }, {
+        "max-akeys", offsetof(SdxiParams, max_akeys),
+        65536, 256, 65536, true, "256 to 65536",
+        "Entries of the largest AKey table",
+    }, {
+        "doorbell-stride", offsetof(SdxiParams, doorbell_stride),
+        4 * KiB, 4 * KiB, 512 * KiB, true, "4K to 512K",
+        "Bytes from one doorbell to the next",
+    }, {
+        "pasid-bits", offsetof(SdxiParams, pasid_bits),
+        10, 0, PCI_EXT_CAP_PASID_MAX_WIDTH, false, "0 to 20",
+        "PASID width, or 0 for no PASID, ATS and PRI",
+    }, {
+        "vendor-id", offsetof(SdxiParams, vendor_id),
+        PCI_VENDOR_ID_REDHAT_QUMRANET, 1, 0xfffe, false, "0x0001 to 0xfffe",
+        "PCI vendor ID",
+    }, {
+        "device-id", offsetof(SdxiParams, device_id),
+        SDXI_DEVICE_ID, 0, 0xffff, false, "0x0000 to 0xffff",
+        "PCI device ID",
+    },
+};
+
+static uint64_t *sdxi_param_value(Object *obj, const SdxiParam *param)
+{
+    return (void *)&SDXI(obj)->params + param->offset;
+}
+
+static const char *sdxi_param_kind(const SdxiParam *param)
+{
+    return param->power_of_two ? "a power of two" : "a number";
+}
+
+static void sdxi_param_get(Object *obj, Visitor *v, const char *name,
+                           void *opaque, Error **errp)
+{
+    visit_type_uint64(v, name, sdxi_param_value(obj, opaque), errp);
+}
+
+static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
+                           void *opaque, Error **errp)
+{
+    const SdxiParam *param = opaque;
+    uint64_t value;
+
+    if (qdev_is_realized(DEVICE(obj))) {
+        qdev_prop_set_after_realize(DEVICE(obj), name, errp);
+        return;
+    }
+    /* Read as a size, so that 4096, 0x1000 and 4k all do. */
+    if (!visit_type_size(v, name, &value, NULL) ||
+        value < param->min || value > param->max ||
+        (param->power_of_two && !is_power_of_2(value))) {
+        error_setg(errp, "%s must be %s from %s", name, sdxi_param_kind(param),
+                   param->range);
+        return;
+    }
+    *sdxi_param_value(obj, param) = value;
+}
+
+static const Property sdxi_links[] = {
+    DEFINE_PROP_LINK("iothread", SdxiState, iothread, TYPE_IOTHREAD,
+                     IOThread *),
+};
+
+void sdxi_properties_init(ObjectClass *oc)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(sdxi_params); i++) {
+        const SdxiParam *param = &sdxi_params[i];
+        g_autofree char *description = g_strdup_printf(
+            "%s: %s from %s", param->meaning, sdxi_param_kind(param),
+            param->range);
+        ObjectProperty *prop = object_class_property_add(
+            oc, param->name, "uint64", sdxi_param_get, sdxi_param_set, NULL,
+            (void *)param);
+
+        object_class_property_set_description(oc, param->name, description);
+        if (param->initial) {
+            object_property_set_default_uint(prop, param->initial);
+        }
+    }
+
+    device_class_set_props(DEVICE_CLASS(oc), sdxi_links);
+    object_class_property_set_description(
+        oc, "iothread", "Where the work runs, by default on a thread of its own");
+}
+
+/* Fills in the defaults that depend on other properties, too. */
+struct sdxi_config sdxi_properties_config(SdxiState *s)
+{
+    SdxiParams *p = &s->params;
+
+    if (!p->vectors) {
+        p->vectors = MIN(p->contexts, SDXI_MAX_VECTORS);
+    }
+    return (struct sdxi_config) {
+        .contexts = p->contexts,
+        .vectors = p->vectors,
+        .sfunc = s->sfunc,
+        .max_buffer = ctz64(p->max_buffer / SDXI_BUFFER_BYTES(0)),
+        .max_ds_ring_sz = ctz64(p->max_ring_entries / SDXI_RING_ENTRIES(0)),
+        .max_akey_sz = ctz64(p->max_akeys / SDXI_KEY_ENTRIES(0)),
+        .db_stride = ctz64(p->doorbell_stride / SDXI_DOORBELL_BYTES(0)),
+    };
+}

@@ -1,0 +1,130 @@
+/*
+ * SDXI function: where the RAM of an address space is
+ *
+ * The worker copies through host pointers that it finds in this table, with no
+ * BQL, RCU or reference counts. A new table goes in under the device's lock, so no
+ * slice of a copy outlasts the memory map that it started with.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/rcu.h"
+#include "sdxi.h"
+
+static bool sdxi_ram_add_range(Int128 start, Int128 len, const MemoryRegion *mr,
+                               hwaddr offset_in_region, void *opaque)
+{
+    SdxiRange range = {
+        .start = int128_get64(start),
+        .last = int128_get64(int128_sub(int128_add(start, len), int128_one())),
+        .iommu = memory_region_get_iommu((MemoryRegion *)mr),
+    };
+
+    if (range.iommu || memory_region_supports_direct_access(mr)) {
+        g_array_append_val(opaque, range);
+    }
+    return false;
+}
+
+static void sdxi_ram_clear_range(void *range)
+{
+    address_space_cache_destroy(&((SdxiRange *)range)->ram);
+}
+
+static void sdxi_ram_map_range(AddressSpace *as, SdxiRange *range)
+{
+    hwaddr len = range->last - range->start + 1;
+
+    address_space_cache_init(&range->ram, as, range->start, len, true);
+    if (!range->ram.ptr || range->ram.mrs.readonly) {
+        address_space_cache_destroy(&range->ram);
+        address_space_cache_init(&range->ram, as, range->start, len, false);
+    }
+}
+
+static void sdxi_ram_install(SdxiRamMap *map, GArray *ranges)
+{
+    g_autoptr(GArray) old = map->ranges;
+
+    sdxi_lock(map->s);
+    map->ranges = ranges;
+    map->s->generation++;
+    sdxi_unlock(map->s);
+}
+
+static void sdxi_ram_commit(MemoryListener *listener)
+{
+    SdxiRamMap *map = container_of(listener, SdxiRamMap, listener);
+    GArray *ranges = g_array_new(false, false, sizeof(SdxiRange));
+
+    RCU_READ_LOCK_GUARD();
+    g_array_set_clear_func(ranges, sdxi_ram_clear_range);
+    flatview_for_each_range(address_space_to_flatview(map->as),
+                            sdxi_ram_add_range, ranges);
+    for (guint i = 0; i < ranges->len; i++) {
+        SdxiRange *range = &g_array_index(ranges, SdxiRange, i);
+
+        if (!range->iommu) {
+            sdxi_ram_map_range(map->as, range);
+        }
+    }
+    sdxi_ram_install(map, ranges);
+}
+
+void sdxi_ram_init(SdxiRamMap *map, SdxiState *s, AddressSpace *as)
+{
+    *map = (SdxiRamMap) {
+        .s = s,
+        .as = as,
+        .listener = { .name = TYPE_SDXI, .commit = sdxi_ram_commit },
+    };
+    memory_listener_register(&map->listener, as);
+}
+
+void sdxi_ram_exit(SdxiRamMap *map)
+{
+    memory_listener_unregister(&map->listener);
+    sdxi_ram_install(map, NULL);
+}
+
+/* From the top, as the small ranges of firmware come before most of the RAM. */
+SdxiRange *sdxi_ram_find(SdxiRamMap *map, hwaddr addr)
+{
+    for (guint i = map->ranges->len; i--;) {
+        SdxiRange *range = &g_array_index(map->ranges, SdxiRange, i);
+
+        if (addr >= range->start) {
+            return addr <= range->last ? range : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* Gives no pointer unless the range, which may be NULL, has whole pages. */
+void sdxi_ram_map(SdxiRange *range, hwaddr addr, size_t len, bool write,
+                  struct sdxi_mapping *mapping)
+{
+    size_t page_left = SDXI_PAGE_SIZE - addr % SDXI_PAGE_SIZE;
+
+    if (!range || !range->ram.ptr || (write && !range->ram.is_write) ||
+        (range->start | range->ram.len | range->ram.xlat) % SDXI_PAGE_SIZE ||
+        addr - range->start >= range->ram.len) {
+        *mapping = (struct sdxi_mapping) { .len = MIN(len, page_left) };
+        return;
+    }
+    *mapping = (struct sdxi_mapping) {
+        .ptr = range->ram.ptr + (addr - range->start),
+        .len = MIN(len, range->ram.len - (addr - range->start)),
+        .owner = &range->ram,
+    };
+}
+
+/* Tells migration's dirty log and TCG's code cache. */
+void sdxi_ram_dirty(void *host, const struct sdxi_mapping *mapping,
+                    size_t offset, size_t len)
+{
+    MemoryRegionCache *ram = mapping->owner;
+
+    address_space_cache_invalidate(ram, mapping->ptr - ram->ptr + offset, len);
+}

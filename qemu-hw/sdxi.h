@@ -1,0 +1,208 @@
+/*
+ * SDXI (SNIA Smart Data Accelerator Interface) function
+ *
+ * The engine holds every rule of SDXI. This directory makes a PCIe device of it.
+ *
+ * Locking: SdxiState.lock guards the engine and all that it reaches without the
+ * BQL. The worker holds it for one turn at a time, so whoever takes it knows that
+ * no DMA is under way. The BQL comes first: the worker leaves the lock to get at
+ * anything that needs the BQL (see sdxi_call_with_bql()). Nothing that may touch
+ * guest MMIO runs under the lock, since that can lead back into this device.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef HW_SDXI_SDXI_H
+#define HW_SDXI_SDXI_H
+
+#include "hw/pci/pci_device.h"
+#include "qemu/event_notifier.h"
+#include "qemu/timer.h"
+#include "system/iothread.h"
+#include "system/memory.h"
+#include "system/memory_cached.h"
+#include "engine/engine.h"
+
+#define TYPE_SDXI "sdxi"
+OBJECT_DECLARE_SIMPLE_TYPE(SdxiState, SDXI)
+
+/* Everything that can be set by a number. */
+typedef struct SdxiParams {
+    uint64_t contexts;
+    uint64_t vectors;
+    uint64_t max_buffer;
+    uint64_t max_ring_entries;
+    uint64_t max_akeys;
+    uint64_t doorbell_stride;
+    uint64_t pasid_bits;
+    uint64_t vendor_id;
+    uint64_t device_id;
+} SdxiParams;
+
+/* A stretch of an address space that is RAM, or lies behind an IOMMU. */
+typedef struct SdxiRange {
+    hwaddr start;
+    hwaddr last;
+    bool iommu;
+    MemoryRegionCache ram;
+} SdxiRange;
+
+typedef struct SdxiRamMap {
+    SdxiState *s;
+    AddressSpace *as;
+    MemoryListener listener;
+    GArray *ranges;
+} SdxiRamMap;
+
+typedef struct SdxiWorker {
+    IOThread *iothread;
+    bool own_iothread;
+    EventNotifier notifier;
+    bool kicked;            /* atomic */
+    unsigned waiters;       /* atomic: threads that want the lock */
+    QemuCond lock_free;
+    QEMUTimer *timer;
+    uint64_t deadline;
+    VMChangeStateEntry *vm_state;
+    bool running;           /* the VM runs, and the device is still in it */
+} SdxiWorker;
+
+typedef struct SdxiAts {
+    GHashTable *spaces;     /* by PASID */
+    unsigned tables;        /* in all spaces */
+} SdxiAts;
+
+#define SDXI_PRI_GROUPS (PCI_PRI_PRGI_MASK + 1)
+
+/* Page requests that share one response. In use while pages is not 0. */
+typedef struct SdxiPageGroup {
+    uint32_t pasid;
+    uint16_t cxt;
+    uint16_t pages;
+} SdxiPageGroup;
+
+/* The page that a context last missed. In use while rounds is not 0. */
+typedef struct SdxiPageFault {
+    uint64_t addr;
+    uint32_t pasid;
+    bool write;
+    uint16_t rounds;        /* of requests so far */
+    uint16_t refused;       /* the pages of the last group, if it was refused */
+    SdxiPageGroup *group;   /* that has yet to be answered */
+} SdxiPageFault;
+
+typedef struct SdxiPri {
+    SdxiPageGroup groups[SDXI_PRI_GROUPS];
+    unsigned next_group;
+    unsigned outstanding;   /* pages */
+    SdxiPageFault *faults;  /* by context */
+    unsigned long *starved; /* contexts that found no room for a request */
+    QEMUTimer *timer;
+} SdxiPri;
+
+typedef struct SdxiLogLimit {
+    int64_t window_end;
+    unsigned lines;
+    unsigned dropped;
+} SdxiLogLimit;
+
+struct SdxiState {
+    PCIDevice parent_obj;
+
+    SdxiParams params;
+    IOThread *iothread;
+
+    char *name;             /* in messages */
+    uint16_t sfunc;
+    QLIST_ENTRY(SdxiState) next;
+    MemoryRegion registers;
+    MemoryRegion doorbells;
+    bool port_atomics;      /* we turned them on in the root port */
+
+    QemuMutex lock;
+    struct sdxi_fn *fn;
+    const char *no_dma;     /* why the function may not master the bus */
+    unsigned generation;    /* advances when host pointers may go stale */
+    SdxiWorker worker;
+    SdxiRamMap bus;         /* as the function sees it */
+    SdxiRamMap memory;      /* as translations name it */
+    SdxiAts ats;
+    SdxiPri pri;
+    SdxiLogLimit log;
+};
+
+/* properties.c */
+void sdxi_properties_init(ObjectClass *oc);
+struct sdxi_config sdxi_properties_config(SdxiState *s);
+
+/* worker.c */
+bool sdxi_worker_init(SdxiState *s, Error **errp);
+void sdxi_worker_exit(SdxiState *s);
+void sdxi_worker_finalize(SdxiState *s);
+void sdxi_worker_kick(SdxiState *s);
+void sdxi_lock(SdxiState *s);
+void sdxi_unlock(SdxiState *s);
+
+typedef enum sdxi_status SdxiCall(SdxiState *s, void *opaque);
+enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque);
+enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
+                                        void *opaque);
+
+/* ram.c */
+void sdxi_ram_init(SdxiRamMap *map, SdxiState *s, AddressSpace *as);
+void sdxi_ram_exit(SdxiRamMap *map);
+SdxiRange *sdxi_ram_find(SdxiRamMap *map, hwaddr addr);
+void sdxi_ram_map(SdxiRange *range, hwaddr addr, size_t len, bool write,
+                  struct sdxi_mapping *mapping);
+void sdxi_ram_dirty(void *host, const struct sdxi_mapping *mapping,
+                    size_t offset, size_t len);
+
+/* dma.c */
+enum sdxi_status sdxi_dma_map(void *host, struct sdxi_access *access,
+                              struct sdxi_mapping *mapping);
+enum sdxi_status sdxi_dma_transfer(void *host, struct sdxi_access *access,
+                                   void *buf);
+enum sdxi_status sdxi_dma_interrupt(void *host, unsigned vector);
+
+static inline enum sdxi_status sdxi_untranslatable(struct sdxi_access *access,
+                                                   const char *why)
+{
+    access->untranslatable = true;
+    access->why = why;
+    return SDXI_FAILED;
+}
+
+/* ats.c */
+void sdxi_ats_init(SdxiState *s);
+void sdxi_ats_reset(SdxiState *s);
+void sdxi_ats_finalize(SdxiState *s);
+size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
+                       hwaddr *phys);
+enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
+                                    hwaddr *phys, size_t *len);
+
+/* pri.c */
+#define SDXI_PRI_CAPACITY       2048
+#define SDXI_PRI_GROUP_PAGES    64
+
+void sdxi_pri_init(SdxiState *s);
+void sdxi_pri_reset(SdxiState *s);
+void sdxi_pri_exit(SdxiState *s);
+void sdxi_pri_finalize(SdxiState *s);
+void sdxi_pri_control_written(SdxiState *s);
+enum sdxi_status sdxi_pri_request(SdxiState *s, struct sdxi_access *access,
+                                  uint64_t missing);
+void sdxi_pri_response(SdxiState *s, uint32_t pasid,
+                       const IOMMUPRIResponse *response);
+void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access);
+void sdxi_pri_abandon(void *host, uint16_t cxt);
+
+/* log.c */
+void sdxi_log_report(void *host, const char *message);
+void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state);
+void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state);
+void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
+                   const struct sdxi_desc *desc);
+void sdxi_log_error(void *host, const struct sdxi_errlog_ent *entry);
+
+#endif

@@ -1,0 +1,241 @@
+/*
+ * SDXI function: the worker, which runs the engine on an IOThread
+ *
+ * The worker may wait for the BQL, so nothing waits for the worker under the BQL,
+ * except for its lock. That is why it is taken down in the background.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "qemu/main-loop.h"
+#include "system/runstate.h"
+#include "sdxi.h"
+
+/* How long to keep the IOThread from whoever shares it. */
+#define SDXI_BURST_NS (100 * SCALE_US)
+
+/* For all but the worker, which steps aside for them between two turns. */
+void sdxi_lock(SdxiState *s)
+{
+    qatomic_inc(&s->worker.waiters);
+    qemu_mutex_lock(&s->lock);
+    qatomic_dec(&s->worker.waiters);
+}
+
+void sdxi_unlock(SdxiState *s)
+{
+    qemu_cond_signal(&s->worker.lock_free);
+    qemu_mutex_unlock(&s->lock);
+}
+
+/* From any thread. */
+void sdxi_worker_kick(SdxiState *s)
+{
+    if (!qatomic_xchg(&s->worker.kicked, true)) {
+        event_notifier_set(&s->worker.notifier);
+    }
+}
+
+static void sdxi_worker_set_timer(SdxiState *s)
+{
+    SdxiWorker *w = &s->worker;
+    uint64_t deadline = sdxi_fn_deadline(s->fn);
+
+    if (w->running && deadline != w->deadline && deadline != SDXI_NEVER) {
+        timer_mod_ns(w->timer, deadline);
+    }
+    w->deadline = deadline;
+}
+
+static void sdxi_worker_run(EventNotifier *notifier)
+{
+    SdxiState *s = container_of(notifier, SdxiState, worker.notifier);
+    SdxiWorker *w = &s->worker;
+    int64_t end = get_clock() + SDXI_BURST_NS;
+
+    event_notifier_test_and_clear(notifier);
+    /* Also a barrier: we see the work of each kick that found this set. */
+    qatomic_xchg(&w->kicked, false);
+
+    qemu_mutex_lock(&s->lock);
+    while (w->running && sdxi_fn_run(s->fn)) {
+        if (qatomic_read(&w->waiters)) {
+            qemu_cond_wait(&w->lock_free, &s->lock);
+        }
+        if (get_clock() >= end) {
+            sdxi_worker_kick(s);
+            break;
+        }
+    }
+    sdxi_worker_set_timer(s);
+    qemu_mutex_unlock(&s->lock);
+}
+
+static bool sdxi_worker_poll(void *notifier)
+{
+    return qatomic_read(&container_of(notifier, SdxiWorker, notifier)->kicked);
+}
+
+static void sdxi_worker_timeout(void *opaque)
+{
+    sdxi_worker_kick(opaque);
+}
+
+/* Once this returns for a paused VM, the function changes no memory. */
+static void sdxi_worker_vm_state(void *opaque, bool running, RunState state)
+{
+    SdxiState *s = opaque;
+
+    sdxi_lock(s);
+    s->worker.running = running;
+    s->worker.deadline = SDXI_NEVER;
+    sdxi_unlock(s);
+    sdxi_worker_kick(s);
+}
+
+typedef struct SdxiPendingCall {
+    SdxiState *s;
+    SdxiCall *call;
+    void *opaque;
+    enum sdxi_status status;
+    QemuEvent done;
+} SdxiPendingCall;
+
+/* Anything may have happened on our way to the BQL. */
+static enum sdxi_status sdxi_call(SdxiState *s, SdxiCall *call, void *opaque)
+{
+    if (!s->worker.running || sdxi_fn_disturbed(s->fn)) {
+        return SDXI_AGAIN;
+    }
+    return call(s, opaque);
+}
+
+static void sdxi_call_bh(void *opaque)
+{
+    SdxiPendingCall *pending = opaque;
+
+    pending->status = sdxi_call(pending->s, pending->call, pending->opaque);
+    qemu_event_set(&pending->done);
+}
+
+/*
+ * As sdxi_call_with_bql(), for what may run another device's MMIO handler. Those
+ * can wait for I/O in ways that an IOThread must not.
+ */
+enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
+                                        void *opaque)
+{
+    SdxiPendingCall pending = { .s = s, .call = call, .opaque = opaque };
+
+    qemu_event_init(&pending.done, false);
+    qemu_mutex_unlock(&s->lock);
+    aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_call_bh, &pending);
+    qemu_event_wait(&pending.done);
+    qemu_mutex_lock(&s->lock);
+    qemu_event_destroy(&pending.done);
+    return pending.status;
+}
+
+/*
+ * Lets the worker make a call with the BQL instead of its lock. If the VM was
+ * paused or the function was reprogrammed meanwhile, answers SDXI_AGAIN instead.
+ */
+enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
+{
+    enum sdxi_status status;
+
+    /*
+     * A block device that shares our IOThread waits for it with the BQL held,
+     * but runs the main loop's bottom halves while it does.
+     */
+    if (!s->worker.own_iothread) {
+        return sdxi_call_in_main_loop(s, call, opaque);
+    }
+
+    qemu_mutex_unlock(&s->lock);
+    bql_lock();
+    status = sdxi_call(s, call, opaque);
+    qemu_mutex_lock(&s->lock);
+    bql_unlock();
+    return status;
+}
+
+static IOThread *sdxi_iothread_create(Error **errp)
+{
+    static unsigned count;
+    g_autofree char *id = g_strdup_printf("sdxi-%u", count++);
+
+    return iothread_create(id, errp);
+}
+
+bool sdxi_worker_init(SdxiState *s, Error **errp)
+{
+    SdxiWorker *w = &s->worker;
+    int ret = event_notifier_init(&w->notifier, false);
+
+    if (ret < 0) {
+        error_setg_errno(errp, -ret, "cannot create an event notifier");
+        return false;
+    }
+    w->own_iothread = !s->iothread;
+    w->iothread = s->iothread ?: sdxi_iothread_create(errp);
+    if (!w->iothread) {
+        event_notifier_cleanup(&w->notifier);
+        return false;
+    }
+
+    qemu_cond_init(&w->lock_free);
+    w->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, sdxi_worker_timeout, s);
+    w->deadline = SDXI_NEVER;
+    w->running = runstate_is_running();
+    w->vm_state = qemu_add_vm_change_state_handler(sdxi_worker_vm_state, s);
+    aio_set_event_notifier(iothread_get_aio_context(w->iothread), &w->notifier,
+                           sdxi_worker_run, sdxi_worker_poll, sdxi_worker_run);
+    return true;
+}
+
+static void sdxi_worker_release_bh(void *opaque)
+{
+    SdxiState *s = opaque;
+
+    if (s->worker.own_iothread) {
+        iothread_destroy(s->worker.iothread);
+    }
+    object_unref(s);
+}
+
+static void sdxi_worker_detach_bh(void *opaque)
+{
+    SdxiState *s = opaque;
+
+    aio_set_event_notifier(qemu_get_current_aio_context(), &s->worker.notifier,
+                           NULL, NULL, NULL);
+    aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_worker_release_bh, s);
+}
+
+/* The worker does nothing after this, but may take a while to notice. */
+void sdxi_worker_exit(SdxiState *s)
+{
+    SdxiWorker *w = &s->worker;
+
+    qemu_del_vm_change_state_handler(w->vm_state);
+    sdxi_lock(s);
+    w->running = false;
+    sdxi_fn_reset(s->fn);
+    sdxi_unlock(s);
+    timer_free(w->timer);
+
+    object_ref(s);
+    aio_bh_schedule_oneshot(iothread_get_aio_context(w->iothread),
+                            sdxi_worker_detach_bh, s);
+}
+
+void sdxi_worker_finalize(SdxiState *s)
+{
+    if (s->worker.iothread) {
+        event_notifier_cleanup(&s->worker.notifier);
+        qemu_cond_destroy(&s->worker.lock_free);
+    }
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libsdxi-client: move data with an SDXI function, by plain pointers. See
+ * sdxi-client(7). Link with -lsdxi-client.
+ *
+ * Calls return a negative errno on failure. Any number of threads may use one
+ * client at once, until it is closed. A forked child may only close it.
+ */
+#ifndef SDXI_CLIENT_H
+#define SDXI_CLIENT_H
+
+#include "desc.h"
+#include "ioctl.h"
+#include "regs.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One context of a function, and its ring. */
+struct sdxi_client;
+
+/*
+ * Tracks one batch. The function writes to it, so it must stay in place from
+ * submission until a wait returns anything but -ETIMEDOUT, or the client is
+ * closed. It needs no initialisation, and may then be used again.
+ */
+struct sdxi_job {
+    uint64_t opaque[8];
+};
+
+/* Each job ends in an interrupt, and waiters sleep instead of polling. */
+#define SDXI_CLIENT_EVENTFD (1U << 0)
+
+/* A time-out that never expires. One of 0 does not wait at all. */
+#define SDXI_FOREVER (-1)
+
+/* The longest ring, which takes 64 MiB. The shortest has 1024 entries. */
+#define SDXI_CLIENT_MAX_RING_ENTRIES (1U << 20)
+
+/* A null device is the first /dev/sdxiN; 0 ring entries are 1024. */
+int sdxi_client_open(struct sdxi_client **client, const char *device,
+                     unsigned int ring_entries, unsigned int flags);
+
+/* Abandons unfinished work. On success, no access to memory follows. */
+int sdxi_client_close(struct sdxi_client *client);
+
+enum sdxi_client_query {
+    SDXI_QUERY_MAX_BATCH = 0,  /* descriptors in one submission */
+    SDXI_QUERY_MAX_BUFFER = 1, /* bytes that one descriptor may write */
+    SDXI_QUERY_GROUPS = 2,     /* the optional groups granted: SDXI_OPB_* */
+    SDXI_QUERY_CXT_FD = 3,     /* the context fd, for ioctl.h and poll() */
+    SDXI_QUERY_EVENT_FD = 4,   /* watch it edge-triggered, and never read it */
+};
+
+int64_t sdxi_client_query(const struct sdxi_client *client,
+                          enum sdxi_client_query what);
+
+/*
+ * Copies a batch into the ring, whole or not at all, and starts it. The job
+ * may be null. The time-out is for room in the ring.
+ */
+int sdxi_client_submit(struct sdxi_client *client,
+                       const struct sdxi_desc *descs, unsigned int count,
+                       struct sdxi_job *job, int timeout_ms);
+
+/*
+ * Returns 0 once all of the job's results are in memory, -EIO if the context
+ * died first, or -ETIMEDOUT while the job may still be running.
+ */
+int sdxi_client_wait(struct sdxi_client *client, struct sdxi_job *job,
+                     int timeout_ms);
+
+/*
+ * Returns an fd whose holders can read and write this process's WHOLE address
+ * space, until it is revoked or closed here.
+ */
+int sdxi_client_grant(struct sdxi_client *client);
+int sdxi_client_revoke(int grant_fd);
+
+/* Returns the AKey of the grantor's address space. Keep the fd open. */
+int sdxi_client_attach(struct sdxi_client *client, int grant_fd);
+int sdxi_client_detach(struct sdxi_client *client, uint16_t akey);
+
+/* A pointer as the builders of desc.h take it, with SDXI_AKEY_SELF. */
+static inline uint64_t sdxi_addr(const void *ptr)
+{
+    return (uintptr_t)ptr;
+}
+
+/*
+ * A copy within this process. Unlike sdxi_prep_copy(), it takes any length: 0
+ * does nothing, and sdxi_client_submit() refuses one that is too long.
+ */
+static inline void sdxi_prep_memcpy(struct sdxi_desc *d, void *dst,
+                                    const void *src, uint64_t len)
+{
+    if (len == 0)
+        sdxi_prep_nop(d);
+    else if (len > SDXI_COPY_MAX_BYTES)
+        memset(d, 0, sizeof(*d));
+    else
+        sdxi_prep_copy(d, SDXI_AKEY_SELF, sdxi_addr(dst), SDXI_AKEY_SELF,
+                       sdxi_addr(src), len);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

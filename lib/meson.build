@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+sdxi_client_map = files('libsdxi-client.map')
+sdxi_client_ring = files('ring.c')
+sdxi_client_internal_inc = [sdxi_inc, include_directories('.')]
+
+sdxi_client = shared_library(
+  'sdxi-client', 'device.c', sdxi_client_ring,
+  version: '1.0.0',
+  c_args: ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64'],
+  include_directories: sdxi_inc,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libsdxi-client.map',
+  link_depends: sdxi_client_map,
+  install: true,
+)
+
+sdxi_client_dep = declare_dependency(
+  include_directories: sdxi_inc,
+  link_with: sdxi_client,
+)
+
+install_headers(
+  '../include/sdxi/base.h',
+  '../include/sdxi/client.h',
+  '../include/sdxi/desc.h',
+  '../include/sdxi/ioctl.h',
+  '../include/sdxi/regs.h',
+  '../include/sdxi/tables.h',
+  subdir: 'sdxi',
+)
+
+import('pkgconfig').generate(
+  sdxi_client,
+  description: 'Move data with an SDXI function, by plain pointers',
+  version: '1.0.0',
+)

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+test(
+  'client-ring',
+  executable(
+    'client-ring-test', 'ring-test.c', sdxi_client_ring,
+    c_args: '-D_GNU_SOURCE',
+    include_directories: sdxi_client_internal_inc,
+    dependencies: [dependency('glib-2.0'), dependency('threads')],
+  ),
+  protocol: 'tap',
+  timeout: 300,
+)
+
+test('client-symbols', find_program('symbols.sh'),
+     args: [sdxi_client, files('../../include/sdxi/client.h')])

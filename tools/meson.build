@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+executable(
+  'sdxictl', 'sdxictl.c', 'selftest.c', 'show.c',
+  c_args: '-D_GNU_SOURCE',
+  dependencies: [sdxi_client_dep, dependency('smartcols')],
+  install: true,
+)

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: MIT */
+/* sdxictl: the command line, and the table that every command prints. */
+#include <dirent.h>
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sdxictl.h"
+
+#define EXIT_USAGE 2
+
+static const struct command *const commands[] = {
+    &list_command,
+    &caps_command,
+    &contexts_command,
+    &selftest_command,
+};
+
+static void *checked(void *allocated)
+{
+    if (!allocated)
+        errx(EXIT_FAILURE, "out of memory");
+    return allocated;
+}
+
+struct row add_row(struct libscols_table *table, const char *function)
+{
+    struct row row = {.line = checked(scols_table_new_line(table, NULL))};
+
+    add_cell(&row, "%s", function);
+    return row;
+}
+
+void add_cell(struct row *row, const char *format, ...)
+{
+    va_list args;
+    char *text;
+
+    va_start(args, format);
+    if (vasprintf(&text, format, args) < 0)
+        text = NULL;
+    va_end(args);
+    scols_line_refer_data(row->line, row->column++, checked(text));
+}
+
+static void add_column(struct libscols_table *table, struct column column)
+{
+    int flags = column.type == SCOLS_JSON_NUMBER ? SCOLS_FL_RIGHT : 0;
+
+    scols_column_set_json_type(
+        checked(scols_table_new_column(table, column.name, 0, flags)),
+        column.type);
+}
+
+static struct libscols_table *new_table(const struct command *command,
+                                        bool json)
+{
+    struct libscols_table *table = checked(scols_new_table());
+
+    scols_table_set_name(table, command->name);
+    scols_table_enable_json(table, json);
+    add_column(table, (struct column){"FUNCTION", SCOLS_JSON_STRING});
+    for (const struct column *c = command->columns; c->name; c++)
+        add_column(table, *c);
+    return table;
+}
+
+static void print_help(void)
+{
+    puts("Usage: sdxictl [--json] [COMMAND [FUNCTION]]\n\nCommands:");
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
+    puts("\nFUNCTION is sdxi0, /dev/sdxi0 or 0. Without it, all are taken.\n\n"
+         "Options:\n"
+         "  -j, --json  print JSON instead of a table\n"
+         "  -h, --help  print this help");
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
+    }
+    errx(EXIT_USAGE, "unknown command '%s'; try --help", name);
+}
+
+static int is_function(const struct dirent *entry)
+{
+    return strncmp(entry->d_name, "sdxi", strlen("sdxi")) == 0;
+}
+
+/* Whether "sdxi0", say, is what the user typed as sdxi0, /dev/sdxi0 or 0. */
+static bool is_named(const char *function, const char *typed)
+{
+    return strcmp(function, basename(typed)) == 0 ||
+           strcmp(function + strlen("sdxi"), typed) == 0;
+}
+
+static bool run(const struct command *command, const char *typed, bool json)
+{
+    struct libscols_table *table = new_table(command, json);
+    struct dirent **functions = NULL;
+    int count = scandir(CLASS_DIR, &functions, is_function, versionsort);
+    bool ok = true, found = false;
+
+    if (count < 0 && errno == ENOENT)
+        errx(EXIT_FAILURE, "no " CLASS_DIR ": is the sdxi driver loaded?");
+    if (count < 0)
+        err(EXIT_FAILURE, CLASS_DIR);
+
+    for (int i = 0; i < count; i++) {
+        if (!typed || is_named(functions[i]->d_name, typed)) {
+            found = true;
+            ok &= command->run(table, functions[i]->d_name);
+        }
+        free(functions[i]);
+    }
+    free(functions);
+
+    if (!found && typed)
+        errx(EXIT_FAILURE, "no function '%s'; try 'sdxictl list'", typed);
+    if (!found && command != &list_command)
+        errx(EXIT_FAILURE, "the sdxi driver has found no function");
+    if (scols_print_table(table) || fflush(stdout) || ferror(stdout))
+        err(EXIT_FAILURE, "cannot print");
+    scols_unref_table(table);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    const struct command *command = &list_command;
+    const char *function = NULL;
+    bool json = false;
+    int option;
+
+    while ((option = getopt_long(argc, argv, "jh", options, NULL)) != -1) {
+        if (option == 'h') {
+            print_help();
+            return EXIT_SUCCESS;
+        }
+        if (option != 'j')
+            return EXIT_USAGE;
+        json = true;
+    }
+    if (optind < argc)
+        command = find_command(argv[optind++]);
+    if (optind < argc)
+        function = argv[optind++];
+    if (optind < argc)
+        errx(EXIT_USAGE, "unexpected argument '%s'; try --help", argv[optind]);
+
+    return run(command, function, json) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

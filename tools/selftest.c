@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * sdxictl selftest: does each kind of work succeed from user space? Every check
+ * has a context and buffers of its own, so that one failure hides no other.
+ */
+#include <err.h>
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <sdxi/client.h>
+
+#include "sdxictl.h"
+
+#define TIMEOUT_MS 30000
+#define BYTES      (1UL << 20)
+
+/* Its pages are absent until they are first used. */
+struct buffers {
+    uint8_t src[BYTES];
+    uint8_t dst[BYTES];
+    uint64_t counter, old;
+    struct sdxi_job job;
+};
+
+/* Runs a descriptor. Like each check, it returns what went wrong, or null. */
+static const char *perform(struct sdxi_client *client, struct buffers *b,
+                           const struct sdxi_desc *d)
+{
+    int error = sdxi_client_submit(client, d, 1, &b->job, TIMEOUT_MS);
+
+    if (!error)
+        error = sdxi_client_wait(client, &b->job, TIMEOUT_MS);
+    if (error == -EIO)
+        return "the context died; see the kernel log";
+    return error ? strerror(-error) : NULL;
+}
+
+static const char *expect(bool right)
+{
+    return right ? NULL : "wrong result";
+}
+
+static const char *copy_under(struct sdxi_client *client, struct buffers *b,
+                              uint16_t akey)
+{
+    struct sdxi_desc d;
+
+    sdxi_prep_copy(&d, akey, sdxi_addr(b->dst), akey, sdxi_addr(b->src), BYTES);
+    return perform(client, b, &d) ?: expect(!memcmp(b->dst, b->src, BYTES));
+}
+
+static const char *check_page_fault(struct sdxi_client *client,
+                                    struct buffers *b)
+{
+    return copy_under(client, b, SDXI_AKEY_SELF);
+}
+
+static const char *check_copy(struct sdxi_client *client, struct buffers *b)
+{
+    memset(b->dst, 0xff, BYTES);
+    return copy_under(client, b, SDXI_AKEY_SELF);
+}
+
+static const char *check_fill(struct sdxi_client *client, struct buffers *b)
+{
+    struct sdxi_desc d;
+    const char *failure;
+
+    sdxi_prep_repcopy(&d, SDXI_AKEY_SELF, sdxi_addr(b->dst), SDXI_AKEY_SELF,
+                      sdxi_addr(b->src), SDXI_PAGE_SIZE,
+                      BYTES / SDXI_PAGE_SIZE);
+    failure = perform(client, b, &d);
+    for (size_t at = 0; !failure && at < BYTES; at += SDXI_PAGE_SIZE)
+        failure = expect(!memcmp(b->dst + at, b->src, SDXI_PAGE_SIZE));
+    return failure;
+}
+
+static const char *check_immediate(struct sdxi_client *client,
+                                   struct buffers *b)
+{
+    struct sdxi_desc d;
+
+    sdxi_prep_wrt_imm(&d, SDXI_AKEY_SELF, sdxi_addr(b->dst), b->src,
+                      SDXI_WRT_IMM_MAX_BYTES);
+    return perform(client, b, &d)
+               ?: expect(!memcmp(b->dst, b->src, SDXI_WRT_IMM_MAX_BYTES));
+}
+
+static const char *check_atomic(struct sdxi_client *client, struct buffers *b)
+{
+    struct sdxi_desc d;
+
+    b->counter = 40;
+    sdxi_prep_atomic(&d, SDXI_OP_UADD, 8, SDXI_AKEY_SELF,
+                     sdxi_addr(&b->counter), 2, 0, sdxi_addr(&b->old));
+    return perform(client, b, &d) ?: expect(b->counter == 42 && b->old == 40);
+}
+
+static const char *check_interrupt(struct sdxi_client *client,
+                                   struct buffers *b)
+{
+    struct pollfd event = {
+        .fd = (int)sdxi_client_query(client, SDXI_QUERY_EVENT_FD),
+        .events = POLLIN,
+    };
+    struct sdxi_desc d;
+
+    sdxi_prep_nop(&d);
+    return perform(client, b, &d)
+               ?: (poll(&event, 1, TIMEOUT_MS) == 1 ? NULL : "none arrived");
+}
+
+static const char *check_grant(struct sdxi_client *client, struct buffers *b)
+{
+    int grant = sdxi_client_grant(client);
+    const char *failure;
+    int akey;
+
+    if (grant < 0)
+        return strerror(-grant);
+    akey = sdxi_client_attach(client, grant);
+    failure = akey < 0 ? strerror(-akey) : copy_under(client, b, akey);
+    close(grant);
+    return failure;
+}
+
+static const struct check {
+    const char *name;
+    const char *(*run)(struct sdxi_client *client, struct buffers *b);
+    uint32_t groups; /* it needs one of these, if any */
+} checks[] = {
+    {"copy", check_copy, 0},
+    {"page-fault", check_page_fault, 0},
+    {"fill", check_fill, 0},
+    {"immediate", check_immediate, 0},
+    {"atomic", check_atomic, SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC},
+    {"interrupt", check_interrupt, SDXI_OPB_INTR},
+    {"grant", check_grant, 0},
+};
+
+static const char *run_check(const struct check *check, const char *path)
+{
+    unsigned int flags =
+        check->groups == SDXI_OPB_INTR ? SDXI_CLIENT_EVENTFD : 0;
+    struct buffers *b = mmap(NULL, sizeof(*b), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct sdxi_client *client;
+    const char *failure;
+    int error;
+
+    if (b == MAP_FAILED)
+        return strerror(errno);
+    /* The period is prime, so no two pages are alike. */
+    for (size_t i = 0; i < BYTES; i++)
+        b->src[i] = 1 + i % 251;
+
+    error = sdxi_client_open(&client, path, 0, flags);
+    failure = error ? strerror(-error) : check->run(client, b);
+    if (sdxi_client_close(client))
+        return failure ?: "the context would not stop";
+    munmap(b, sizeof(*b));
+    return failure;
+}
+
+static bool selftest(struct libscols_table *table, const char *function)
+{
+    struct sdxi_client *client;
+    char path[PATH_MAX];
+    int64_t groups;
+    bool ok = true;
+    int error;
+
+    snprintf(path, sizeof(path), "/dev/%s", function);
+    error = sdxi_client_open(&client, path, 0, 0);
+    if (error) {
+        warnx("%s: cannot create a context: %s%s", path, strerror(-error),
+              error == -EACCES ? "" : "; see the kernel log");
+        return false;
+    }
+    groups = sdxi_client_query(client, SDXI_QUERY_GROUPS);
+    sdxi_client_close(client);
+
+    for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+        struct row row = add_row(table, function);
+        const char *failure;
+
+        add_cell(&row, "%s", checks[i].name);
+        if (checks[i].groups && !(checks[i].groups & groups)) {
+            add_cell(&row, "unsupported");
+            add_cell(&row, "the driver does not grant this operation group");
+            continue;
+        }
+        failure = run_check(&checks[i], path);
+        add_cell(&row, "%s", failure ? "failed" : "ok");
+        add_cell(&row, "%s", failure ?: "");
+        ok &= !failure;
+    }
+    return ok;
+}
+
+const struct command selftest_command = {
+    .name = "selftest",
+    .summary = "run each kind of operation and check its result",
+    .columns =
+        (const struct column[]){
+            {"CHECK", SCOLS_JSON_STRING},
+            {"RESULT", SCOLS_JSON_STRING},
+            {"REASON", SCOLS_JSON_STRING},
+            {0},
+        },
+    .run = selftest,
+};

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands that only look: list, caps and contexts. */
+#include <err.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <sdxi/ioctl.h>
+#include <sdxi/regs.h>
+
+#include "sdxictl.h"
+
+static FILE *open_attribute(const char *function, const char *attribute)
+{
+    char path[PATH_MAX];
+    FILE *file;
+
+    snprintf(path, sizeof(path), CLASS_DIR "/%s/%s", function, attribute);
+    file = fopen(path, "re");
+    if (!file)
+        warn("%s", path);
+    return file;
+}
+
+/* The cell stays empty if the attribute cannot be read. */
+static bool add_attribute(struct row *row, const char *function,
+                          const char *attribute)
+{
+    FILE *file = open_attribute(function, attribute);
+    char value[32] = "";
+
+    if (file) {
+        if (fscanf(file, "%31s", value) != 1)
+            warnx("%s: cannot read %s", function, attribute);
+        fclose(file);
+    }
+    add_cell(row, "%s", value);
+    return value[0];
+}
+
+static bool list(struct libscols_table *table, const char *function)
+{
+    static const char *const attributes[] = {"version", "sfunc", "numa_node",
+                                             "cxt_count"};
+    struct row row = add_row(table, function);
+    char link[PATH_MAX], parent[PATH_MAX];
+    bool ok;
+
+    snprintf(link, sizeof(link), CLASS_DIR "/%s/device", function);
+    ok = realpath(link, parent);
+    if (!ok)
+        warn("%s", link);
+    add_cell(&row, "%s", ok ? basename(parent) : "");
+
+    for (size_t i = 0; i < ARRAY_SIZE(attributes); i++)
+        ok &= add_attribute(&row, function, attributes[i]);
+    return ok;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .summary = "list the functions (the default)",
+    .columns =
+        (const struct column[]){
+            {"PCI", SCOLS_JSON_STRING},
+            {"VERSION", SCOLS_JSON_STRING},
+            {"SFUNC", SCOLS_JSON_NUMBER},
+            {"NODE", SCOLS_JSON_NUMBER},
+            {"CONTEXTS", SCOLS_JSON_NUMBER},
+            {0},
+        },
+    .run = list,
+};
+
+static bool get_dev_info(const char *function, struct sdxi_dev_info_args *info)
+{
+    char path[PATH_MAX];
+    bool ok;
+    int fd;
+
+    snprintf(path, sizeof(path), "/dev/%s", function);
+    fd = open(path, O_RDONLY | O_CLOEXEC);
+    ok = fd >= 0 && ioctl(fd, SDXI_GET_DEV_INFO, info) == 0;
+    if (!ok)
+        warn("%s", path);
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+static const char *completion_modes(uint64_t cs_cap)
+{
+    switch (cs_cap) {
+    case SDXI_CS_CAP_ATOMIC:
+        return "atomic";
+    case SDXI_CS_CAP_SIMPLE:
+        return "simple";
+    case SDXI_CS_CAP_BOTH:
+        return "both";
+    default:
+        return "unknown";
+    }
+}
+
+static bool caps(struct libscols_table *table, const char *function)
+{
+    struct sdxi_dev_info_args info = {.argsz = sizeof(info)};
+    unsigned long long cap0, cap1, groups;
+    struct row row;
+
+    if (!get_dev_info(function, &info))
+        return false;
+    cap0 = info.cap0;
+    cap1 = info.cap1;
+    groups = SDXI_GET(SDXI_CAP1_OPB_000_CAP, cap1);
+
+    row = add_row(table, function);
+    add_cell(&row, "%llu", SDXI_GET(SDXI_CAP1_MAX_CXT, cap1) + 1);
+    add_cell(&row, "%llu",
+             SDXI_BUFFER_BYTES(SDXI_GET(SDXI_CAP1_MAX_BUFFER, cap1)));
+    add_cell(&row, "%llu",
+             SDXI_RING_ENTRIES(SDXI_GET(SDXI_CAP0_MAX_DS_RING_SZ, cap0)));
+    add_cell(&row, "%llu",
+             SDXI_KEY_ENTRIES(SDXI_GET(SDXI_CAP1_MAX_AKEY_SZ, cap1)));
+    add_cell(&row, "%llu",
+             cap1 & SDXI_CAP1_RKEY_CAP
+                 ? SDXI_KEY_ENTRIES(SDXI_GET(SDXI_CAP0_MAX_RKEY_SZ, cap0))
+                 : 0);
+    add_cell(&row, "%s", completion_modes(SDXI_GET(SDXI_CAP0_CS_CAP, cap0)));
+    add_cell(&row, "dma%s%s%s", groups & SDXI_OPB_ATOMIC ? ",atomic" : "",
+             groups & SDXI_OPB_MIN_ATOMIC ? ",min-atomic" : "",
+             groups & SDXI_OPB_INTR ? ",intr" : "");
+    return true;
+}
+
+const struct command caps_command = {
+    .name = "caps",
+    .summary = "show what the hardware can do",
+    .columns =
+        (const struct column[]){
+            {"CONTEXTS", SCOLS_JSON_NUMBER},
+            {"BUFFER", SCOLS_JSON_NUMBER},
+            {"RING", SCOLS_JSON_NUMBER},
+            {"AKEYS", SCOLS_JSON_NUMBER},
+            {"RKEYS", SCOLS_JSON_NUMBER},
+            {"COMPLETION", SCOLS_JSON_STRING},
+            {"GROUPS", SCOLS_JSON_STRING},
+            {0},
+        },
+    .run = caps,
+};
+
+static bool contexts(struct libscols_table *table, const char *function)
+{
+    FILE *file = open_attribute(function, "contexts");
+    char number[16], kind[16], pid[16], state[16];
+    bool ok;
+
+    if (!file)
+        return false;
+    while (fscanf(file, "%15s %15s %15s %15s", number, kind, pid, state) == 4) {
+        struct row row = add_row(table, function);
+
+        add_cell(&row, "%s", number);
+        add_cell(&row, "%s", kind);
+        add_cell(&row, "%s", strcmp(pid, "0") == 0 ? "" : pid);
+        add_cell(&row, "%s", state);
+    }
+    ok = !ferror(file);
+    if (!ok)
+        warn("%s: cannot read contexts", function);
+    fclose(file);
+    return ok;
+}
+
+const struct command contexts_command = {
+    .name = "contexts",
+    .summary = "show the contexts in use, and their owners",
+    .columns =
+        (const struct column[]){
+            {"CONTEXT", SCOLS_JSON_NUMBER},
+            {"KIND", SCOLS_JSON_STRING},
+            {"PID", SCOLS_JSON_NUMBER},
+            {"STATE", SCOLS_JSON_STRING},
+            {0},
+        },
+    .run = contexts,
+};

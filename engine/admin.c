@@ -4,10 +4,7 @@
  * until they have been read again. That leaves nothing for the other updates to
  * do, and only stops for a SYNC to wait for.
  */
-#include "internal.h"
-
-/* A context's worth in bytes copied, to an operation that passes over it. */
-#define VISIT_COST 64
+#include "strict.h"
 
 static uint32_t range_start(const struct sdxi_cxt *admin)
 {
@@ -33,7 +30,7 @@ static enum sdxi_status broadcast(struct sdxi_cxt *admin, unsigned int request)
             sdxi_cxt_request(&fn->cxts[id], id == admin->id
                                                 ? request & ~SDXI_REQ_HARD
                                                 : request);
-            fn->budget -= VISIT_COST;
+            fn->budget -= SDXI_VISIT_COST;
         }
     }
     return fn->requested ? sdxi_cxt_wait(admin, SDXI_WAIT_CONTEXTS) : SDXI_DONE;
@@ -57,7 +54,7 @@ static enum sdxi_status synchronize(struct sdxi_cxt *admin, unsigned int filter)
 
         if (cxt->stop && cxt != admin)
             return sdxi_cxt_wait(admin, SDXI_WAIT_CONTEXTS);
-        fn->budget -= VISIT_COST;
+        fn->budget -= SDXI_VISIT_COST;
     }
     return SDXI_DONE;
 }
@@ -88,6 +85,8 @@ enum sdxi_status sdxi_op_admin(struct sdxi_cxt *cxt, enum sdxi_op op)
         return sdxi_reject(cxt, SDXI_ERRV_DSC_GEN,
                            "vf must be 0: there are no virtual functions");
 
+    if (cxt->fn->strict && !cxt->job.applied)
+        sdxi_strict_admin(cxt, op);
     switch (op) {
     case SDXI_OP_CXT_UPD:
         return broadcast(cxt, SDXI_REQ_UPDATE);

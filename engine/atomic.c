@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* AtomicGrp, and the read-modify-write that completions use too. */
-#include "internal.h"
+#include "strict.h"
 
 /* Lost races after which other contexts get a turn. */
 #define ATTEMPTS 64
@@ -116,7 +116,7 @@ static enum sdxi_status check_aligned(struct sdxi_cxt *cxt, const char *field,
 }
 
 static enum sdxi_status apply(struct sdxi_cxt *cxt, enum sdxi_op op,
-                              unsigned int size)
+                              unsigned int size, struct sdxi_ref ret)
 {
     struct sdxi_job *job = &cxt->job;
     uint64_t mask = SDXI_BITS(size * 8 - 1, 0);
@@ -128,8 +128,18 @@ static enum sdxi_status apply(struct sdxi_cxt *cxt, enum sdxi_op op,
 
     if (!status)
         status = sdxi_atomic_apply(cxt, ref, rmw, &job->old);
-    job->applied = !status;
-    return status;
+    if (status)
+        return status;
+
+    job->applied = true;
+    if (cxt->fn->strict) {
+        sdxi_strict_buffer(cxt, ref, size);
+        if (ret.addr) {
+            sdxi_strict_buffer(cxt, ret, size);
+            sdxi_strict_overlap(cxt, ref, size, ret, size);
+        }
+    }
+    return SDXI_DONE;
 }
 
 enum sdxi_status sdxi_op_atomic(struct sdxi_cxt *cxt, enum sdxi_op op)
@@ -138,24 +148,24 @@ enum sdxi_status sdxi_op_atomic(struct sdxi_cxt *cxt, enum sdxi_op op)
     unsigned int osz =
         SDXI_GET(SDXI_ATOMIC_OSZ, sdxi_from_le(32, job->desc.param));
     unsigned int size = 4U << osz;
-    uint64_t ret = sdxi_from_le(64, job->desc.ret_data_ptr);
+    uint64_t ptr = sdxi_from_le(64, job->desc.ret_data_ptr);
+    struct sdxi_ref ret = sdxi_ref_ring(
+        &cxt->layout, ptr & SDXI_ATOMIC_NR ? 0 : ptr & SDXI_ATOMIC_RET_PTR,
+        SDXI_ERRV_ATOMIC);
     enum sdxi_status status;
 
     if (osz > 1)
         return sdxi_reject(cxt, SDXI_ERRV_DSC_GEN,
                            "osz is %u: it must be 0 (4 bytes) or 1 (8 bytes)",
                            osz);
-    ret = ret & SDXI_ATOMIC_NR ? 0 : ret & SDXI_ATOMIC_RET_PTR;
 
     status =
         check_aligned(cxt, "addr0", sdxi_from_le(64, job->desc.addr0), size);
     if (!status)
-        status = check_aligned(cxt, "ret_data_ptr", ret, size);
+        status = check_aligned(cxt, "ret_data_ptr", ret.addr, size);
     if (!status && !job->applied)
-        status = apply(cxt, op, size);
-    if (status || !ret)
+        status = apply(cxt, op, size, ret);
+    if (status || !ret.addr)
         return status;
-    return sdxi_mem_store(cxt,
-                          sdxi_ref_ring(&cxt->layout, ret, SDXI_ERRV_ATOMIC),
-                          job->old, size);
+    return sdxi_mem_store(cxt, ret, job->old, size);
 }

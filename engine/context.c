@@ -4,7 +4,7 @@
  * requests; each context serves its own, in its own turn, so that one whose
  * memory is slow holds up no other.
  */
-#include "internal.h"
+#include "strict.h"
 
 #define STARTS (SDXI_REQ_START | SDXI_REQ_RESTORE)
 #define STOPS  (SDXI_REQ_STOP_SW | SDXI_REQ_STOP_FN | SDXI_REQ_HARD)
@@ -25,9 +25,13 @@ void sdxi_cxt_reset(struct sdxi_fn *fn, uint16_t id)
 {
     struct sdxi_cxt *cxt = &fn->cxts[id];
 
-    if (cxt->wait == SDXI_WAIT_MEMORY)
+    if (cxt->phase != SDXI_PHASE_OFF || cxt->wait == SDXI_WAIT_MEMORY)
         abandon_access(cxt);
+    if (fn->strict && fn->strict[id].has_run)
+        fn->strict[id].has_run = false;
     *cxt = (struct sdxi_cxt){.fn = fn, .id = id};
+    if (fn->windows && id != SDXI_ADMIN_CXT)
+        cxt->window = &fn->windows[(size_t)id * SDXI_WINDOW];
 }
 
 static void wake_admin(struct sdxi_fn *fn)
@@ -70,6 +74,7 @@ static void unload(struct sdxi_cxt *cxt)
     cxt->phase = SDXI_PHASE_OFF;
     cxt->stop = SDXI_STOP_NONE;
     cxt->error = 0;
+    cxt->window_len = 0;
     cxt->fn->loaded--;
     abandon_access(cxt);
     wake_admin(cxt->fn);
@@ -83,9 +88,12 @@ static enum sdxi_status write_state(struct sdxi_cxt *cxt,
     enum sdxi_status status = sdxi_mem_store(
         cxt, sdxi_ref_ring(layout, layout->sts, SDXI_ERRV_CXT_STS), state, 1);
 
-    if (!status && fn->ops.trace_cxt_state)
+    if (status)
+        return status;
+    cxt->state = state;
+    if (fn->ops.trace_cxt_state)
         fn->ops.trace_cxt_state(fn->host, cxt->id, state);
-    return status;
+    return SDXI_DONE;
 }
 
 /* Spares the contexts of a missing level-1 table from each finding that out. */
@@ -123,6 +131,8 @@ static enum sdxi_status load(struct sdxi_cxt *cxt, unsigned int starts)
     if (reached != SDXI_WALK_FOUND) {
         if (cxt->phase != SDXI_PHASE_OFF)
             unload(cxt);
+        else if (cxt->fn->strict)
+            sdxi_strict_skipped(cxt, reached, cxt->state);
         return SDXI_DONE;
     }
 
@@ -137,12 +147,18 @@ static enum sdxi_status load(struct sdxi_cxt *cxt, unsigned int starts)
         if (status)
             return status;
     } else if (state != SDXI_CXTV_RUN && cxt->phase == SDXI_PHASE_OFF) {
+        if (cxt->fn->strict)
+            sdxi_strict_skipped(cxt, reached, state);
         return SDXI_DONE;
     }
 
+    if (cxt->fn->strict)
+        sdxi_strict_load(cxt, &layout);
+    if (cxt->phase == SDXI_PHASE_OFF)
+        cxt->state = SDXI_CXTV_RUN;
     cxt->layout = layout;
     if (!sdxi_cxt_busy(cxt)) {
-        cxt->read_index = sdxi_from_le(64, sts.read_index);
+        cxt->read_index = cxt->write_index = sdxi_from_le(64, sts.read_index);
         set_phase(cxt, SDXI_PHASE_FETCH);
     }
     cxt->rung = true;
@@ -179,6 +195,8 @@ static enum sdxi_status serve_stop(struct sdxi_cxt *cxt)
 
     if (cxt->phase != SDXI_PHASE_OFF) {
         if (!cxt->stop) {
+            if (cxt->fn->strict)
+                sdxi_strict_stopping(cxt);
             cxt->stop = SDXI_STOP_SOFT;
             cxt->stop_state =
                 by_software ? SDXI_CXTV_STOP_SW : SDXI_CXTV_STOP_FN;
@@ -237,7 +255,7 @@ static enum sdxi_status step(struct sdxi_cxt *cxt)
     if (cxt->error && cxt->phase == SDXI_PHASE_OFF)
         set_phase(cxt, SDXI_PHASE_LOG);
     if ((cxt->error || cxt->stop) && cxt->phase != SDXI_PHASE_OFF &&
-        cxt->phase < SDXI_PHASE_EXECUTE)
+        cxt->phase < SDXI_PHASE_EXECUTE && !sdxi_cxt_busy(cxt))
         cxt->phase = SDXI_PHASE_HALT;
 
     if (cxt->phase >= SDXI_PHASE_HALT)
@@ -286,6 +304,11 @@ enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt)
     struct sdxi_fn *fn = cxt->fn;
 
     cxt->wait = SDXI_WAIT_DOORBELL;
+    if (fn->strict && cxt->freshly_rung && cxt->phase != SDXI_PHASE_OFF &&
+        cxt->phase < SDXI_PHASE_HALT)
+        sdxi_strict_rung(cxt);
+    cxt->freshly_rung = false;
+
     for (fn->budget = SDXI_SLICE_BYTES; fn->budget > 0 && !fn->disturbed;
          fn->budget -= STEP_COST) {
         enum sdxi_status status = step(cxt);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* DmaBaseGrp. Each operation repeats a source over a destination, by slices. */
-#include "internal.h"
+#include "strict.h"
 
 /* How many times dearer a byte is when it has to go through transfer(). */
 #define TRANSFER_COST 16
@@ -99,12 +99,25 @@ static enum sdxi_status move_bounced(struct sdxi_cxt *cxt, struct buffer *dst,
     return status ? status : sdxi_mem_write(cxt, dst_ref, bounce, len);
 }
 
+static void vet(struct sdxi_cxt *cxt, const struct buffer *dst,
+                const struct buffer *src)
+{
+    cxt->job.vetted = true;
+    sdxi_strict_buffer(cxt, dst->ref, dst->size);
+    if (!src->ours) {
+        sdxi_strict_buffer(cxt, src->ref, src->size);
+        sdxi_strict_overlap(cxt, src->ref, src->size, dst->ref, dst->size);
+    }
+}
+
 static enum sdxi_status move(struct sdxi_cxt *cxt, struct buffer *dst,
                              struct buffer *src)
 {
     struct sdxi_fn *fn = cxt->fn;
     struct sdxi_job *job = &cxt->job;
 
+    if (fn->strict && !job->vetted)
+        vet(cxt, dst, src);
     while (job->offset < dst->size) {
         enum sdxi_status status;
         size_t moved;
@@ -127,6 +140,7 @@ static enum sdxi_status move(struct sdxi_cxt *cxt, struct buffer *dst,
             fn->budget -= (int64_t)moved * TRANSFER_COST;
         }
         job->offset += moved;
+        cxt->counters.bytes += moved;
         cxt->give_up_at = 0;
     }
     return SDXI_DONE;

@@ -14,9 +14,9 @@
 
 #include <stddef.h>
 
-#include <sdxi/desc.h>
-#include <sdxi/regs.h>
-#include <sdxi/tables.h>
+#include "sdxi/desc.h"
+#include "sdxi/regs.h"
+#include "sdxi/tables.h"
 
 #define SDXI_NO_PASID UINT32_MAX
 #define SDXI_NEVER    UINT64_MAX
@@ -42,6 +42,10 @@ struct sdxi_config {
     uint8_t max_ds_ring_sz;
     uint8_t max_akey_sz;
     uint8_t db_stride;
+
+    bool strict;  /* also report what works by luck */
+    bool reorder; /* run descriptors as far out of order as SDXI allows */
+    uint64_t reorder_seed;
 };
 
 enum sdxi_status {
@@ -141,6 +145,30 @@ uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn);
  * answers SDXI_AGAIN to a transfer() or interrupt() that it has yet to perform.
  */
 bool sdxi_fn_disturbed(const struct sdxi_fn *fn);
+
+/*
+ * Replaces the fault-injection rules, and releases what the old ones held. Call
+ * sdxi_fn_run() next. A bad rule changes nothing, and leaves its reason in why.
+ */
+bool sdxi_fn_inject(struct sdxi_fn *fn, const char *rules, char *why,
+                    size_t size);
+
+/* Since the last reset or function error. */
+struct sdxi_counters {
+    uint64_t descriptors, bytes, errors;
+};
+
+/* As the function last read or wrote it. */
+struct sdxi_cxt_status {
+    enum sdxi_cxt_state state;
+    uint64_t read_index, write_index;
+    struct sdxi_counters counters;
+    const char *waiting_for;
+};
+
+/* The context must exist. Returns false if the function has not met it yet. */
+bool sdxi_fn_cxt_status(const struct sdxi_fn *fn, uint16_t cxt,
+                        struct sdxi_cxt_status *status);
 
 /* Names as in the standard, such as "GSV_STOP", "CXTV_RUN" and "COPY". */
 const char *sdxi_fn_state_name(enum sdxi_fn_gsv state);

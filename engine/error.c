@@ -20,18 +20,32 @@ void sdxi_report(struct sdxi_fn *fn, const char *fmt, ...)
     fn->ops.report(fn->host, line);
 }
 
-static void report_fault(const struct sdxi_cxt *cxt, const char *text)
+/* Names the context, and the descriptor if the text is about the job. */
+static void report_about(const struct sdxi_cxt *cxt, const char *prefix,
+                         bool of_job, const char *text)
 {
     const char *op = sdxi_op_name(sdxi_desc_op(&cxt->job.desc));
 
-    if (!(cxt->error & SDXI_ERRLOG_DIV))
-        sdxi_report(cxt->fn, "context %u: %s", cxt->id, text);
+    if (!of_job)
+        sdxi_report(cxt->fn, "%scontext %u: %s", prefix, cxt->id, text);
     else if (!op)
-        sdxi_report(cxt->fn, "context %u, descriptor %" PRIu64 ": %s", cxt->id,
-                    cxt->error_index, text);
+        sdxi_report(cxt->fn, "%scontext %u, descriptor %" PRIu64 ": %s", prefix,
+                    cxt->id, cxt->job.index, text);
     else
-        sdxi_report(cxt->fn, "context %u, descriptor %" PRIu64 " (%s): %s",
-                    cxt->id, cxt->error_index, op, text);
+        sdxi_report(cxt->fn, "%scontext %u, descriptor %" PRIu64 " (%s): %s",
+                    prefix, cxt->id, cxt->job.index, op, text);
+}
+
+/* For strict mode: a mistake that has no consequence here. */
+void sdxi_warn(const struct sdxi_cxt *cxt, bool of_job, const char *fmt, ...)
+{
+    char text[LINE_BYTES];
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(text, sizeof(text), fmt, args);
+    va_end(args);
+    report_about(cxt, "strict: ", of_job, text);
 }
 
 /* Records a fault that will stop the context. Of two, the first counts. */
@@ -52,6 +66,7 @@ enum sdxi_status sdxi_fail(struct sdxi_cxt *cxt, enum sdxi_err_step step,
                  SDXI_PUT(SDXI_ERRLOG_RE, SDXI_ERR_RE_CXT_STOPPED) |
                  SDXI_PUT(SDXI_ERRLOG_CXT_NUM, cxt->id);
     cxt->error_index = 0;
+    cxt->counters.errors++;
     if (step >= SDXI_ERRV_DSC_GEN) {
         cxt->error |= SDXI_ERRLOG_DIV;
         cxt->error_index = cxt->job.index;
@@ -62,7 +77,7 @@ enum sdxi_status sdxi_fail(struct sdxi_cxt *cxt, enum sdxi_err_step step,
     va_start(args, fmt);
     vsnprintf(text, sizeof(text), fmt, args);
     va_end(args);
-    report_fault(cxt, text);
+    report_about(cxt, "", cxt->error & SDXI_ERRLOG_DIV, text);
     return SDXI_FAILED;
 }
 
@@ -116,6 +131,6 @@ enum sdxi_status sdxi_error_alert(struct sdxi_fn *fn)
 {
     if (fn->regs.err_cfg & SDXI_ERR_CFG_EN &&
         fn->regs.err_ctl & SDXI_ERR_CTL_INTR_EN)
-        return fn->ops.interrupt(fn->host, SDXI_ERROR_VECTOR);
+        return sdxi_fn_interrupt(fn, SDXI_ERROR_VECTOR);
     return SDXI_DONE;
 }

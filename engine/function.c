@@ -2,7 +2,7 @@
 /* A function's life, its state machine and its main loop. */
 #include <stdlib.h>
 
-#include "internal.h"
+#include "strict.h"
 
 static void forget_contexts(struct sdxi_fn *fn)
 {
@@ -25,6 +25,15 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
     fn->config = *config;
     fn->ops = *ops;
     fn->host = host;
+    if (config->strict)
+        fn->strict = calloc(config->contexts, sizeof(*fn->strict));
+    if (config->reorder)
+        fn->windows =
+            calloc(config->contexts, SDXI_WINDOW * sizeof(*fn->windows));
+    if ((config->strict && !fn->strict) || (config->reorder && !fn->windows)) {
+        sdxi_fn_free(fn);
+        return NULL;
+    }
     sdxi_regs_reset(fn);
     forget_contexts(fn);
     return fn;
@@ -32,6 +41,10 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
 
 void sdxi_fn_free(struct sdxi_fn *fn)
 {
+    if (!fn)
+        return;
+    free(fn->strict);
+    free(fn->windows);
     free(fn);
 }
 
@@ -48,8 +61,7 @@ static void set_state(struct sdxi_fn *fn, enum sdxi_fn_gsv state)
 
 void sdxi_fn_reset(struct sdxi_fn *fn)
 {
-    /* A stopped function has no context to forget. */
-    fn->must_forget |= fn->state != SDXI_GSV_STOP;
+    fn->must_forget = true;
     fn->must_alert = false;
     fn->disturbed = true;
     set_state(fn, SDXI_GSV_STOP);
@@ -57,8 +69,9 @@ void sdxi_fn_reset(struct sdxi_fn *fn)
 }
 
 /* Work ends where it stands: nothing more is written, not even a state. */
-static void enter_error(struct sdxi_fn *fn)
+void sdxi_fn_fail(struct sdxi_fn *fn)
 {
+    fn->disturbed = true;
     fn->must_forget = true;
     fn->must_alert = fn->regs.ctl0 & SDXI_CTL0_FN_ERR_INTR_EN;
     set_state(fn, SDXI_GSV_ERROR);
@@ -69,14 +82,30 @@ bool sdxi_fn_stopping(const struct sdxi_fn *fn)
     return fn->state == SDXI_GSV_STOPG_SF || fn->state == SDXI_GSV_STOPG_HD;
 }
 
+/* Takes the transitions that need no memory, unless a rule holds them back. */
+void sdxi_fn_settle(struct sdxi_fn *fn)
+{
+    if (fn->state == SDXI_GSV_STOP || fn->state == SDXI_GSV_ERROR)
+        return;
+    if (sdxi_inject_is_fatal(fn))
+        sdxi_fn_fail(fn);
+    else if (fn->state == SDXI_GSV_INIT && !sdxi_inject_holds_state(fn))
+        set_state(fn, SDXI_GSV_ACTIVE);
+}
+
 void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
 {
     switch (fn->state) {
     case SDXI_GSV_STOP:
         if (request == SDXI_GSRV_ACTIVE) {
+            atomic_store(&fn->sched.ignored, false);
             set_state(fn, SDXI_GSV_INIT);
-            set_state(fn, SDXI_GSV_ACTIVE);
+            sdxi_fn_settle(fn);
         }
+        break;
+    case SDXI_GSV_INIT:
+        if (request != SDXI_GSRV_ACTIVE)
+            sdxi_fn_fail(fn);
         break;
     case SDXI_GSV_ACTIVE:
         if (request == SDXI_GSRV_STOP_SF) {
@@ -86,7 +115,7 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
         } else if (request == SDXI_GSRV_RESET) {
             sdxi_report(fn, "MMIO_CTL0.fn_gsr = GSRV_RESET in GSV_ACTIVE is a "
                             "function error: request a stop instead");
-            enter_error(fn);
+            sdxi_fn_fail(fn);
         }
         break;
     case SDXI_GSV_STOPG_SF:
@@ -97,7 +126,6 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
         if (request == SDXI_GSRV_RESET)
             set_state(fn, SDXI_GSV_STOP);
         break;
-    case SDXI_GSV_INIT:
     case SDXI_GSV_STOPG_HD:
         break;
     }
@@ -113,11 +141,17 @@ static void stop_contexts(struct sdxi_fn *fn)
     fn->must_stop = false;
 }
 
+enum sdxi_status sdxi_fn_interrupt(struct sdxi_fn *fn, unsigned int vector)
+{
+    return fn->rules.count ? sdxi_inject_interrupt(fn, vector)
+                           : fn->ops.interrupt(fn->host, vector);
+}
+
 static void alert(struct sdxi_fn *fn)
 {
     /* Cleared first: the host may let in a write that sets it again. */
     fn->must_alert = false;
-    if (fn->ops.interrupt(fn->host, SDXI_ERROR_VECTOR) != SDXI_DONE &&
+    if (sdxi_fn_interrupt(fn, SDXI_ERROR_VECTOR) != SDXI_DONE &&
         fn->state == SDXI_GSV_ERROR)
         fn->must_alert = true;
 }
@@ -135,12 +169,19 @@ static void take_turn(struct sdxi_fn *fn)
     }
 }
 
+static bool stop_is_due(struct sdxi_fn *fn)
+{
+    return sdxi_fn_stopping(fn) && !sdxi_inject_holds_state(fn);
+}
+
 bool sdxi_fn_run(struct sdxi_fn *fn)
 {
     fn->disturbed = false;
     if (fn->must_forget)
         forget_contexts(fn);
-    if (fn->must_stop)
+    if (fn->must_release)
+        sdxi_inject_release(fn);
+    if (fn->must_stop && stop_is_due(fn))
         stop_contexts(fn);
 
     if (fn->must_alert)
@@ -148,9 +189,9 @@ bool sdxi_fn_run(struct sdxi_fn *fn)
     else
         take_turn(fn);
 
-    if (fn->must_forget || fn->must_stop || fn->must_alert)
+    if (fn->disturbed || fn->must_release || fn->must_alert)
         return true;
-    if (sdxi_fn_stopping(fn) && !fn->loaded && !fn->requested)
+    if (stop_is_due(fn) && !fn->loaded && !fn->requested)
         set_state(fn, SDXI_GSV_STOP);
     return fn->sched.head;
 }

@@ -15,10 +15,24 @@
 #include <stdatomic.h>
 
 #include "engine.h"
+#include "rules.h"
 
 #define SDXI_PRINTF(fmt) __attribute__((format(printf, fmt, (fmt) + 1)))
 
+#define SDXI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define SDXI_NS_PER_S     1000000000
+
 #define SDXI_OPB_CAP (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
+
+#define SDXI_CTL0_WRITABLE                                                 \
+    (SDXI_CTL0_FN_GSR | SDXI_CTL0_FN_PASID_VL | SDXI_CTL0_FN_ERR_INTR_EN | \
+     SDXI_CTL0_FN_PASID | SDXI_CTL0_FN_GRP_ID)
+
+/* A context's worth in bytes copied, to an operation that passes over it. */
+#define SDXI_VISIT_COST 64
+
+/* The descriptors that a context has under way when it reorders. */
+#define SDXI_WINDOW 16
 
 /* The next step of a context, in the order in which they come. */
 enum sdxi_phase {
@@ -57,6 +71,8 @@ enum sdxi_wait {
     SDXI_WAIT_VALID_BIT,
     SDXI_WAIT_MEMORY,
     SDXI_WAIT_CONTEXTS,
+    SDXI_WAIT_HOLD,
+    SDXI_WAIT_DELAY,
 };
 
 /* A checked copy of a context's level-1 entry and CXT_CTL. */
@@ -72,10 +88,13 @@ struct sdxi_job {
     uint64_t index;
     uint64_t offset; /* bytes moved, or contexts that a SYNC has seen stop */
     uint64_t old;    /* an atomic's result, until it is returned */
+    uint64_t not_before; /* an injected delay ends */
     uint16_t vector;
     bool applied;    /* the part that must not be repeated is done */
     bool interrupts; /* vector is due after the completion */
     bool incomplete; /* failed or abandoned: completes with er */
+    bool doomed;     /* by an inject rule */
+    bool vetted;     /* by strict mode */
 };
 
 struct sdxi_cxt {
@@ -85,13 +104,17 @@ struct sdxi_cxt {
     enum sdxi_phase phase;
     unsigned int requests;
     enum sdxi_stop stop;
-    enum sdxi_cxt_state stop_state;
-    bool rung;
+    enum sdxi_cxt_state state, stop_state;
+    bool rung;           /* Write_Index is to be read again */
+    bool freshly_rung;   /* since its last turn */
     uint64_t give_up_at; /* on the memory that a start or stop waits for */
 
     struct sdxi_layout layout;
     uint64_t read_index, write_index;
     struct sdxi_job job;
+    struct sdxi_job *window; /* the other jobs, if it reorders */
+    unsigned int window_len;
+    struct sdxi_counters counters;
 
     /* The first fault, as the log's first two words. No fault: 0. */
     uint64_t error, error_index;
@@ -113,6 +136,7 @@ struct sdxi_sched {
     _Atomic uint64_t rung[SDXI_MAX_CONTEXTS / 64];
     _Atomic uint64_t rung_words[SDXI_MAX_CONTEXTS / 64 / 64];
     atomic_bool listening;
+    atomic_bool ignored; /* a doorbell, since the last activation */
 
     struct sdxi_cxt *head, *tail;
     struct sdxi_cxt *sleepers;
@@ -129,13 +153,19 @@ struct sdxi_fn {
 
     /* Notes from register writes and resets to sdxi_fn_run(). */
     bool disturbed;
-    bool must_forget; /* every context */
-    bool must_stop;   /* every context */
-    bool must_alert;  /* of a function error */
+    bool must_forget;  /* every context */
+    bool must_stop;    /* every context */
+    bool must_alert;   /* of a function error */
+    bool must_release; /* what old inject rules held */
 
     uint32_t loaded;    /* contexts that are not SDXI_PHASE_OFF */
     uint32_t requested; /* contexts that have a request */
     int64_t budget;     /* what is left of this turn, in bytes or their worth */
+
+    struct sdxi_rules rules;
+    struct sdxi_job *windows;   /* for each context, or NULL */
+    struct sdxi_strict *strict; /* for each context, or NULL */
+    bool peeking;               /* strict mode is reading: a fault is none */
 
     struct sdxi_sched sched;
     struct sdxi_cxt cxts[];
@@ -154,6 +184,20 @@ struct sdxi_ref {
 static inline uint64_t sdxi_min(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
+}
+
+static inline uint64_t sdxi_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Mixes a value into a hash, with the constants of SplitMix64. */
+static inline uint64_t sdxi_hash(uint64_t hash, uint64_t value)
+{
+    hash += (value + 1) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
+    hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
+    return hash ^ hash >> 31;
 }
 
 static inline uint64_t sdxi_page_left(uint64_t addr)
@@ -181,10 +225,16 @@ static inline struct sdxi_ref sdxi_ref_ring(const struct sdxi_layout *layout,
     return (struct sdxi_ref){addr, layout->pasid, step, SDXI_NO_BUFFER};
 }
 
-/* Between taking a descriptor from the ring and its last effect. */
-static inline bool sdxi_cxt_busy(const struct sdxi_cxt *cxt)
+/* The job is between leaving the ring and its last effect. */
+static inline bool sdxi_cxt_running(const struct sdxi_cxt *cxt)
 {
     return cxt->phase >= SDXI_PHASE_EXECUTE && cxt->phase <= SDXI_PHASE_NOTIFY;
+}
+
+/* Some descriptor has left the ring and is yet to complete. */
+static inline bool sdxi_cxt_busy(const struct sdxi_cxt *cxt)
+{
+    return sdxi_cxt_running(cxt) || cxt->window_len;
 }
 
 static inline enum sdxi_status sdxi_cxt_wait(struct sdxi_cxt *cxt,
@@ -207,6 +257,9 @@ static inline uint32_t sdxi_max_cxt(const struct sdxi_fn *fn)
 /* function.c */
 void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request);
 bool sdxi_fn_stopping(const struct sdxi_fn *fn);
+void sdxi_fn_settle(struct sdxi_fn *fn);
+void sdxi_fn_fail(struct sdxi_fn *fn);
+enum sdxi_status sdxi_fn_interrupt(struct sdxi_fn *fn, unsigned int vector);
 
 /* regs.c */
 void sdxi_regs_reset(struct sdxi_fn *fn);
@@ -217,6 +270,7 @@ void sdxi_sched_ready(struct sdxi_cxt *cxt);
 void sdxi_sched_wake_at(struct sdxi_cxt *cxt, uint64_t when);
 void sdxi_sched_collect(struct sdxi_fn *fn);
 struct sdxi_cxt *sdxi_sched_next(struct sdxi_fn *fn);
+bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt);
 
 /* context.c */
 void sdxi_cxt_reset(struct sdxi_fn *fn, uint16_t id);
@@ -241,7 +295,22 @@ enum sdxi_status sdxi_key_buffer(struct sdxi_cxt *cxt, int buffer,
 enum sdxi_status sdxi_key_vector(struct sdxi_cxt *cxt, uint16_t *vector);
 
 /* ring.c */
+struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index);
 enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt);
+
+/* reorder.c */
+bool sdxi_reorder_admits(const struct sdxi_cxt *cxt);
+void sdxi_reorder_stash(struct sdxi_cxt *cxt);
+void sdxi_reorder_pick(struct sdxi_cxt *cxt);
+
+/* inject.c */
+void sdxi_inject_release(struct sdxi_fn *fn);
+bool sdxi_inject_holds_state(struct sdxi_fn *fn);
+bool sdxi_inject_is_fatal(struct sdxi_fn *fn);
+enum sdxi_status sdxi_inject_interrupt(struct sdxi_fn *fn, unsigned int vector);
+bool sdxi_inject_holds(struct sdxi_cxt *cxt);
+void sdxi_inject_judge(struct sdxi_cxt *cxt);
+enum sdxi_status sdxi_inject_execute(struct sdxi_cxt *cxt);
 
 /* ops.c, and a file for each group. Each advances cxt->job. */
 enum sdxi_status sdxi_op_execute(struct sdxi_cxt *cxt);
@@ -275,6 +344,8 @@ enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt, struct sdxi_ref ref,
 
 /* error.c */
 void sdxi_report(struct sdxi_fn *fn, const char *fmt, ...) SDXI_PRINTF(2);
+void sdxi_warn(const struct sdxi_cxt *cxt, bool of_job, const char *fmt, ...)
+    SDXI_PRINTF(3);
 enum sdxi_status sdxi_fail(struct sdxi_cxt *cxt, enum sdxi_err_step step,
                            enum sdxi_err_sub_step sub_step, int buffer,
                            const char *fmt, ...) SDXI_PRINTF(5);
@@ -287,5 +358,6 @@ enum sdxi_status sdxi_error_alert(struct sdxi_fn *fn);
 
 /* names.c */
 const char *sdxi_step_object(enum sdxi_err_step step);
+const char *sdxi_ref_name(struct sdxi_ref ref);
 
 #endif

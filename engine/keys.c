@@ -3,7 +3,7 @@
  * AKeys. None is cached: an operation reads its keys again in every slice, so a
  * changed key holds from the next turn on, well before any SYNC completes.
  */
-#include "internal.h"
+#include "strict.h"
 
 static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
                                   unsigned int index, struct sdxi_key_ent *key)
@@ -27,6 +27,8 @@ static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
         return sdxi_reject(cxt, SDXI_ERRV_DSC_AKEY,
                            "%s names AKey %u, which is not valid (vl = 0)",
                            field, index);
+    if (fn->strict)
+        sdxi_strict_key(cxt, index, key);
     if (key->sfunc)
         return sdxi_fail(cxt, SDXI_ERRV_DSC_BUF, SDXI_ERR_SUB_ACCESS, buffer,
                          "AKey %u has tgt_sfunc %u: it must be 0, as this "

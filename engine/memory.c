@@ -24,19 +24,17 @@ static struct sdxi_access describe(const struct sdxi_cxt *cxt,
 static enum sdxi_status fault(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                               const struct sdxi_access *access)
 {
-    const char *object = sdxi_step_object(ref.step);
+
     char space[sizeof(" under PASID 4294967295")] = "";
 
-    if (ref.buffer != SDXI_NO_BUFFER)
-        object = ref.buffer ? "the addr1 buffer" : "the addr0 buffer";
     if (ref.pasid != SDXI_NO_PASID)
         snprintf(space, sizeof(space), " under PASID %" PRIu32, ref.pasid);
-    return sdxi_fail(cxt, ref.step,
-                     access->untranslatable ? SDXI_ERR_SUB_TRANSLATION
-                                            : SDXI_ERR_SUB_ACCESS,
-                     ref.buffer, "cannot %s %s at 0x%" PRIx64 "%s: %s",
-                     access->write ? "write" : "read", object, ref.addr, space,
-                     access->why ? access->why : "the access failed");
+    return sdxi_fail(
+        cxt, ref.step,
+        access->untranslatable ? SDXI_ERR_SUB_TRANSLATION : SDXI_ERR_SUB_ACCESS,
+        ref.buffer, "cannot %s %s at 0x%" PRIx64 "%s: %s",
+        access->write ? "write" : "read", sdxi_ref_name(ref), ref.addr, space,
+        access->why ? access->why : "the access failed");
 }
 
 /* Deals with any answer of the host but SDXI_DONE. */
@@ -44,6 +42,8 @@ static enum sdxi_status setback(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                                 struct sdxi_access *access,
                                 enum sdxi_status status)
 {
+    if (cxt->fn->peeking)
+        return status;
     if (status == SDXI_WAIT) {
         status = sdxi_cxt_await_memory(cxt);
         access->untranslatable = true;

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The registers of BAR0. */
-#include "internal.h"
-
-#define CTL0_WRITABLE                                                      \
-    (SDXI_CTL0_FN_GSR | SDXI_CTL0_FN_PASID_VL | SDXI_CTL0_FN_ERR_INTR_EN | \
-     SDXI_CTL0_FN_PASID | SDXI_CTL0_FN_GRP_ID)
+#include "strict.h"
 
 /* The smallest limit that CAP1 can state, and that limit as ERR_CFG.sz. */
 #define MAX_ERRLOG_SZ  0
@@ -114,7 +110,7 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
 
     switch (offset) {
     case SDXI_MMIO_CTL0:
-        regs->ctl0 = value & CTL0_WRITABLE;
+        regs->ctl0 = value & SDXI_CTL0_WRITABLE;
         if (mask & SDXI_CTL0_FN_GSR)
             sdxi_fn_request(fn, SDXI_GET(SDXI_CTL0_FN_GSR, value));
         break;
@@ -180,12 +176,15 @@ uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size)
 void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
                    unsigned int size)
 {
-    uint64_t mask = access_mask(fn, offset, size);
+    uint64_t mask = access_mask(fn, offset, size), old;
 
     if (!mask)
         return;
     offset &= ~7ULL;
-    value = (read_register(fn, offset) & ~mask) | SDXI_PUT(mask, value);
+    old = read_register(fn, offset);
+    value = (old & ~mask) | SDXI_PUT(mask, value);
+    if (fn->strict)
+        sdxi_strict_register(fn, offset, old, value);
     fn->disturbed = true;
     write_register(fn, offset, value, mask);
 }

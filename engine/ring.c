@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A descriptor's way from the ring to its completion. Descriptors run one at a
- * time and in order, which satisfies the fence and sequential flags.
+ * A descriptor's way from the ring to its completion. Unless the context has a
+ * window (see reorder.c), descriptors run one at a time and in order, which
+ * satisfies the fence and sequential flags.
  */
-#include "internal.h"
+#include "strict.h"
 
-static struct sdxi_ref slot(const struct sdxi_cxt *cxt)
+struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index)
 {
     const struct sdxi_layout *layout = &cxt->layout;
-    uint64_t offset =
-        cxt->job.index % layout->ring_entries * sizeof(struct sdxi_desc);
+    uint64_t offset = index % layout->ring_entries * sizeof(struct sdxi_desc);
 
     return sdxi_ref_ring(layout, layout->ring + offset, SDXI_ERRV_DSC_GEN);
 }
@@ -50,6 +50,13 @@ static enum sdxi_status read_write_index(struct sdxi_cxt *cxt)
     return SDXI_DONE;
 }
 
+static enum sdxi_status idle(struct sdxi_cxt *cxt, enum sdxi_wait reason)
+{
+    if (cxt->fn->strict)
+        sdxi_strict_of(cxt)->idle = true;
+    return sdxi_cxt_wait(cxt, reason);
+}
+
 static enum sdxi_status fetch(struct sdxi_cxt *cxt)
 {
     struct sdxi_job *job = &cxt->job;
@@ -60,15 +67,22 @@ static enum sdxi_status fetch(struct sdxi_cxt *cxt)
     if (status)
         return status;
     if (cxt->read_index == cxt->write_index)
-        return sdxi_cxt_wait(cxt, SDXI_WAIT_DOORBELL);
+        return idle(cxt, SDXI_WAIT_DOORBELL);
 
     *job = (struct sdxi_job){.index = cxt->read_index};
-    status = sdxi_mem_read(cxt, slot(cxt), &job->desc, sizeof(job->desc));
+    status = sdxi_mem_read(cxt, sdxi_ring_slot(cxt, job->index), &job->desc,
+                           sizeof(job->desc));
     if (status)
         return status;
+    if (cxt->fn->strict)
+        sdxi_strict_fetched(cxt);
     /* Write_Index may run ahead of the valid bits, for any length of time. */
     if (!(sdxi_from_le(32, job->desc.opcode) & SDXI_DSC_VL))
-        return sdxi_cxt_wait(cxt, SDXI_WAIT_VALID_BIT);
+        return idle(cxt, SDXI_WAIT_VALID_BIT);
+    if (cxt->fn->strict)
+        sdxi_strict_of(cxt)->idle = false;
+    if (cxt->fn->rules.count && sdxi_inject_holds(cxt))
+        return sdxi_cxt_wait(cxt, SDXI_WAIT_HOLD);
     return SDXI_DONE;
 }
 
@@ -77,18 +91,27 @@ static enum sdxi_status consume(struct sdxi_cxt *cxt)
     struct sdxi_fn *fn = cxt->fn;
     struct sdxi_job *job = &cxt->job;
     uint8_t flags = sdxi_from_le(32, job->desc.opcode) & ~SDXI_DSC_VL;
-    enum sdxi_status status = sdxi_mem_store(cxt, slot(cxt), flags, 1);
+    enum sdxi_status status =
+        sdxi_mem_store(cxt, sdxi_ring_slot(cxt, job->index), flags, 1);
 
-    if (!sdxi_not_yet(status) && fn->ops.trace_desc)
+    if (sdxi_not_yet(status))
+        return status;
+    cxt->counters.descriptors++;
+    if (fn->ops.trace_desc)
         fn->ops.trace_desc(fn->host, cxt->id, job->index, &job->desc);
+    if (fn->strict && sdxi_op_name(sdxi_desc_op(&job->desc)))
+        sdxi_strict_reserved(cxt, SDXI_ERRV_DSC_GEN, &job->desc);
+    if (fn->rules.count)
+        sdxi_inject_judge(cxt);
     return status;
 }
 
 static enum sdxi_status execute(struct sdxi_cxt *cxt)
 {
-    if (cxt->error || cxt->stop == SDXI_STOP_HARD)
+    if (cxt->job.incomplete || cxt->stop == SDXI_STOP_HARD)
         return SDXI_FAILED;
-    return sdxi_op_execute(cxt);
+    return cxt->fn->rules.count ? sdxi_inject_execute(cxt)
+                                : sdxi_op_execute(cxt);
 }
 
 static enum sdxi_status advance(struct sdxi_cxt *cxt)
@@ -96,6 +119,8 @@ static enum sdxi_status advance(struct sdxi_cxt *cxt)
     const struct sdxi_layout *layout = &cxt->layout;
     uint64_t addr = layout->sts + offsetof(struct sdxi_cxt_sts, read_index);
 
+    if (cxt->fn->strict)
+        sdxi_strict_advancing(cxt);
     cxt->read_index = cxt->job.index + 1;
     return sdxi_mem_store(cxt, sdxi_ref_ring(layout, addr, SDXI_ERRV_CXT_STS),
                           cxt->read_index, sizeof(uint64_t));
@@ -131,14 +156,12 @@ static enum sdxi_status complete(struct sdxi_cxt *cxt)
 /* Last, so that a handler finds the completion and a free slot. */
 static enum sdxi_status notify(struct sdxi_cxt *cxt)
 {
-    struct sdxi_fn *fn = cxt->fn;
-
     if (!cxt->job.interrupts || cxt->job.incomplete)
         return SDXI_DONE;
-    return fn->ops.interrupt(fn->host, cxt->job.vector);
+    return sdxi_fn_interrupt(cxt->fn, cxt->job.vector);
 }
 
-enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt)
+static enum sdxi_status step_in_order(struct sdxi_cxt *cxt)
 {
     static enum sdxi_status (*const steps[])(struct sdxi_cxt *) = {
         [SDXI_PHASE_FETCH] = fetch,     [SDXI_PHASE_CONSUME] = consume,
@@ -158,4 +181,52 @@ enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt)
     else
         cxt->phase++;
     return status;
+}
+
+/* Fills the window while it can, and then picks from it. */
+static enum sdxi_status fetch_or_pick(struct sdxi_cxt *cxt)
+{
+    if (!cxt->error && !cxt->stop && cxt->window_len < SDXI_WINDOW) {
+        enum sdxi_status status = fetch(cxt);
+
+        if (!status && sdxi_reorder_admits(cxt)) {
+            cxt->phase = SDXI_PHASE_CONSUME;
+            return SDXI_DONE;
+        }
+        if (!cxt->window_len || status == SDXI_AGAIN ||
+            (status == SDXI_WAIT && cxt->wait == SDXI_WAIT_MEMORY))
+            return status;
+    }
+    sdxi_reorder_pick(cxt);
+    return SDXI_DONE;
+}
+
+/* The same steps, but Read_Index advances before the job enters the window. */
+static enum sdxi_status step_out_of_order(struct sdxi_cxt *cxt)
+{
+    enum sdxi_phase phase = cxt->phase;
+    enum sdxi_status status;
+
+    if (phase == SDXI_PHASE_FETCH)
+        return fetch_or_pick(cxt);
+    status = step_in_order(cxt);
+    if (sdxi_not_yet(status)) {
+        /* Another job may overtake one that used up the turn, or is delayed. */
+        if (phase == SDXI_PHASE_EXECUTE &&
+            (cxt->fn->budget <= 0 ||
+             (status == SDXI_WAIT && cxt->wait == SDXI_WAIT_DELAY)))
+            sdxi_reorder_stash(cxt);
+    } else if (phase == SDXI_PHASE_CONSUME) {
+        cxt->phase = SDXI_PHASE_ADVANCE;
+    } else if (phase == SDXI_PHASE_ADVANCE) {
+        sdxi_reorder_stash(cxt);
+    } else if (phase == SDXI_PHASE_EXECUTE) {
+        cxt->phase = SDXI_PHASE_FLAG;
+    }
+    return status;
+}
+
+enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt)
+{
+    return cxt->window ? step_out_of_order(cxt) : step_in_order(cxt);
 }

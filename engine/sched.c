@@ -82,7 +82,7 @@ static void answer_doorbells(struct sdxi_fn *fn, uint32_t word)
     for (; bits; bits &= bits - 1) {
         struct sdxi_cxt *cxt = &fn->cxts[word * 64 + __builtin_ctzll(bits)];
 
-        cxt->rung = true;
+        cxt->rung = cxt->freshly_rung = true;
         sdxi_sched_ready(cxt);
     }
 }
@@ -110,11 +110,25 @@ void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt)
 {
     struct sdxi_sched *sched = &fn->sched;
 
-    if (cxt >= fn->config.contexts || !atomic_load(&sched->listening))
+    if (cxt >= fn->config.contexts)
         return;
+    if (!atomic_load(&sched->listening)) {
+        atomic_store(&sched->ignored, true);
+        return;
+    }
     /* In this order, as sdxi_sched_collect() takes them in the other. */
     atomic_fetch_or(&sched->rung[cxt / 64], SDXI_BIT(cxt % 64));
     atomic_fetch_or(&sched->rung_words[cxt / 64 / 64], SDXI_BIT(cxt / 64 % 64));
+}
+
+/* Whether a doorbell for it is still to be collected, or may have been ignored.
+ */
+bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt)
+{
+    struct sdxi_sched *sched = &cxt->fn->sched;
+
+    return atomic_load(&sched->ignored) ||
+           atomic_load(&sched->rung[cxt->id / 64]) & SDXI_BIT(cxt->id % 64);
 }
 
 void sdxi_fn_wake(struct sdxi_fn *fn, uint16_t cxt)

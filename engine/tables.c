@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The walk from MMIO_CXT_L2 to a context's CXT_CTL. */
-#include "internal.h"
+#include "strict.h"
 
 static void decode(const struct sdxi_cxt_l1_ent *l1,
                    const struct sdxi_cxt_ctl *ctl, struct sdxi_layout *layout)
@@ -59,5 +59,10 @@ enum sdxi_status sdxi_tables_walk(struct sdxi_cxt *cxt,
 
     *reached = SDXI_WALK_FOUND;
     decode(&l1, &ctl, layout);
+    if (fn->strict && !fn->peeking) {
+        sdxi_strict_reserved(cxt, SDXI_ERRV_CXT_L2, &l2);
+        sdxi_strict_reserved(cxt, SDXI_ERRV_CXT_L1, &l1);
+        sdxi_strict_reserved(cxt, SDXI_ERRV_CXT_CTL, &ctl);
+    }
     return SDXI_DONE;
 }

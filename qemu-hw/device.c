@@ -7,7 +7,7 @@
 #include "qemu/osdep.h"
 #include "hw/core/qdev-properties.h"
 #include "hw/pci/msix.h"
-#include "hw/pci/pci_bus.h"
+#include "hw/pci/pci_bridge.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/range.h"
@@ -297,7 +297,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
         error_setg(errp, "no memory for %" PRIu32 " contexts", config.contexts);
         return;
     }
-    if (!sdxi_init_bars(s, errp)) {
+    if (!sdxi_debug_realize(s, errp) || !sdxi_init_bars(s, errp)) {
         return;
     }
     if (!sdxi_worker_init(s, errp)) {
@@ -346,6 +346,7 @@ static void sdxi_instance_finalize(Object *obj)
     sdxi_pri_finalize(s);
     sdxi_fn_free(s->fn);
     g_free(s->name);
+    g_free(s->inject);
     qemu_mutex_destroy(&s->lock);
 }
 
@@ -369,6 +370,7 @@ static void sdxi_class_init(ObjectClass *oc, const void *data)
     dc->vmsd = &sdxi_vmstate;
     set_bit(DEVICE_CATEGORY_MISC, dc->categories);
     sdxi_properties_init(oc);
+    sdxi_debug_class_init(oc);
 }
 
 static const TypeInfo sdxi_types[] = {

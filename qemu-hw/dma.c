@@ -8,6 +8,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "hw/pci/msi.h"
 #include "hw/pci/msix.h"
 #include "qemu/rcu.h"
 #include "system/address-spaces.h"

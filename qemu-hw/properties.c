@@ -102,7 +102,8 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
     *sdxi_param_value(obj, param) = value;
 }
 
-static const Property sdxi_links[] = {
+static const Property sdxi_props[] = {
+    DEFINE_PROP_BOOL("strict", SdxiState, strict, false),
     DEFINE_PROP_LINK("iothread", SdxiState, iothread, TYPE_IOTHREAD,
                      IOThread *),
 };
@@ -124,7 +125,9 @@ void sdxi_properties_init(ObjectClass *oc)
         }
     }
 
-    device_class_set_props(DEVICE_CLASS(oc), sdxi_links);
+    device_class_set_props(DEVICE_CLASS(oc), sdxi_props);
+    object_class_property_set_description(
+        oc, "strict", "Also report what works by luck, under -d guest_errors");
     object_class_property_set_description(
         oc, "iothread", "Where the work runs, by default on a thread of its own");
 }
@@ -145,5 +148,8 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
         .max_ds_ring_sz = ctz64(p->max_ring_entries / SDXI_RING_ENTRIES(0)),
         .max_akey_sz = ctz64(p->max_akeys / SDXI_KEY_ENTRIES(0)),
         .db_stride = ctz64(p->doorbell_stride / SDXI_DOORBELL_BYTES(0)),
+        .strict = s->strict,
+        .reorder = s->reorder,
+        .reorder_seed = s->reorder_seed,
     };
 }

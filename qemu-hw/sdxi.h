@@ -111,6 +111,10 @@ struct SdxiState {
 
     SdxiParams params;
     IOThread *iothread;
+    bool strict;
+    bool reorder;
+    uint64_t reorder_seed;
+    char *inject;
 
     char *name;             /* in messages */
     uint16_t sfunc;
@@ -134,6 +138,10 @@ struct SdxiState {
 /* properties.c */
 void sdxi_properties_init(ObjectClass *oc);
 struct sdxi_config sdxi_properties_config(SdxiState *s);
+
+/* debug.c */
+void sdxi_debug_class_init(ObjectClass *oc);
+bool sdxi_debug_realize(SdxiState *s, Error **errp);
 
 /* worker.c */
 bool sdxi_worker_init(SdxiState *s, Error **errp);

@@ -1,0 +1,142 @@
+/*
+ * SDXI function: the properties that help to debug a driver
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hw/core/qdev-properties.h"
+#include "qapi/error.h"
+#include "qapi/visitor.h"
+#include "qobject/qdict.h"
+#include "qobject/qlist.h"
+#include "qobject/qnum.h"
+#include "sdxi.h"
+
+static bool sdxi_inject(SdxiState *s, const char *rules, Error **errp)
+{
+    char why[512];
+
+    if (!sdxi_fn_inject(s->fn, rules, why, sizeof(why))) {
+        error_setg(errp, "inject: %s", why);
+        return false;
+    }
+    return true;
+}
+
+static char *sdxi_inject_get(Object *obj, Error **errp)
+{
+    return g_strdup(SDXI(obj)->inject ?: "");
+}
+
+static void sdxi_inject_set(Object *obj, const char *rules, Error **errp)
+{
+    SdxiState *s = SDXI(obj);
+
+    /* Until then there are no limits to check the rules against. */
+    if (qdev_is_realized(DEVICE(obj))) {
+        bool accepted;
+
+        sdxi_lock(s);
+        accepted = sdxi_inject(s, rules, errp);
+        sdxi_unlock(s);
+        if (!accepted) {
+            return;
+        }
+        sdxi_worker_kick(s);
+    }
+    g_free(s->inject);
+    s->inject = g_strdup(rules);
+}
+
+static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,
+                               void *opaque, Error **errp)
+{
+    SdxiState *s = SDXI(obj);
+
+    if (qdev_is_realized(DEVICE(obj))) {
+        qdev_prop_set_after_realize(DEVICE(obj), name, errp);
+        return;
+    }
+    s->reorder = visit_type_uint64(v, name, &s->reorder_seed, NULL);
+    if (!s->reorder) {
+        error_setg(errp, "reorder must be a seed: a number from 0 to %" PRIu64,
+                   UINT64_MAX);
+    }
+}
+
+static QDict *sdxi_cxt_status_dict(uint32_t id,
+                                   const struct sdxi_cxt_status *status)
+{
+    QDict *dict = qdict_new();
+
+    qdict_put_int(dict, "context", id);
+    qdict_put_str(dict, "state", sdxi_cxt_state_name(status->state));
+    qdict_put(dict, "read-index", qnum_from_uint(status->read_index));
+    qdict_put(dict, "write-index", qnum_from_uint(status->write_index));
+    qdict_put(dict, "descriptors", qnum_from_uint(status->counters.descriptors));
+    qdict_put(dict, "bytes", qnum_from_uint(status->counters.bytes));
+    qdict_put(dict, "errors", qnum_from_uint(status->counters.errors));
+    qdict_put_str(dict, "waiting-for", status->waiting_for);
+    return dict;
+}
+
+static QDict *sdxi_status_dict(SdxiState *s)
+{
+    uint64_t sts0 = sdxi_fn_read(s->fn, SDXI_MMIO_STS0, sizeof(sts0));
+    QDict *dict = qdict_new();
+    QList *contexts = qlist_new();
+
+    for (uint32_t id = 0; id < s->params.contexts; id++) {
+        struct sdxi_cxt_status status;
+
+        if (sdxi_fn_cxt_status(s->fn, id, &status)) {
+            qlist_append(contexts, sdxi_cxt_status_dict(id, &status));
+        }
+    }
+    qdict_put_str(dict, "state",
+                  sdxi_fn_state_name(SDXI_GET(SDXI_STS0_FN_GSV, sts0)));
+    qdict_put_bool(dict, "bus-master", !s->no_dma);
+    qdict_put(dict, "contexts", contexts);
+    return dict;
+}
+
+static void sdxi_status_get(Object *obj, Visitor *v, const char *name,
+                            void *opaque, Error **errp)
+{
+    SdxiState *s = SDXI(obj);
+    QObject *status;
+
+    if (!qdev_is_realized(DEVICE(obj))) {
+        error_setg(errp, "the function is not realized");
+        return;
+    }
+    sdxi_lock(s);
+    status = QOBJECT(sdxi_status_dict(s));
+    sdxi_unlock(s);
+    visit_type_any(v, name, &status, errp);
+    qobject_unref(status);
+}
+
+bool sdxi_debug_realize(SdxiState *s, Error **errp)
+{
+    return !s->inject || sdxi_inject(s, s->inject, errp);
+}
+
+void sdxi_debug_class_init(ObjectClass *oc)
+{
+    object_class_property_add_str(oc, "inject", sdxi_inject_get,
+                                  sdxi_inject_set);
+    object_class_property_set_description(
+        oc, "inject", "Faults on demand, such as fail:cxt=1:nth=3;hold:cxt=2");
+
+    object_class_property_add(oc, "reorder", "uint64", NULL, sdxi_reorder_set,
+                              NULL, NULL);
+    object_class_property_set_description(
+        oc, "reorder", "Seed from which to run descriptors out of order");
+
+    object_class_property_add(oc, "status", "any", sdxi_status_get, NULL, NULL,
+                              NULL);
+    object_class_property_set_description(
+        oc, "status", "State, indexes and counters of each context in use");
+}

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+install_man('sdxictl.1', 'sdxi-client.7')
+
+# Each page, and the other calls that it describes.
+foreach page, calls : {
+  'sdxi_client_open': ['sdxi_client_query', 'sdxi_client_close'],
+  'sdxi_client_submit': ['sdxi_client_wait'],
+  'sdxi_client_grant': ['sdxi_client_revoke', 'sdxi_client_attach',
+                        'sdxi_client_detach'],
+  'sdxi_prep_memcpy': ['sdxi_prep_copy', 'sdxi_prep_repcopy',
+                       'sdxi_prep_wrt_imm', 'sdxi_prep_atomic', 'sdxi_prep_nop',
+                       'sdxi_desc_set_flags', 'sdxi_addr'],
+}
+  install_man(page + '.3')
+  foreach call : calls
+    install_symlink(call + '.3', pointing_to: page + '.3', install_tag: 'man',
+                    install_dir: get_option('mandir') / 'man3')
+  endforeach
+endforeach

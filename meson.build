@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+project(
+  'sdxi', 'c',
+  version: '0.1.0',
+  meson_version: '>= 1.5',
+  default_options: [
+    'buildtype=debugoptimized',
+    'c_std=gnu11',
+    'warning_level=2',
+    'werror=true',
+  ],
+)
+
+# Callbacks have parameters that they do not need.
+add_project_arguments('-Wno-unused-parameter', language: 'c')
+
+sdxi_inc = include_directories('include')
+
+subdir('engine')
+subdir('lib')
+subdir('tools')
+subdir('examples')
+subdir('tests')

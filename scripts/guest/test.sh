@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# For scripts that run in the guest, as /usr/share/sdxi/test.sh.
+set -eu
+
+fail() {
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+assert() {
+	"$@" || fail "$*"
+}
+
+assert_fails() {
+	command -v "$1" >/dev/null || fail "no such command: $1"
+	# In a subshell, so that a function which calls fail can be tried too.
+	if ("$@"); then fail "should have failed: $*"; fi
+}
+
+# assert_eq GOT WANT [WHAT]
+assert_eq() {
+	[ "$1" = "$2" ] || fail "${3:-value} is '$1', not '$2'"
+}
+
+# assert_match TEXT REGEX
+assert_match() {
+	printf '%s\n' "$1" | grep -Eq -e "$2" || fail "'$1' does not match '$2'"
+}
+
+assert_dmesg() {
+	dmesg | grep -Eq -e "$1" || fail "no kernel message matches '$1'"
+}
+
+assert_no_dmesg() {
+	if dmesg | grep -E -e "$1" >&2; then fail "a kernel message matches '$1'"; fi
+}
+
+# wait_for SECONDS COMMAND...
+wait_for() {
+	local deadline=$(($(date +%s) + $1))
+
+	shift
+	until "$@"; do
+		[ "$(date +%s)" -le $deadline ] || fail "timed out waiting for: $*"
+		usleep 100000
+	done
+}
+
+# Needs --debug-kernel.
+assert_no_leaks() {
+	local kmemleak=/sys/kernel/debug/kmemleak
+
+	[ -e $kmemleak ] || fail "this kernel has no kmemleak"
+	# An object is reported once it is 5 seconds old and a scan has found it
+	# unchanged since the one before.
+	sleep 5
+	echo scan >$kmemleak
+	echo scan >$kmemleak
+	if grep '' $kmemleak >&2; then fail "kernel memory leaked"; fi
+}
+
+is_sdxi() {
+	local class
+
+	[ -e "$1/class" ] && read -r class <"$1/class" && [ "$class" = 0x120100 ]
+}
+
+# The PCI address of each SDXI function.
+sdxi_functions() {
+	local path
+
+	for path in /sys/bus/pci/devices/*; do
+		if is_sdxi "$path"; then echo "${path##*/}"; fi
+	done
+}
+
+# The name of each dmaengine channel of an SDXI function.
+sdxi_channels() {
+	local path
+
+	for path in /sys/class/dma/*; do
+		if is_sdxi "$path/device"; then echo "${path##*/}"; fi
+	done
+}
+
+dmatest_log() {
+	dmesg | sed -n "/$1\$/,\$ s/^.*\] \(dmatest: \)/\1/p"
+}
+
+# run_dmatest [channels='NAME...'] [PARAMETER=VALUE...]
+# Prints dmatest's summary lines, and fails unless each thread passed in full.
+run_dmatest() {
+	local channels='' iterations=100 threads=1 parameters='' argument
+	local sysfs=/sys/module/dmatest/parameters mark channel want=0 passed
+
+	for argument; do
+		case $argument in
+		channels=*) channels=${argument#*=} ;;
+		iterations=*) iterations=$((${argument#*=})) ;;
+		threads_per_chan=*) threads=$((${argument#*=})) ;;
+		*) parameters="$parameters $argument" ;;
+		esac
+	done
+	[ "$iterations" -gt 0 ] || fail "iterations must be at least 1"
+	[ -n "$channels" ] || channels=$(sdxi_channels)
+	[ -n "$channels" ] || fail "no SDXI function has a dmaengine channel"
+
+	# Loaded afresh, so that nothing is left of the last run's parameters.
+	[ ! -d $sysfs ] || assert rmmod dmatest
+	read -r mark </proc/sys/kernel/random/uuid
+	echo "run_dmatest $mark" >/dev/kmsg
+	# shellcheck disable=SC2086
+	assert modprobe dmatest timeout=60000 iterations=$iterations \
+		threads_per_chan=$threads $parameters
+	for channel in $channels; do
+		echo "$channel" >$sysfs/channel || fail "dmatest cannot have $channel"
+		want=$((want + threads))
+	done
+	assert_eq "$(dmatest_log "$mark" | grep -c "Added $threads threads")" \
+		$((want / threads)) "the number of channels that can run this test"
+	echo 1 >$sysfs/run
+
+	# Not wait=1, which can return before the threads have started.
+	until [ "$(dmatest_log "$mark" | grep -c ': summary ')" -ge $want ]; do
+		dmesg | grep -q "$mark" || fail "the kernel log overflowed"
+		usleep 200000
+	done
+	assert rmmod dmatest
+
+	dmatest_log "$mark" | grep ': summary '
+	passed=$(dmatest_log "$mark" |
+		grep -c ": summary $iterations tests, 0 failures .*(0)\$" || :)
+	if [ "$passed" != $want ]; then
+		dmatest_log "$mark" | grep -v ': summary ' | tail -n 20 >&2
+		fail "$passed of $want dmatest threads passed"
+	fi
+}

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: MIT
+"""The guest's root file system, put together for each boot."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from .files import SCRIPTS
+from .messages import Failure
+from .steps import environment, output
+
+GUEST = SCRIPTS / "guest"
+# init renames it to the running kernel's release.
+MODULES = "lib/modules/0.0"
+# The guest holds the archive and its unpacked files in memory at once.
+MAX_COPY_BYTES = 512 << 20
+
+
+@dataclass
+class Contents:
+    programs: Path       # the project's, as installed under a prefix
+    copies: list[Path]   # the user's files
+    modules: list[Path]  # of two with one name, the later is taken
+    load: list[Path]     # which of those to load, in order
+
+
+def put(source: Path, target: Path, mode: int = 0o755) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    shutil.copyfile(source, target)
+    target.chmod(mode)
+
+
+def module_name(path: Path) -> str:
+    return re.sub(r"\W", "_", path.stem, flags=re.A)
+
+
+def add_libraries(root: Path, program: Path, search: str) -> None:
+    """Bring the loader and the shared libraries that a program needs."""
+    with program.open("rb") as file:
+        header = file.read(5)
+    if not header.startswith(b"\x7fELF"):
+        return
+    folder = root / ("lib32" if header[4] == 1 else "lib")
+    listing = os.fsdecode(subprocess.run(
+        ["ldd", program], capture_output=True,
+        env={**environment(), "LD_LIBRARY_PATH": search}).stdout)
+    for name in re.findall(r"^\t(.+) => not found", listing, re.M):
+        raise Failure(f"{program} needs {name}, which the host cannot find: "
+                      "set LD_LIBRARY_PATH")
+    for name, path in re.findall(r"^\t(?:(.+) => )?(/.+) \(0x", listing, re.M):
+        target = folder / name if name[:1] not in "/" else \
+            root / (name or path).lstrip("/")
+        if not target.exists():
+            put(Path(path), target)
+        # glibc opens this one at run time, to cancel or exit a thread.
+        unwinder = Path(path).with_name("libgcc_s.so.1")
+        if name == "libc.so.6" and unwinder.exists():
+            put(unwinder, folder / unwinder.name)
+
+
+def add_base(root: Path) -> None:
+    for name in ("bin dev etc/sdxi lib mnt proc root run sys tmp usr/bin "
+                 "usr/local/bin").split():
+        (root / name).mkdir(parents=True)
+    (root / "lib64").symlink_to("lib")
+    (root / "sbin").symlink_to("bin")
+    (root / "etc/passwd").write_text(
+        "root::0:0::/root:/bin/sh\nnobody:*:65534:65534::/:/bin/sh\n")
+    (root / "etc/group").write_text("root::0:\nnogroup::65534:\n")
+
+    busybox = Path(shutil.which("busybox") or "/bin/busybox")
+    put(busybox, root / "bin/busybox")
+    add_libraries(root, busybox, "")
+    for applet in set(output([busybox, "--list"]).split()) - {"busybox"}:
+        (root / "bin" / applet).symlink_to("busybox")
+    (root / "usr/bin/env").symlink_to("/bin/busybox")
+
+    put(GUEST / "init", root / "init")
+    put(GUEST / "fstab", root / "etc/fstab", 0o644)
+    put(GUEST / "test.sh", root / "usr/share/sdxi/test.sh", 0o644)
+    for script in (GUEST / "bin").iterdir():
+        put(script, root / "usr/bin" / script.name)
+
+
+def add_programs(root: Path, contents: Contents) -> None:
+    if sum(path.stat().st_size for path in contents.copies) > MAX_COPY_BYTES:
+        raise Failure(f"--copy takes at most {MAX_COPY_BYTES >> 20} MiB: "
+                      "share a folder instead (see docs/vm.md)")
+    ours = str(contents.programs / "lib")
+    for program in contents.programs.glob("bin/*"):
+        put(program, root / "usr/bin" / program.name)
+        add_libraries(root, program, ours)
+    search = ":".join(filter(None, (os.environ.get("LD_LIBRARY_PATH"), ours)))
+    for program in contents.copies:
+        with program.open("rb") as file:
+            if re.match(rb"#!.*\r\n", file.read(256)):
+                raise Failure(f"{program} has CRLF line ends, so the guest "
+                              "could not run it")
+        put(program, root / "usr/local/bin" / program.name)
+        add_libraries(root, program, search)
+
+
+def add_modules(root: Path, modules: list[Path]) -> None:
+    folder = root / MODULES
+    folder.mkdir(parents=True)
+    for module in modules:
+        put(module, folder / f"{module_name(module)}.ko", 0o644)
+    output(["depmod", "-b", root, folder.name])
+
+
+def write(archive: IO[bytes], contents: Contents, command: list[str],
+          terminal: bool) -> None:
+    job = {"modules": " ".join(map(module_name, contents.load)),
+           "terminal": ""}
+    if terminal:
+        columns, rows = shutil.get_terminal_size()
+        job["terminal"] = f"rows {rows} cols {columns}"
+        job["TERM"] = os.environ.get("TERM", "vt100")
+    script = "".join(f"{k}={shlex.quote(v)}\n" for k, v in job.items())
+    script += f"set -- {shlex.join(command)}\n"
+
+    mask = os.umask(0o022)
+    try:
+        with tempfile.TemporaryDirectory(prefix="sdxi-") as tmp:
+            root = Path(tmp)
+            root.chmod(0o755)
+            add_base(root)
+            add_programs(root, contents)
+            add_modules(root, contents.modules)
+            (root / "etc/sdxi/job").write_bytes(os.fsencode(script))
+            names = [".", *(p.relative_to(root) for p in root.rglob("*"))]
+            if subprocess.run(
+                    ["cpio", "--quiet", "-0", "-o", "-H", "newc", "-R", "0:0"],
+                    input=b"\0".join(map(os.fsencode, map(str, names))),
+                    stdout=archive, cwd=root).returncode:
+                raise Failure("cpio could not pack the guest's files")
+    finally:
+        os.umask(mask)

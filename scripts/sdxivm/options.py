@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: MIT
+"""The command line of scripts/vm."""
+
+import argparse
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_IOMMU = "dma"
+DEFAULT_TIMEOUT = 300
+MAX_TIMEOUT = 1_000_000
+MAX_FUNCTIONS = 24  # each takes a slot of the root bus
+
+
+@dataclass
+class Options:
+    command: list[str]
+    shell: bool
+    build: bool
+    iommu: str
+    devices: list[str]
+    qemu: list[str]
+    copies: list[Path]
+    modules: list[Path]
+    driver: bool
+    append: list[str]
+    kernel: Path | None
+    debug_kernel: bool
+    gdb: bool
+    trace: str | None
+    verbose: bool
+    timeout: float  # 0 for none
+
+
+def existing(text: str) -> Path:
+    if not text or not os.path.exists(text):
+        raise argparse.ArgumentTypeError(f"'{text}' does not exist")
+    return Path(text).absolute()
+
+
+def regular_file(text: str) -> Path:
+    if not existing(text).is_file():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a regular file")
+    return existing(text)
+
+
+def module(text: str) -> Path:
+    path = existing(text)
+    if not path.is_dir() and path.suffix not in (".ko", ".c"):
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a folder, a .c file or a .ko file")
+    return path
+
+
+def words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{error} in: {text}")
+
+
+def properties(text: str) -> str:
+    if re.search(r"(^|,)id=", text):
+        raise argparse.ArgumentTypeError(
+            "id cannot be set: the functions are sdxi0, sdxi1 and so on")
+    return re.sub(r"^sdxi(,|$)", "", text)
+
+
+def seconds(text: str) -> float:
+    if match := re.fullmatch(r"(\d+\.?\d*)([smh]?)", text.lower()):
+        value = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+        if value <= MAX_TIMEOUT:
+            return value
+    raise argparse.ArgumentTypeError(
+        f"'{text}' is not a time like 90 or 5m, up to {MAX_TIMEOUT} seconds")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "scripts/vm", usage="%(prog)s [OPTION...] [--shell | -- COMMAND...]",
+        description="Build what is missing, boot a guest that has SDXI "
+        "functions, and run dmatest, a shell or a command in it.",
+        epilog="Options marked * can be repeated. docs/vm.md has the rest.",
+        allow_abbrev=False)
+    add = parser.add_argument
+    add("--shell", action="store_true", help="open a shell in the guest")
+    add("--build", action="store_true", help="only build; do not boot")
+
+    add = parser.add_argument_group("the machine").add_argument
+    add("--iommu", choices=("none", "dma", "sva"), default=DEFAULT_IOMMU,
+        help="VT-d: absent, for DMA, or with shared virtual addressing too "
+        "(default: %(default)s)")
+    add("--device", dest="devices", metavar="PROPS", type=properties,
+        action="append", default=[],
+        help="* a function with these properties, or '' for the defaults")
+    add("--qemu", metavar="ARGS", type=words, action="extend", default=[],
+        help="* more arguments for QEMU, such as '-m 4G -smp 4'")
+
+    add = parser.add_argument_group("the guest").add_argument
+    add("--copy", dest="copies", metavar="FILE", type=regular_file,
+        action="append", default=[], help="* put a file on the guest's PATH")
+    add("--module", dest="modules", metavar="PATH", type=module,
+        action="append", default=[],
+        help="* load a .ko file, or build and load a .c file or a folder")
+    add("--no-driver", dest="driver", action="store_false",
+        help="do not load our driver")
+    add("--append", metavar="TEXT", action="append", default=[],
+        help="* add to the kernel's command line, such as sdxi.channels=2")
+    add("--kernel", metavar="PATH", type=existing,
+        help="boot this bzImage, build folder or source tree")
+
+    add = parser.add_argument_group("finding bugs").add_argument
+    add("--debug-kernel", action="store_true",
+        help="boot a kernel with KASAN, lockdep, kmemleak and more")
+    add("--gdb", action="store_true", help="wait for gdb before booting")
+    add("--trace", metavar="PATTERN", nargs="?", const="sdxi_*",
+        help="print QEMU's trace events (default: %(const)s)")
+    add("-v", "--verbose", action="store_true",
+        help="print QEMU's command line and the kernel's messages")
+    add("--timeout", metavar="SECONDS", type=seconds,
+        help=f"give up after this long, or 0 for never (default: "
+        f"{DEFAULT_TIMEOUT}, or never with --shell or --gdb)")
+    return parser
+
+
+def parse(args: list[str]) -> Options:
+    parser = make_parser()
+    own, command = [], []
+    rest = iter(args)
+    for arg in rest:
+        if arg == "--":
+            command = list(rest)
+            if not command:
+                parser.error("a command must follow --")
+        elif arg == "--qemu" and (value := next(rest, None)) is not None:
+            own.append(f"--qemu={value}")  # or argparse takes it for an option
+        else:
+            own.append(arg)
+    parsed, unknown = parser.parse_known_args(own)
+    if unknown:
+        parser.error(f"unknown argument '{unknown[0]}' (a command goes after "
+                     "--, and QEMU's arguments in --qemu '...')")
+    if parsed.timeout is None:
+        parsed.timeout = 0 if parsed.shell or parsed.gdb else DEFAULT_TIMEOUT
+    options = Options(command=command, **vars(parsed))
+    options.devices = options.devices or [""]
+
+    if options.shell and command:
+        parser.error("give --shell or a command, not both")
+    if len(options.devices) > MAX_FUNCTIONS:
+        parser.error(f"at most {MAX_FUNCTIONS} functions fit")
+    named: dict[str, Path] = {}
+    for path in options.copies:
+        if not named.setdefault(path.name, path).samefile(path):
+            parser.error(f"--copy: two files are named '{path.name}'")
+    if options.debug_kernel and options.kernel and (
+            options.kernel.is_file() or (options.kernel / ".config").exists()):
+        parser.error("--debug-kernel cannot change a kernel that is already "
+                     "configured")
+    return options

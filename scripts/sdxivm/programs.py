@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: MIT
+"""Build the project's user programs, with meson, for the guest."""
+
+import json
+from pathlib import Path
+
+from . import cache, files, kernel, sources
+from .files import ROOT
+from .messages import Failure
+from .steps import JOBS, Step
+
+# Nothing in these goes into an installed program.
+UNRELATED_TESTS = ("guest", "kmod", "kunit", "qtest", "scripts", "unit")
+
+
+def build_folder() -> Path:
+    """meson's build folder for this checkout. Change it under lock_name()."""
+    return cache.workspace() / "meson"
+
+
+def lock_name() -> str:
+    return f"meson-{cache.workspace().name}"
+
+
+def configure(step: Step, again: bool = False) -> None:
+    folder = build_folder()
+    env = sources.python_tools()
+    if again or not (folder / "build.ninja").exists():
+        step.run(["meson", "setup", "--reconfigure", "--prefix=/usr",
+                  "--libdir=lib", f"-Dlinux_source={kernel.source_tree()}",
+                  folder, ROOT], env=env)
+    else:
+        step.run(["ninja", "build.ninja"], folder, env)
+
+
+def inputs() -> files.Snapshot:
+    return {
+        **{path.name: path.read_bytes()
+           for path in sorted(ROOT.glob("meson*")) if path.is_file()},
+        **files.project("include", "engine", "lib", "tools"),
+        **files.snapshot(ROOT / "examples", "examples", ["kernel"]),
+        **files.snapshot(ROOT / "tests", "tests", UNRELATED_TESTS)}
+
+
+def installed() -> Path:
+    """A folder that holds what "meson install" puts under the prefix."""
+    source = inputs()
+
+    def build(into: Path) -> None:
+        folder = build_folder()
+        env = sources.python_tools()
+        step = Step("building the programs", "programs")
+        configure(step)
+        plan = json.loads(
+            (folder / "meson-info/intro-install_plan.json").read_bytes())
+        targets = [Path(target).relative_to(folder)
+                   for target in plan.get("targets", ())]
+        if targets:
+            step.run(["ninja", JOBS, *targets], folder, env)
+        step.run(["meson", "install", "--no-rebuild", "--destdir", into],
+                 folder, env)
+        # meson reads the checkout itself, not our snapshot of it.
+        if inputs() != source:
+            raise Failure("the sources changed during the build: run again")
+
+    return cache.product("programs", (source, sources.LINUX.name),
+                         lock_name(), build) / "usr"

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: MIT
 subdir('client')
+subdir('kselftest')

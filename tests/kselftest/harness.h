@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* The kernel's harness, with room for a slow emulator. One per program. */
+#ifndef SDXI_SELFTEST_HARNESS_H
+#define SDXI_SELFTEST_HARNESS_H
+
+#include "kselftest_harness.h"
+#include "util.h"
+
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT (3 * PATIENCE_MS / 1000)
+
+/* Ends a forked child, with the verdict of its EXPECTs. */
+#define END_CHILD() _exit(_metadata->exit_code)
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the selftests share: a context driven by raw ioctls and stores, so that
+ * they test the driver and the function without the client library.
+ *
+ * Calls that can fail return a negative errno. Those that return nothing or a
+ * pointer end the test if they fail.
+ */
+#ifndef SDXI_SELFTEST_UTIL_H
+#define SDXI_SELFTEST_UTIL_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <sdxi/desc.h>
+#include <sdxi/ioctl.h>
+#include <sdxi/regs.h>
+#include <sdxi/tables.h>
+
+#define DEVICE		"/dev/sdxi0"
+#define SYSFS		"/sys/class/sdxi/sdxi0/"
+#define PAGE		4096UL
+#define MIB		(1UL << 20)
+#define KERNEL_ADDRESS	0xffffffff81000000ULL
+
+/* Only a failure waits this long. An emulator on a busy host is very slow. */
+#define PATIENCE_MS	60000
+
+#define addr(ptr)	((__u64)(uintptr_t)(ptr))
+#define load(ptr)	__atomic_load_n(ptr, __ATOMIC_ACQUIRE)
+#define store(ptr, val)	__atomic_store_n(ptr, val, __ATOMIC_RELEASE)
+
+/* A request's argument, as in ARGS(dev_attr, .attr = 1). */
+#define ARGS(name, ...)							\
+	((struct sdxi_##name##_args){					\
+		.argsz = sizeof(struct sdxi_##name##_args), __VA_ARGS__	\
+	})
+
+/* Whether the condition came true in time. */
+#define eventually(condition) ({					\
+	double __deadline = now() + PATIENCE_MS / 1000.0;		\
+	bool __met;							\
+									\
+	while (!(__met = (condition)) && now() < __deadline)		\
+		usleep(200);						\
+	__met;								\
+})
+
+struct cxt {
+	int dev, fd;
+	struct sdxi_create_cxt_args args;
+	struct sdxi_desc *ring;
+	struct sdxi_cxt_sts *sts;
+	__u64 *write_index;
+	struct sdxi_cst_blk *block;
+	__u64 *doorbell;
+	size_t doorbell_bytes;
+};
+
+double now(void);
+int request(int fd, unsigned long number, void *args);
+/* Returns the events that came within the time-out, or 0. */
+int poll_fd(int fd, int timeout_ms);
+long read_number(const char *path);
+int write_text(const char *path, const char *text);
+__u64 get_attr(int fd, __u64 attr);
+void drop_privileges(void);
+/* Returns the child's wait status. */
+int reap(pid_t pid);
+void send_fd(int sock, int fd);
+int receive_fd(int sock);
+
+/* Anonymous memory: untouched unless the flags have MAP_POPULATE. */
+void *map(size_t len, int flags);
+/* A pattern in which no two words are alike. */
+void fill(void *buf, size_t len, __u64 seed);
+void *map_filled(size_t len, __u64 seed);
+bool is_filled(const void *buf, size_t len, __u64 seed);
+bool is_zero(const void *buf, size_t len);
+
+/* Opens the device, and sets args up with untouched memory. */
+void cxt_prepare(struct cxt *c, __u32 entries);
+/* Creates the context and maps its doorbell. */
+int cxt_create(struct cxt *c);
+void cxt_open(struct cxt *c);
+void cxt_close(struct cxt *c);
+
+/* Raises Write_Index, and only then makes the descriptor valid and rings. */
+void cxt_push(struct cxt *c, const struct sdxi_desc *d);
+/* The same, with the context's one completion block. */
+void cxt_start(struct cxt *c, struct sdxi_desc *d);
+int cxt_wait(struct cxt *c);
+int cxt_run(struct cxt *c, struct sdxi_desc *d);
+int cxt_copy_keys(struct cxt *c, __u16 dst_akey, void *dst, __u16 src_akey,
+		  const void *src, size_t len);
+int cxt_copy(struct cxt *c, void *dst, const void *src, size_t len);
+/* Queues far more copies than a test takes time, and sees the first begin. */
+void cxt_flood(struct cxt *c, __u16 dst_akey, void *dst, size_t len);
+/* Whether the context can still copy. */
+bool cxt_works(struct cxt *c);
+/* Waits for the driver to report that the context was killed. */
+bool cxt_died(struct cxt *c);
+void cxt_kill(struct cxt *c);
+
+int get_akey(struct cxt *c, __u32 index, __u32 data[4]);
+int set_akey(struct cxt *c, __u32 index, const __u32 data[4]);
+
+#endif

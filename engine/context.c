@@ -280,7 +280,7 @@ enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt)
     uint64_t now;
 
     cxt->wait = SDXI_WAIT_MEMORY;
-    if (!cxt->requests && !cxt->stop)
+    if (!cxt->requests && !cxt->stop && !sdxi_fn_stopping(fn))
         return SDXI_WAIT;
 
     now = fn->ops.now(fn->host);

@@ -1,3 +1,9 @@
 # SPDX-License-Identifier: MIT
 subdir('client')
-subdir('kselftest')
+
+launch = find_program('../scripts/sdxivm/launch')
+
+test('qtest', launch, args: ['qtest', '--tap', '-k'], suite: 'qtest',
+     protocol: 'tap', timeout: 1800, priority: 10)
+
+subdir('guest')

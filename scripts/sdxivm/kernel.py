@@ -22,7 +22,8 @@ KEPT = (IMAGE, "vmlinux", ".config", "Makefile", "Module.symvers",
         "tools/objtool/objtool")
 # The guest gets these of a tree's modules: a distribution's would not fit.
 GUEST_MODULES = re.compile(
-    r"drivers/(dma/|virtio/|\w+/virtio_)|lib/kunit/|fs/(9p|netfs)/|net/9p/")
+    r"drivers/(dma/|vfio/|virtio/|\w+/virtio_)|lib/kunit/|virt/lib/"
+    r"|fs/(9p|netfs)/|net/9p/")
 
 
 @dataclass(frozen=True)

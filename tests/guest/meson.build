@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+# Every script here is a test. scripts/vm bounds the time of each boot.
+guest_scripts = run_command('sh', '-c', 'cd "$0" && ls *.sh',
+                            meson.current_source_dir(), check: true)
+
+foreach script : guest_scripts.stdout().split()
+  test(
+    script.substring(0, -3), launch,
+    args: ['guest-test', meson.current_source_dir() / script],
+    suite: script.startswith('soak') ? 'soak' : 'guest',
+    protocol: 'tap',
+    timeout: 0,
+  )
+endforeach

@@ -8,7 +8,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-DEFAULT_IOMMU = "dma"
+DEFAULT_IOMMU = "sva"
 DEFAULT_TIMEOUT = 300
 MAX_TIMEOUT = 1_000_000
 MAX_FUNCTIONS = 24  # each takes a slot of the root bus

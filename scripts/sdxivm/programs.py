@@ -10,7 +10,8 @@ from .messages import Failure
 from .steps import JOBS, Step
 
 # Nothing in these goes into an installed program.
-UNRELATED_TESTS = ("guest", "kmod", "kunit", "qtest", "scripts", "unit")
+UNRELATED_TESTS = ("guest", "kmod", "kunit", "lint", "qtest", "scripts",
+                   "unit")
 
 
 def build_folder() -> Path:

@@ -13,9 +13,9 @@ def results(text: str) -> list[tuple[bool, str]]:
 
 
 def count(text: str) -> Counter[str]:
-    return Counter("failed" if not ok else
-                   "skipped" if re.search(r"# *SKIP", rest, re.I) else "passed"
-                   for ok, rest in results(text))
+    """A skip fails: we build the whole machine, so nothing may be missing."""
+    return Counter("passed" if ok and not re.search(r"# *SKIP", rest, re.I)
+                   else "failed" for ok, rest in results(text))
 
 
 def comment(text: str) -> None:

@@ -7,19 +7,21 @@ import os
 import re
 import subprocess
 from collections import Counter
-from contextlib import chdir
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import cache, guest_test, host, options, programs, qemu, sources, tap, vm
-from .files import ROOT
+from . import cache, host, programs, sources, tap, test_builds
 from .messages import Failure, say, tail
 from .steps import JOBS, Step, environment
 
 # Run only when named.
 SLOW_SUITE = "soak"
 FAILURE_LINES = 200
+CORES = len(os.sched_getaffinity(0))
+# A guest has two vCPUs, but spends much of its life on one. So two tests may
+# share two cores, where each runs at no less than half speed.
+DEFAULT_JOBS = max(min(CORES, 2), CORES // 2)
 
 
 @dataclass
@@ -28,6 +30,9 @@ class Test:
     suites: list[str]
     command: list[str]
     targets: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.suites[0]}/{self.name}".lstrip("/")
 
     def is_named(self, pattern: str) -> bool:
         names = [*self.suites, *(f"{s}/{self.name}" for s in self.suites)]
@@ -56,32 +61,27 @@ def choose(tests: list[Test], patterns: list[str]) -> list[Test]:
     return [test for test in tests if any(map(test.is_named, patterns))]
 
 
-def build_for(test: Test) -> None:
-    """Do the long builds here, where they show progress and no clock runs."""
-    match test.command[1:]:
-        case ["guest-test", script]:
-            with chdir(ROOT):
-                for boot in guest_test.boots(Path(script)):
-                    vm.build(options.parse(boot))
-        case ["qtest", *args]:
-            qemu.binary(asan="--asan" in args)
-            qemu.qtest()
-    if "scripts" in test.suites:
-        vm.build(options.parse([]))
-
-
-def prepare(patterns: list[str]) -> list[Test]:
-    folder = programs.build_folder()
-    sources.python_tools()
+def configured(patterns: list[str]) -> list[Test]:
     with cache.lock(programs.lock_name()):
-        step = Step("building the tests", "tests")
         # Afresh, since meson finds some tests by listing their folder.
-        programs.configure(step, again=True)
-        tests = choose(known_tests(folder), patterns)
-        if targets := {name for test in tests for name in test.targets}:
-            step.run(["ninja", JOBS, *sorted(targets)], folder,
-                     sources.python_tools())
-    return tests
+        programs.configure(Step("finding the tests", "tests"), again=True)
+        return choose(known_tests(programs.build_folder()), patterns)
+
+
+def compile_programs(tests: list[Test]) -> None:
+    if targets := {name for test in tests for name in test.targets}:
+        with cache.lock(programs.lock_name()):
+            Step("building the tests", "tests").run(
+                ["ninja", JOBS, *sorted(targets)], programs.build_folder(),
+                sources.python_tools())
+
+
+def built(tests: list[Test]) -> list[Test]:
+    """Build for these tests, and return those that can run."""
+    compile_programs(tests)
+    needs = [test_builds.needs(test.command, test.suites) for test in tests]
+    failed = test_builds.failing([need for own in needs for need in own])
+    return [test for test, own in zip(tests, needs) if failed.isdisjoint(own)]
 
 
 def tally(log: Path, verbose: bool) -> Counter[str]:
@@ -90,29 +90,28 @@ def tally(log: Path, verbose: bool) -> Counter[str]:
     for test in map(json.loads, log.read_text().splitlines()):
         stdout = test.get("stdout") or ""
         counts = tap.count(stdout)
-        if test["result"] == "SKIP":
-            counts["skipped"] = counts["skipped"] or 1
-        elif test["result"] != "OK":
+        if test["result"] != "OK":
             counts["failed"] = counts["failed"] or 1
         elif not counts:
             counts["passed"] = 1
         total += counts
         if counts["failed"] and not verbose:
             print(f"\n=== {test['name']}: {test['result']}")
-            shown = re.sub(r"(?m)^(# )?ok .*\n", "", stdout)
+            shown = re.sub(r"(?mi)^(# )?ok (?!.*# *SKIP).*\n", "", stdout)
             for text in shown, test.get("stderr") or "":
                 print(tail(text, FAILURE_LINES))
     return total
 
 
-def run(tests: list[Test], verbose: bool) -> Counter[str]:
+def run(tests: list[Test], jobs: int, verbose: bool) -> Counter[str]:
     folder = programs.build_folder()
     name = f"run-{os.getpid()}"
     log = folder / "meson-logs" / f"{name}.json"
     log.unlink(missing_ok=True)
     # meson takes a test's name, and a colon, to start with its project's.
     command = ["meson", "test", "-C", str(folder), "--no-rebuild",
-               f"--logbase={name}", *(["--verbose"] if verbose else []),
+               f"--logbase={name}", f"--num-processes={jobs}",
+               *(["--verbose"] if verbose else []),
                *(f"sdxi:{test.name}" for test in tests)]
     env = {**os.environ, "PATH": environment()["PATH"],
            **sources.python_tools(), "PYTHONDONTWRITEBYTECODE": "1"}
@@ -130,27 +129,47 @@ def run(tests: list[Test], verbose: bool) -> Counter[str]:
     return counts
 
 
-def main(args: list[str]) -> int:
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number above 0")
+    return int(text)
+
+
+def parse(args: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "scripts/test", description="Run the tests. See docs/testing.md.")
     parser.add_argument("names", nargs="*", metavar="SUITE[/TEST]",
-                        help="what to run; * matches anything (default: all)")
+                        help="what to run; * matches anything (default: all "
+                        f"but {SLOW_SUITE})")
+    parser.add_argument("-j", "--jobs", type=positive, default=DEFAULT_JOBS,
+                        help="tests to run at once (default: %(default)s)")
     parser.add_argument("-v", "--verbose", action="store_true",
                         help="show the output of every test")
     parser.add_argument("--list", action="store_true",
                         help="name the tests, and run none")
-    parsed = parser.parse_args(args)
+    return parser.parse_intermixed_args(args)
 
-    host.prepare(testing=True)
-    tests = prepare(parsed.names)
-    if parsed.list:
+
+def main(args: list[str]) -> int:
+    parsed = parse(args)
+    counts: Counter[str] = Counter()
+    try:
+        host.prepare(testing=True)
+        tests = configured(parsed.names)
+        if parsed.list:
+            print(*tests, sep="\n")
+            return 0
+        ready = built(tests)
+        if ready:
+            counts = run(ready, parsed.jobs, parsed.verbose)
         for test in tests:
-            print(f"{test.suites[0]}/{test.name}".lstrip("/"))
-        return 0
-    for test in tests:
-        build_for(test)
-    counts = run(tests, parsed.verbose)
-    if counts["skipped"]:
-        say(f"{counts['skipped']} skipped")
+            if test not in ready:
+                print(f"=== {test}: not run, since a build failed")
+                counts["failed"] += 1
+    except Failure as failure:
+        if failure.status != Failure.STATUS:
+            raise
+        say(str(failure))
+        counts["failed"] += 1
     print(f"{counts['passed']} passed, {counts['failed']} failed")
     return 1 if counts["failed"] else 0

@@ -4,11 +4,16 @@ guest_scripts = run_command('sh', '-c', 'cd "$0" && ls *.sh',
                             meson.current_source_dir(), check: true)
 
 foreach script : guest_scripts.stdout().split()
+  soak = script.startswith('soak')
+  slow = import('fs').read(script).contains('--debug-kernel')
   test(
     script.substring(0, -3), launch,
     args: ['guest-test', meson.current_source_dir() / script],
-    suite: script.startswith('soak') ? 'soak' : 'guest',
+    suite: soak ? 'soak' : 'guest',
     protocol: 'tap',
     timeout: 0,
+    is_parallel: not soak,
+    # The longest start first, so that the run does not end on one core.
+    priority: slow ? 20 : 5,
   )
 endforeach

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+"""Do the tests' long builds first: they show progress, and no clock runs."""
+
+import subprocess
+from contextlib import ExitStack, chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import build, guest_test, options, vm
+from .files import ROOT, SCRIPTS
+from .messages import Failure, say
+
+# Each lane builds in order, and the lanes side by side: one has the cores
+# while the other fetches, configures or links.
+LANES = (("qemu", "qtest", "qemu-asan", "sparse"), ("kernel", "debug-kernel"))
+
+
+@dataclass(frozen=True)
+class Guest:
+    """Those options of a boot that decide what is built."""
+    kernel: Path | None = None
+    debug_kernel: bool = False
+    driver: bool = True
+    modules: tuple[Path, ...] = ()
+
+    def arguments(self) -> list[str]:
+        return [*[f"--kernel={self.kernel}"] * bool(self.kernel),
+                *["--debug-kernel"] * self.debug_kernel,
+                *["--no-driver"] * (not self.driver),
+                *(f"--module={path}" for path in self.modules)]
+
+
+# A name is one of build.TARGETS.
+Need = str | Guest
+
+
+def guest_needs(script: Path) -> list[Need]:
+    found: list[Need] = ["qemu"]
+    for arguments in guest_test.boots(script):
+        with chdir(ROOT):
+            boot = options.parse(arguments)
+        found += ["debug-kernel" if boot.debug_kernel else "kernel",
+                  Guest(boot.kernel, boot.debug_kernel, boot.driver,
+                        tuple(boot.modules))]
+    return found
+
+
+def needs(command: list[str], suites: list[str]) -> list[Need]:
+    match command[1:]:
+        case ["guest-test", script]:
+            return guest_needs(Path(script))
+        case ["qtest", *args]:
+            return ["qemu-asan" if "--asan" in args else "qemu", "qtest"]
+        case ["lint", "sparse"]:
+            return ["kernel", "sparse"]
+    return ["qemu", "kernel", Guest()] if "scripts" in suites else []
+
+
+def run_lanes(wanted: list[Need]) -> None:
+    with ExitStack() as cleanup:
+        children = []
+        for lane in LANES:
+            if targets := [name for name in lane if name in wanted]:
+                child = cleanup.enter_context(subprocess.Popen(
+                    [str(SCRIPTS / "sdxivm/launch"), "build", *targets],
+                    stdout=subprocess.DEVNULL))
+                cleanup.callback(child.terminate)
+                children.append(child)
+        for child in children:
+            child.wait()
+
+
+def failing(wanted: list[Need]) -> set[Need]:
+    """Build each of these, and return those that cannot be built."""
+    run_lanes(wanted)
+    failed = set()
+    for need in dict.fromkeys(wanted):
+        try:
+            if isinstance(need, Guest):
+                vm.build(options.parse(need.arguments()))
+            else:
+                build.TARGETS[need]()
+        except Failure as failure:
+            say(str(failure))
+            failed.add(need)
+    return failed

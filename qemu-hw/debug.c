@@ -50,7 +50,7 @@ static void sdxi_inject_set(Object *obj, const char *rules, Error **errp)
 }
 
 static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,
-                               void *opaque, Error **errp)
+                             void *opaque, Error **errp)
 {
     SdxiState *s = SDXI(obj);
 
@@ -58,7 +58,7 @@ static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    s->reorder = visit_type_uint64(v, name, &s->reorder_seed, NULL);
+    s->reorder = visit_type_size(v, name, &s->reorder_seed, NULL);
     if (!s->reorder) {
         error_setg(errp, "reorder must be a seed: a number from 0 to %" PRIu64,
                    UINT64_MAX);
@@ -74,7 +74,8 @@ static QDict *sdxi_cxt_status_dict(uint32_t id,
     qdict_put_str(dict, "state", sdxi_cxt_state_name(status->state));
     qdict_put(dict, "read-index", qnum_from_uint(status->read_index));
     qdict_put(dict, "write-index", qnum_from_uint(status->write_index));
-    qdict_put(dict, "descriptors", qnum_from_uint(status->counters.descriptors));
+    qdict_put(dict, "descriptors",
+              qnum_from_uint(status->counters.descriptors));
     qdict_put(dict, "bytes", qnum_from_uint(status->counters.bytes));
     qdict_put(dict, "errors", qnum_from_uint(status->counters.errors));
     qdict_put_str(dict, "waiting-for", status->waiting_for);

@@ -5,6 +5,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "hw/core/boards.h"
 #include "hw/core/qdev-properties.h"
 #include "hw/pci/msix.h"
 #include "hw/pci/pci_bridge.h"
@@ -13,6 +14,7 @@
 #include "qemu/range.h"
 #include "qemu/units.h"
 #include "system/address-spaces.h"
+#include "system/tcg.h"
 #include "sdxi.h"
 #include "trace.h"
 
@@ -140,7 +142,7 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
 {
     SdxiState *s = SDXI(pdev);
 
-    /* First, as QEMU lets go of a PASID's notifiers only while PASIDs are on. */
+    /* First: QEMU lets go of a PASID's notifiers only while PASIDs are on. */
     if (ranges_overlap(addr, len, SDXI_CAP_ATS + PCI_ATS_CTRL, 2) ||
         ranges_overlap(addr, len, SDXI_CAP_PASID + PCI_PASID_CTRL, 2)) {
         sdxi_ats_reset(s);
@@ -211,6 +213,13 @@ static void sdxi_init_atomics(SdxiState *s)
         pci_long_test_and_set_mask(devcap2, SDXI_PORT_ATOMICS);
         s->port_atomics = true;
     }
+}
+
+/* With one vCPU thread, TCG emits plain code for the guest's own atomics. */
+static bool sdxi_vcpus_are_atomic(void)
+{
+    return !tcg_enabled() ||
+           (qemu_tcg_mttcg_enabled() && current_machine->smp.max_cpus > 1);
 }
 
 static void sdxi_init_config_space(SdxiState *s)
@@ -311,6 +320,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     sdxi_ram_init(&s->bus, s, pci_get_address_space(pdev));
     sdxi_ram_init(&s->memory, s, &address_space_memory);
     s->no_dma = sdxi_why_no_dma(pdev);
+    s->warn_of_atomics = !sdxi_vcpus_are_atomic();
     QLIST_INSERT_HEAD(&sdxi_functions, s, next);
 }
 

@@ -1,8 +1,8 @@
 /*
  * SDXI function: its accesses as a bus master
  *
- * Only plain RAM is reached without the BQL. An IOMMU needs it to report a fault,
- * so translations are made under it too, though the copying is not.
+ * Only plain RAM is reached without the BQL. An IOMMU needs it to report a
+ * fault, so translations are made under it too, though the copying is not.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -51,8 +51,8 @@ static enum sdxi_status sdxi_iommu_translate(SdxiState *s, void *opaque)
     RCU_READ_LOCK_GUARD();
     while (t->len < access->len) {
         hwaddr addr = access->addr + t->len;
-        IOMMUTLBEntry entry =
-            address_space_get_iotlb_entry(s->bus.as, addr, access->write, attrs);
+        IOMMUTLBEntry entry = address_space_get_iotlb_entry(
+            s->bus.as, addr, access->write, attrs);
         hwaddr phys = entry.translated_addr | (addr & entry.addr_mask);
 
         if (!entry.perm && !t->len) {

@@ -129,7 +129,7 @@ void sdxi_properties_init(ObjectClass *oc)
     object_class_property_set_description(
         oc, "strict", "Also report what works by luck, under -d guest_errors");
     object_class_property_set_description(
-        oc, "iothread", "Where the work runs, by default on a thread of its own");
+        oc, "iothread", "Where the work runs, by default on its own thread");
 }
 
 /* Fills in the defaults that depend on other properties, too. */

@@ -2,8 +2,8 @@
  * SDXI function: where the RAM of an address space is
  *
  * The worker copies through host pointers that it finds in this table, with no
- * BQL, RCU or reference counts. A new table goes in under the device's lock, so no
- * slice of a copy outlasts the memory map that it started with.
+ * BQL, RCU or reference counts. A new table goes in under the device's lock, so
+ * no slice of a copy outlasts the memory map that it started with.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

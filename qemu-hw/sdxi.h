@@ -1,13 +1,13 @@
 /*
  * SDXI (SNIA Smart Data Accelerator Interface) function
  *
- * The engine holds every rule of SDXI. This directory makes a PCIe device of it.
+ * The engine holds every rule of SDXI. This directory makes it a PCIe device.
  *
  * Locking: SdxiState.lock guards the engine and all that it reaches without the
- * BQL. The worker holds it for one turn at a time, so whoever takes it knows that
- * no DMA is under way. The BQL comes first: the worker leaves the lock to get at
- * anything that needs the BQL (see sdxi_call_with_bql()). Nothing that may touch
- * guest MMIO runs under the lock, since that can lead back into this device.
+ * BQL. The worker holds it for one turn at a time, so whoever takes it knows
+ * that no DMA is under way. The BQL comes first: the worker leaves the lock to
+ * get at anything that needs the BQL (see sdxi_call_with_bql()). Nothing that
+ * may touch guest MMIO runs under the lock, since that can lead back here.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -133,6 +133,7 @@ struct SdxiState {
     SdxiAts ats;
     SdxiPri pri;
     SdxiLogLimit log;
+    bool warn_of_atomics;   /* they are weak, and the user has yet to be told */
 };
 
 /* properties.c */

@@ -1,8 +1,8 @@
 /*
  * SDXI function: the worker, which runs the engine on an IOThread
  *
- * The worker may wait for the BQL, so nothing waits for the worker under the BQL,
- * except for its lock. That is why it is taken down in the background.
+ * The worker may wait for the BQL, so nothing waits for the worker under the
+ * BQL, except for its lock. That is why it is taken down in the background.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -121,8 +121,8 @@ static void sdxi_call_bh(void *opaque)
 }
 
 /*
- * As sdxi_call_with_bql(), for what may run another device's MMIO handler. Those
- * can wait for I/O in ways that an IOThread must not.
+ * As sdxi_call_with_bql(), for what may run another device's MMIO handler.
+ * Those can wait for I/O in ways that an IOThread must not.
  */
 enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
                                         void *opaque)
@@ -139,8 +139,8 @@ enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
 }
 
 /*
- * Lets the worker make a call with the BQL instead of its lock. If the VM was
- * paused or the function was reprogrammed meanwhile, answers SDXI_AGAIN instead.
+ * Lets the worker make a call with the BQL instead of its lock. Answers
+ * SDXI_AGAIN if the VM was paused or the function was reprogrammed meanwhile.
  */
 enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
 {

@@ -7,3 +7,4 @@ test('qtest', launch, args: ['qtest', '--tap', '-k'], suite: 'qtest',
      protocol: 'tap', timeout: 1800, priority: 10)
 
 subdir('guest')
+subdir('lint')

@@ -4,7 +4,7 @@
 import argparse
 from collections.abc import Callable
 
-from . import host, kernel, modules, programs, qemu
+from . import host, kernel, modules, programs, qemu, sparse
 
 TARGETS: dict[str, Callable[[], object]] = {
     "kernel": lambda: kernel.ours().build,
@@ -14,6 +14,7 @@ TARGETS: dict[str, Callable[[], object]] = {
     "qemu": qemu.binary,
     "qemu-asan": lambda: qemu.binary(asan=True),
     "qtest": qemu.qtest,
+    "sparse": sparse.binary,
 }
 
 

@@ -18,7 +18,8 @@ from .messages import Failure, say, tail
 
 Command = Sequence[str | Path]
 
-JOBS = f"-j{len(os.sched_getaffinity(0))}"
+CORES = len(os.sched_getaffinity(0))
+JOBS = f"-j{CORES}"
 
 
 def environment() -> dict[str, str]:

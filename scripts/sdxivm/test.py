@@ -13,12 +13,11 @@ from pathlib import Path
 
 from . import cache, host, programs, sources, tap, test_builds
 from .messages import Failure, say, tail
-from .steps import JOBS, Step, environment
+from .steps import CORES, JOBS, Step, environment
 
 # Run only when named.
 SLOW_SUITE = "soak"
 FAILURE_LINES = 200
-CORES = len(os.sched_getaffinity(0))
 # A guest has two vCPUs, but spends much of its life on one. So two tests may
 # share two cores, where each runs at no less than half speed.
 DEFAULT_JOBS = max(min(CORES, 2), CORES // 2)

@@ -62,8 +62,9 @@ def boot(options: Options, parts: Parts, command: list[str]) -> int:
                                      parts.contents.modules)
         if terminal:
             say("leave with exit, or with Ctrl-A x if the guest is stuck")
-        return session.run(args + options.qemu, [archive.fileno()],
-                           options.timeout)
+        status = session.run(args + options.qemu, [archive.fileno()],
+                             options.timeout)
+    return status
 
 
 def main(args: list[str]) -> int:

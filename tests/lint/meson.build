@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+foreach check : ['checkpatch-linux', 'checkpatch-qemu', 'clang-format',
+                 'clang-tidy', 'flake8', 'links', 'mypy', 'shellcheck',
+                 'sparse', 'spdx']
+  test(check, launch, args: ['lint', check], suite: 'lint', timeout: 1800)
+endforeach

@@ -23,6 +23,11 @@ sdxi_engine_sources = files(
   'tables.c',
 )
 
+# QEMU reads this file too, and wants only the list.
+if meson.project_name() != 'sdxi'
+  subdir_done()
+endif
+
 sdxi_engine_inc = [sdxi_inc, include_directories('.')]
 sdxi_engine_dep = declare_dependency(
   include_directories: sdxi_engine_inc,

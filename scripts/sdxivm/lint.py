@@ -42,9 +42,9 @@ def plain_c(paths: list[Path], *suffixes: str) -> list[Path]:
             if not under(path, KERNEL_STYLE + QEMU_STYLE)]
 
 
-def complaints(command: Command, cwd: Path | None = None) -> str:
+def complaints(command: Command) -> str:
     """What a tool says, if it fails."""
-    done = subprocess.run(command, cwd=cwd, env=environment(), text=True,
+    done = subprocess.run(command, env=environment(), text=True,
                           errors="replace", stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if not done.returncode:
@@ -56,10 +56,9 @@ def together(command: Command, paths: list[Path]) -> list[str]:
     return [complaints([*command, *paths])] if paths else []
 
 
-def each(command: Callable[[Path], Command], paths: list[Path],
-         cwd: Path | None = None) -> Iterable[str]:
+def each(command: Callable[[Path], Command], paths: list[Path]) -> list[str]:
     with ThreadPoolExecutor(CORES) as pool:
-        return list(pool.map(lambda p: complaints(command(p), cwd), paths))
+        return list(pool.map(lambda p: complaints(command(p)), paths))
 
 
 def checkpatch_linux(paths: list[Path]) -> Iterable[str]:
@@ -96,8 +95,13 @@ def clang_tidy(paths: list[Path]) -> Iterable[str]:
              *(f"-I{ROOT / name}" for name in INCLUDES),
              *(f"-isystem{flag[2:]}" for flag in glib.split()),
              f"-isystem{kernel.source_tree()}/tools/testing/selftests"]
-    return each(lambda path: ["clang-tidy", "--quiet", path, "--", *flags],
-                plain_c(paths, ".c"))
+
+    def command(path: Path) -> Command:
+        # The engine and the library each have an internal.h.
+        first = ["-Ilib"] if under(path, ["tests/client"]) else []
+        return ["clang-tidy", "--quiet", path, "--", *first, *flags]
+
+    return each(command, plain_c(paths, ".c"))
 
 
 def shellcheck(paths: list[Path]) -> Iterator[str]:

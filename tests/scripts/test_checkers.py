@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: MIT
+"""The checkers themselves: each must fail what it is there to fail."""
+
+import io
+import json
+import shutil
+from contextlib import redirect_stdout
+
+from harness import LAUNCH, ROOT, Case
+from sdxivm import test
+
+GPL = "// SPDX-License-Identifier: GPL-2.0-only\n"
+# A check, a file, what is in it, and what the check must say.
+PLANTED = (
+    ("checkpatch-linux", "tests/kmod/a.c", GPL + "int a=1;\n", "SPACING"),
+    ("checkpatch-qemu", "tests/qtest/a.c", "\tint a;\n", "never use tabs"),
+    ("clang-format", "tests/unit/a.c", "int  a;\n", "clang-formatted"),
+    ("clang-tidy", "lib/a.c", "int f(void) { int *p = 0; return *p; }\n",
+     "NullDereference"),
+    ("flake8", "tests/a.py", "import os\n", "F401"),
+    ("links", "docs/a.md", "[text](absent.md)\n", "does not exist"),
+    ("links", "docs/a.md", "# Here\n[`text`](a.md#there)\n", "no heading"),
+    ("mypy", "tests/a.py", "def f(x):\n    return x\n", "no-untyped-def"),
+    ("shellcheck", "tests/guest/a.sh", "#!/bin/sh\nrm $1\n", "SC2086"),
+    ("shellcheck", "scripts/a", "#!/bin/sh\nrm $1\n", "SC2086"),
+    ("spdx", "lib/a.c", "int a;\n", "no SPDX line"),
+    ("spdx", "qemu-hw/a.c", GPL, "is not GPL-2.0-or-later"),
+)
+
+
+class Checkers(Case):
+    def test_each_lint_finds_a_planted_fault(self) -> None:
+        shutil.copy(ROOT / ".clang-tidy", self.folder)
+        for check, name, text, finding in PLANTED:
+            self.write(name, text)
+            said = self.command(LAUNCH, "lint", check, name, status=1).out
+            self.assertIn(finding, said)
+
+    def test_results_are_counted(self) -> None:
+        for result, stdout, passed, failed in (
+                ("OK", "", 1, 0),
+                ("OK", "ok 1 a\n# not ok 1 a comment\nok 2 b\n", 2, 0),
+                ("FAIL", "ok 1 a\nnot ok 2 b\nnot ok 3 c\n", 1, 2),
+                ("ERROR", "ok 1 before a crash\n", 1, 1),
+                ("TIMEOUT", "", 0, 1),
+                ("SKIP", "", 0, 1),
+                ("OK", "ok 1 a\nok 2 b # SKIP no device\n", 1, 1),
+                ("OK", "not ok 1 a # TODO\n", 0, 1)):
+            log = self.write("log", json.dumps(
+                {"name": "mine", "result": result, "stdout": stdout}))
+            with redirect_stdout(io.StringIO()) as shown:
+                counts = test.tally(log, verbose=False)
+            self.assertEqual((counts["passed"], counts["failed"]),
+                             (passed, failed), (result, stdout))
+            self.assertEqual("mine" in shown.getvalue(), bool(failed))
+
+    def test_a_guest_test_fails_for_each_reason(self) -> None:
+        script = self.write("bad.sh", """# vm: --no-driver
+# stderr-has: absent
+# stderr-lacks: present
+. /usr/share/sdxi/test.sh
+printf '1..3\\nok 1 good\\nnot ok 2 bad\\n'
+echo present >&2
+assert_eq 1 2 one
+""")
+        said = self.command(LAUNCH, "guest-test", script, status=1).out
+        for text in ("one is '1', not '2'", "exit status 1", "2 of 3 planned",
+                     "stderr lacks 'absent'", "stderr has 'present'",
+                     "\nok 1 - good\nnot ok 2 - bad\nnot ok 3 - bad --no-d"):
+            self.assertIn(text, said)

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: MIT
+"""What the commands say before any guest boots."""
+
+import os
+import shutil
+
+from harness import ROOT, Case
+from sdxivm import options
+
+
+class Options(Case):
+    def test_bad_options_are_refused_with_the_reason(self) -> None:
+        self.write("a/same", "")
+        self.write("b/same", "")
+        for args, reason in (
+                (["--iommu", "amd"], "choose from 'none', 'dma', 'sva'"),
+                (["dmesg"], "a command goes after --"),
+                (["-m", "4G"], "QEMU's arguments in --qemu"),
+                (["--"], "a command must follow"),
+                (["--shell", "--", "true"], "not both"),
+                (["--copy", "absent"], "'absent' does not exist"),
+                (["--copy", "a"], "not a regular file"),
+                (["--copy", "a/same", "--copy", "b/same"], "two files"),
+                (["--module", "a/same"], "not a folder, a .c file or a .ko"),
+                (["--device", "id=mine"], "id cannot be set"),
+                (["--device", ""] * 25, "at most 24"),
+                (["--qemu", "-name 'open"], "No closing quotation"),
+                (["--timeout", "soon"], "not a time"),
+                (["--kernel", "a/same", "--debug-kernel"], "already config")):
+            self.assertIn(reason, self.vm(*args, status=2).err)
+
+    def test_values_as_people_type_them(self) -> None:
+        for text in "120", "120s", "2m", "2M", "2.0m":
+            self.assertEqual(options.parse(["--timeout", text]).timeout, 120)
+        for text in "contexts=4", "sdxi,contexts=4":
+            self.assertEqual(options.parse(["--device", text]).devices,
+                             ["contexts=4"])
+        for args in (["--qemu", "-m 4G"], ["--qemu=-m 4G"],
+                     ["--qemu", "-m", "--qemu", "4G"]):
+            self.assertEqual(options.parse(args).qemu, ["-m", "4G"])
+
+    def test_the_manual_has_every_option(self) -> None:
+        manual = (ROOT / "docs/vm.md").read_text()
+        named = [word.rstrip(",") for word in self.vm("--help").out.split()
+                 if word.startswith("--") and word[-1].isalpha()]
+        self.assertIn("--gdb", named)
+        for option in set(named) - {"--help"}:
+            self.assertIn(f"`{option}", manual)
+
+    def test_bad_files_are_refused_with_the_reason(self) -> None:
+        self.write("empty/notes.txt", "")
+        self.write("windows.sh", "#!/bin/sh\r\ntrue\r\n")
+        self.write("two words.c", "")
+        for args, reason in (
+                (["--module", "empty"], "no Kbuild, Makefile or C file"),
+                (["--module", "two words.c"], "cannot build a file named"),
+                (["--kernel", "empty"], "has a space"),
+                (["--kernel", "/usr"], "not a Linux source"),
+                (["--copy", "windows.sh"], "CRLF")):
+            said = self.vm(*args, "--", "true", status=125).err
+            self.assertIn(reason, said)
+
+    def test_qemus_own_refusal_is_shown(self) -> None:
+        said = self.vm("--device", "contexts=0", "--", "true", status=125).err
+        self.assertRegex(said, "contexts.*65536")
+
+    def test_a_cache_that_cannot_be_built_in(self) -> None:
+        said = self.vm(env={**os.environ, "SDXI_CACHE": str(self.folder)},
+                       status=125).err
+        self.assertIn("set SDXI_CACHE to a path without spaces", said)
+
+    def test_without_root_the_install_command_is_printed(self) -> None:
+        self.folder.chmod(0o755)
+        scripts = shutil.copytree(ROOT / "scripts", self.folder / "scripts")
+        self.command("chmod", "-R", "a+rX", scripts)
+        with open(scripts / "config/packages", "a") as packages:
+            packages.write("sdxi-absent\n")
+        nobody = {"user": 65534, "group": 65534} if not os.geteuid() else {}
+        said = self.command(scripts / "vm", status=125,
+                            **nobody).err
+        self.assertIn("sudo sh -c 'apt-get update && apt-get install -y "
+                      "--no-install-recommends sdxi-absent'", said)
+
+    def test_qemu_gets_exactly_its_arguments(self) -> None:
+        qemu = ROOT / "scripts/qemu"
+        self.assertIn("contexts=", self.command(qemu, "-device",
+                                                "sdxi,help").out)
+        # With no -L, a machine starts only if QEMU finds its firmware.
+        said = self.command(
+            qemu, "-nodefaults", "-display", "none", "-M", "q35", "-S",
+            "-name", "a 'b' $c", "-device", "sdxi", "-monitor", "stdio",
+            stdin=b"info name\nquit\n").out
+        self.assertIn("a 'b' $c", said)

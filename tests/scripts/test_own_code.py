@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: MIT
+"""A user's own modules and kernel, and gdb on them."""
+
+import shlex
+import shutil
+import uuid
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+from harness import LAUNCH, PATIENCE, Case, module_source
+from sdxivm import kernel, modules
+
+
+def built(source: Path) -> Path:
+    return modules.users(source, kernel.ours(), None)[0]
+
+
+class Modules(Case):
+    def messages(self, *args: str) -> list[str]:
+        run = self.vm(*args, "--", "sh", "-c",
+                      "dmesg | sed -n 's/.*said: //p'")
+        return run.out.splitlines()
+
+    def test_each_form_loads_and_an_edit_takes_effect(self) -> None:
+        shutil.copy(built(self.write(
+            "binary.c", module_source(r'pr_info("said: ko\n");'))),
+            self.folder / "built before.ko")
+        self.write("one.c", module_source(
+            r'pr_info("said: %x\n", SDXI_PCI_CLASS);',
+            "#include <sdxi/regs.h>"))
+        self.write("my driver/main.c", module_source(
+            r'pr_info("said: %s\n", word());', '#include "word.h"'))
+        self.write("my driver/word.c", '#include "word.h"\n'
+                   "const char *word(void) { return WORD; }\n")
+        # Words that no cache has seen.
+        old, new = uuid.uuid4().hex, uuid.uuid4().hex
+        header = 'const char *word(void);\n#define WORD "{}"\n'
+
+        self.write("my driver/word.h", header.format(old))
+        self.assertEqual(
+            self.messages("--module", "built before.ko", "--module", "one.c",
+                          "--module", "my driver/"), ["ko", "120100", old])
+        self.write("my driver/word.h", header.format(new))
+        self.assertEqual(self.messages("--module", "my driver"), [new])
+        self.assertEqual(
+            sorted(path.name for path in self.folder.glob("my driver/*")),
+            ["main.c", "word.c", "word.h"])
+
+    def test_a_compile_error_names_the_users_file(self) -> None:
+        self.write("typo/Makefile", "obj-m += typo.o\r\n")
+        self.write("typo/typo.c", module_source("no_such_variable++;"))
+        said = self.vm("--module", "typo", "--", "true", status=125).err
+        self.assertRegex(said, r"typo\.c:5:\d+: error: .no_such_variable")
+
+    def test_a_module_that_does_not_load_fails_the_run(self) -> None:
+        self.write("unwilling.c", module_source(
+            r'pr_err("not today\n"); return -EINVAL;'))
+        run = self.vm("--no-driver", "--module", "unwilling.c", "--", "echo",
+                      "ran", status=125)
+        self.assertEqual(run.out, "")
+        self.assertRegex(run.err, "(?s)not load module unwilling.*not today")
+
+
+class Kernels(Case):
+    def build_folder(self) -> Path:
+        return Path(self.command(LAUNCH, "build", "kernel").out.strip())
+
+    def test_an_image(self) -> None:
+        shutil.copy(self.build_folder() / kernel.IMAGE,
+                    self.folder / "my kernel")
+        run = self.vm("--kernel", "my kernel", "--", "sh", "-c",
+                      "cat /proc/modules; grep -l 0x120100 /sys/bus/pci/"
+                      "devices/*/class")
+        self.assertRegex(run.out, r"\A/sys/\S+/class\n\Z")
+        self.assertIn("our driver cannot be built for a bare kernel", run.err)
+
+        self.write("one.c", module_source(""))
+        said = self.vm("--kernel", "my kernel", "--module", "one.c",
+                       status=125).err
+        self.assertIn("give --kernel its build folder", said)
+
+    def test_a_build_folder(self) -> None:
+        run = self.vm("--kernel", self.build_folder(), "--", "sh", "-c",
+                      "modprobe dmatest && cut -d' ' -f1 /proc/modules")
+        self.assertLessEqual({"sdxi", "dmatest"}, set(run.out.split()))
+
+    def test_gdb_stops_in_a_module(self) -> None:
+        self.write("watched.c", module_source(
+            "landmark(6 * 7);",
+            "void landmark(int answer);\nnoinline void landmark(int answer) "
+            r'{ pr_info("%d\n", answer); }'))
+        vm = self.start("--no-driver", "--module", "watched.c", "--gdb", "--",
+                        "sh", "-c", "exit 3", stdin=DEVNULL, stderr=PIPE)
+        assert vm.stderr
+        advice = self.expect(vm.stderr.fileno(), r"Run:\n *(gdb .*)\n")[1]
+        said = self.command(
+            *shlex.split(advice), "-batch", "-nx", "-ex", "break landmark",
+            "-ex", "continue", "-ex", "backtrace", "-ex", "detach").out
+        self.assertRegex(said, r"Breakpoint 1, landmark \(answer=\S*42\)")
+        self.assertRegex(said, r"\n\d+\s+noinline void landmark")
+        self.assertIn("do_one_initcall", said)
+        self.assertEqual(vm.wait(PATIENCE), 3)

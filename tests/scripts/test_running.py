@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: MIT
+"""Running dmatest, a command or a shell, and how a run ends."""
+
+import os
+import pty
+import random
+import select
+import signal
+import termios
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+from harness import PATIENCE, Case, module_source
+
+
+class Running(Case):
+    def test_dmatest_passes(self) -> None:
+        *summaries, verdict = self.vm().out.splitlines()
+        self.assertEqual(verdict, "dmatest: PASS")
+        self.assertTrue(summaries)
+        for line in summaries:
+            self.assertRegex(line, r"summary [1-9]\d* tests, 0 failures")
+
+    def test_dmatest_fails_when_a_copy_does(self) -> None:
+        run = self.vm("--device", "inject=fail:op=COPY:nth=5", status=1)
+        self.assertRegex(run.out, r"tests, [1-9]\d* failures")
+        self.assertEqual(run.out.splitlines()[-1], "dmatest: FAIL")
+
+    def test_streams_arguments_and_status(self) -> None:
+        data = random.Random(1).randbytes(300_000)
+        words = ["two  words", "", "it's", '"$HOME"', "`id`;*", "a\nb", "é\\",
+                 "--", "--shell"]
+        self.write("my files/my tool", '#!/bin/sh\ncat\n'
+                   'printf "<%s>" "$@" >&2\nsleep 9999 &\nexit 42\n')
+        run = self.vm("--no-driver", "--copy", "my files/my tool", "--",
+                      "my tool", *words, stdin=data, status=42)
+        self.assertTrue(run.stdout == data, f"{len(run.stdout)} bytes differ")
+        said = "".join(f"<{word}>" for word in words)
+        self.assertEqual(run.err[-len(said):], said)
+
+    def test_the_machine_is_as_asked(self) -> None:
+        run = self.vm(
+            "--iommu", "none", "--device", "contexts=8", "--device", "",
+            "--qemu", "-smp 1", "--append", "sdxi_test=7", "--trace",
+            "--copy", "/usr/bin/getconf", "--", "sh", "-c", """
+            ls /sys/bus/pci/drivers/sdxi | grep -c ^0000:
+            sdxi-host get contexts; sdxi-host -d 1 get contexts
+            getconf _NPROCESSORS_ONLN
+            grep -o 'sdxi_test=.' /proc/cmdline
+            ls /sys/class/iommu | wc -l""")
+        self.assertEqual(run.out.split(),
+                         ["2", "8", "128", "1", "sdxi_test=7", "0"])
+        self.assertRegex(run.err, r"sdxi1.*descriptor \d+: CXT_START")
+
+    def test_shell_on_a_terminal(self) -> None:
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+        termios.tcsetwinsize(theirs, (31, 97))
+        before = termios.tcgetattr(theirs)
+        vm = self.start("--no-driver", "--shell", stdin=theirs, stdout=theirs,
+                        stderr=theirs, start_new_session=True,
+                        env={k: v for k, v in os.environ.items()
+                             if k not in ("LINES", "COLUMNS")})
+        self.expect(ours, "# ")
+        os.write(ours, b"sh -c 'stty size; exec sleep 9999'\n")
+        self.expect(ours, "31 97")
+        os.write(ours, b"\x03")  # for the guest's sleep, not for us
+        self.expect(ours, "# ")
+        os.write(ours, b"exit 7\n")
+        self.assertEqual(vm.wait(PATIENCE), 7)
+        self.assertEqual(termios.tcgetattr(theirs), before)
+
+
+class Ending(Case):
+    def test_a_hung_guest_times_out_and_shows_its_console(self) -> None:
+        # A slow machine needs longer to get as far as the hang.
+        for seconds in 8, 30, 120, 480:
+            said = self.vm("--no-driver", "--timeout", str(seconds), "--",
+                           "sh", "-c", "echo stuck $((6 * 7)) >/dev/kmsg; "
+                           "sleep 9999", status=124).err
+            self.assertIn(f"timed out after {seconds} seconds", said)
+            if "stuck 42" in said:
+                break
+        self.assertIn("stuck 42", said)
+        self.assertIn("stuck 42", Path(said.split()[-1]).read_text())
+
+    def test_a_kernel_warning_fails_the_run(self) -> None:
+        self.write("warn.c", module_source('WARN(1, "planted");'))
+        run = self.vm("--no-driver", "--module", "warn.c", "--", "echo", "ran",
+                      status=125)
+        self.assertEqual(run.out, "ran\n")
+        self.assertRegex(run.err, r"(?s)reported a bug.*planted.*Call Trace")
+
+    def test_a_guest_that_stops_early_fails_the_run(self) -> None:
+        said = self.vm("--no-driver", "--", "reboot", "-f", status=125).err
+        self.assertIn("stopped before the command had finished", said)
+
+    def leaves_nothing_running(self, number: int, status: int) -> None:
+        vm = self.start(
+            "--no-driver", "--verbose", "--qemu", "-pidfile qemu.pid", "--",
+            "sleep", "9999", stdin=DEVNULL, stderr=PIPE, process_group=0,
+            env={**os.environ, "TMPDIR": str(self.folder)},
+            # A job in the background starts with Ctrl-C ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        assert vm.stderr
+        self.expect(vm.stderr.fileno(), "Linux version")
+        pidfile = self.folder / "qemu.pid"
+        qemu = os.pidfd_open(int(pidfile.read_text()))
+        self.addCleanup(os.close, qemu)
+        pidfile.unlink()
+
+        os.killpg(vm.pid, number)
+        self.assertNotIn(b"Traceback", vm.communicate(timeout=PATIENCE)[1])
+        self.assertEqual(vm.returncode, status)
+        self.assertTrue(select.select([qemu], [], [], PATIENCE)[0])
+        self.assertEqual(os.listdir(self.folder), [])
+
+    def test_ctrl_c_leaves_nothing_running(self) -> None:
+        self.leaves_nothing_running(signal.SIGINT, 130)
+
+    def test_a_kill_leaves_nothing_running(self) -> None:
+        self.leaves_nothing_running(signal.SIGKILL, -signal.SIGKILL)

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+"""Type the tutorial's commands, and expect what it shows after each."""
+
+import re
+
+from harness import ROOT, Case
+
+PAGE = ROOT / "docs/tutorial.md"
+STEP = re.compile(r"^```sh\n(.*?)^```\n\n```\n(.*?)^```", re.M | re.S)
+
+
+class Tutorial(Case):
+    def test_the_page(self) -> None:
+        (self.folder / "scripts").symlink_to(ROOT / "scripts")
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        steps = STEP.findall(PAGE.read_text())
+        self.assertEqual(len(steps), PAGE.read_text().count("```sh"))
+        self.assertIn("strict=on", "".join(step[0] for step in steps))
+
+        for commands, shown in steps:
+            said = self.command("bash", "-eo", "pipefail", "-c",
+                                f"exec 2>&1\n{commands}").out
+            # The page leaves out the start of a line, such as its time.
+            self.assertRegex(said, "".join(
+                f".*{re.escape(line)}\n" for line in shown.splitlines()))
+
+    def test_strict_is_silent_until_the_bug_is_planted(self) -> None:
+        run = self.vm("--no-driver", "--module", ROOT / "examples/tutorial",
+                      "--device", "strict=on", "--", "sh", "-c",
+                      "rmmod minisdxi && dmesg | grep -c copied:")
+        self.assertEqual(run.out, "2\n")
+        self.assertNotIn("sdxi0:", run.err)

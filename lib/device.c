@@ -1,20 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Contexts and grants, from the driver. Nothing here needs a lock: a client
- * does not change between its open and its close.
- */
+/* A context from the driver. It does not change, so nothing needs a lock. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "internal.h"
+
+struct device {
+    struct context context;
+    sdxi_le64 *doorbell;
+    size_t doorbell_bytes;
+    uint32_t pasid;
+};
+
+static struct device *device_of(struct context *cxt)
+{
+    return (struct device *)cxt;
+}
 
 static int request(int fd, unsigned long number, void *args)
 {
@@ -52,24 +60,7 @@ static int open_device(const char *path)
     return fd < 0 ? -errno : fd;
 }
 
-static size_t ring_bytes(const struct sdxi_client *c)
-{
-    return sizeof(struct ring) + c->entries * sizeof(struct sdxi_desc);
-}
-
-static int map_ring(struct sdxi_client *c)
-{
-    void *ring = mmap(NULL, ring_bytes(c), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-
-    if (ring == MAP_FAILED)
-        return -errno;
-    c->ring = ring;
-    /* Or each fork would write-protect the ring under the function. */
-    return madvise(ring, ring_bytes(c), MADV_DONTFORK) ? -errno : 0;
-}
-
-static int read_limits(struct sdxi_client *c, int dev_fd)
+static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
 {
     struct sdxi_uapi_info_args uapi = {.argsz = sizeof(uapi)};
     struct sdxi_dev_info_args info = {.argsz = sizeof(info)};
@@ -91,14 +82,14 @@ static int read_limits(struct sdxi_client *c, int dev_fd)
         return err;
 
     c->max_buffer = SDXI_BUFFER_BYTES(max_buffer.val);
-    c->doorbell_bytes =
+    dev->doorbell_bytes =
         SDXI_DOORBELL_BYTES(SDXI_GET(SDXI_CAP0_DB_STRIDE, info.cap0));
     c->atomic_completion =
         SDXI_GET(SDXI_CAP0_CS_CAP, info.cap0) != SDXI_CS_CAP_SIMPLE;
     return 0;
 }
 
-static int create_context(struct sdxi_client *c, int dev_fd)
+static int create_context(struct sdxi_client *c, struct device *dev, int dev_fd)
 {
     struct sdxi_create_cxt_args args = {
         .argsz = sizeof(args),
@@ -112,157 +103,174 @@ static int create_context(struct sdxi_client *c, int dev_fd)
 
     if (err)
         return err;
-    c->cxt_fd = args.cxt_fd;
+    dev->context.fd = args.cxt_fd;
+    dev->pasid = args.pasid;
     c->groups = args.opb_000_enb;
     /* An atomic group is our only sign that PCIe AtomicOps reach memory. */
     if (!(c->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)))
         c->atomic_completion = false;
 
-    doorbell = mmap(NULL, c->doorbell_bytes, PROT_WRITE, MAP_SHARED, c->cxt_fd,
-                    (off_t)args.doorbell_mmap_base);
+    doorbell = mmap(NULL, dev->doorbell_bytes, PROT_WRITE, MAP_SHARED,
+                    args.cxt_fd, (off_t)args.doorbell_mmap_base);
     if (doorbell == MAP_FAILED)
         return -errno;
-    c->doorbell = doorbell;
+    dev->doorbell = doorbell;
     return 0;
 }
 
-static int attach_eventfd(struct sdxi_client *c)
+static int attach_eventfd(struct sdxi_client *c, struct device *dev)
 {
-    struct sdxi_cxt_eventfd_args args = {.argsz = sizeof(args)};
-    int err;
+    struct sdxi_cxt_eventfd_args args = {
+        .argsz = sizeof(args),
+        .eventfd = c->event_fd,
+    };
+    int err = request(dev->context.fd, SDXI_CXT_EVENTFD, &args);
 
-    c->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (c->event_fd < 0)
-        return -errno;
-    args.eventfd = c->event_fd;
-    err = request(c->cxt_fd, SDXI_CXT_EVENTFD, &args);
     c->intr_akey = args.intr_akey;
     return err;
 }
 
-int sdxi_client_open(struct sdxi_client **client, const char *device,
-                     unsigned int ring_entries, unsigned int flags)
+static void device_ring(struct context *cxt, sdxi_le64 write_index)
 {
-    struct sdxi_client *c;
-    int dev_fd, err;
-
-    *client = NULL;
-    if (flags & ~SDXI_CLIENT_EVENTFD ||
-        ring_entries > SDXI_CLIENT_MAX_RING_ENTRIES)
-        return -EINVAL;
-
-    dev_fd = open_device(device);
-    if (dev_fd < 0)
-        return dev_fd;
-    c = malloc(sizeof(*c));
-    if (!c) {
-        close(dev_fd);
-        return -ENOMEM;
-    }
-    *c = (struct sdxi_client){
-        .entries = ring_entries ? ring_entries : SDXI_MIN_RING_ENTRIES,
-        .owner = getpid(),
-        .cxt_fd = -1,
-        .event_fd = -1,
-    };
-
-    err = read_limits(c, dev_fd);
-    if (!err)
-        err = map_ring(c);
-    if (!err)
-        err = create_context(c, dev_fd);
-    if (!err && flags & SDXI_CLIENT_EVENTFD)
-        err = attach_eventfd(c);
-    close(dev_fd);
-
-    if (err)
-        sdxi_client_close(c);
-    else
-        *client = c;
-    return err;
+    store_once(device_of(cxt)->doorbell, write_index);
 }
 
-int sdxi_client_quiesce(struct sdxi_client *c)
+static int device_stop(struct context *cxt, unsigned int timeout_ms)
 {
-    struct sdxi_quiesce_cxt_args args = {.argsz = sizeof(args)};
-    int err = request(c->cxt_fd, SDXI_QUIESCE_CXT, &args);
+    struct sdxi_quiesce_cxt_args args = {
+        .argsz = sizeof(args),
+        .timeout_ms = timeout_ms,
+    };
 
+    return request(cxt->fd, SDXI_QUIESCE_CXT, &args);
+}
+
+static int device_close(struct context *cxt, bool forked)
+{
+    struct device *dev = device_of(cxt);
+    int err = 0;
+
+    /* A forked child has the fd, but neither the context nor the doorbell. */
+    if (cxt->fd >= 0 && !forked)
+        err = device_stop(cxt, SDXI_DEFAULT_TIMEOUT_MS);
+    if (dev->doorbell && !forked)
+        munmap(dev->doorbell, dev->doorbell_bytes);
+    if (cxt->fd >= 0)
+        close(cxt->fd);
+    free(dev);
     /* A context that is gone has stopped. */
     return err == -ENODEV ? 0 : err;
 }
 
-int sdxi_client_close(struct sdxi_client *client)
+static int classify_key(const struct device *dev, const __le32 data[4],
+                        enum akey *kind)
 {
-    int err = 0;
+    struct sdxi_key_ent key;
+    uint16_t flags;
 
-    if (!client)
-        return 0;
+    memcpy(&key, data, sizeof(key));
+    flags = sdxi_from_le(16, key.flags);
+    if (!(flags & SDXI_KEY_VL))
+        *kind = AKEY_NONE;
+    else if (flags & SDXI_KEY_IV)
+        *kind = AKEY_INTERRUPT;
+    else if (flags & SDXI_KEY_PV && !key.sfunc &&
+             SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key.pasid)) ==
+                 dev->pasid)
+        *kind = AKEY_SELF;
+    else
+        return -EBUSY;
+    return 0;
+}
 
-    /* A forked child has the fds, but neither the context nor the mappings. */
-    if (client->owner == getpid()) {
-        if (client->cxt_fd >= 0)
-            err = sdxi_client_quiesce(client);
-        if (client->doorbell)
-            munmap(client->doorbell, client->doorbell_bytes);
-        /* Leak a ring that is still in use, lest its address be reused. */
-        if (client->ring && !err)
-            munmap(client->ring, ring_bytes(client));
-    }
-    if (client->cxt_fd >= 0)
-        close(client->cxt_fd);
-    if (client->event_fd >= 0)
-        close(client->event_fd);
-    free(client);
+/* From the driver, since a program may have set keys through the context fd. */
+static int device_read_keys(struct context *cxt, enum akey *keys)
+{
+    struct sdxi_get_keys_args *args =
+        calloc(1, sizeof(*args) + SDXI_USER_AKEYS * sizeof(args->entries[0]));
+    int err;
+
+    if (!args)
+        return -ENOMEM;
+    args->argsz = sizeof(*args);
+    args->nkeys = SDXI_USER_AKEYS;
+    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++)
+        args->entries[i].index = i;
+
+    err = request(cxt->fd, SDXI_GET_AKEYS, args);
+    for (unsigned int i = 0; !err && i < SDXI_USER_AKEYS; i++)
+        err = classify_key(device_of(cxt), args->entries[i].data, &keys[i]);
+    free(args);
     return err;
 }
 
-int64_t sdxi_client_query(const struct sdxi_client *client,
-                          enum sdxi_client_query what)
+static const char *device_reason(struct context *cxt)
 {
-    switch (what) {
-    case SDXI_QUERY_MAX_BATCH:
-        return max_batch(client);
-    case SDXI_QUERY_MAX_BUFFER:
-        return (int64_t)client->max_buffer;
-    case SDXI_QUERY_GROUPS:
-        return client->groups;
-    case SDXI_QUERY_CXT_FD:
-        return client->cxt_fd;
-    case SDXI_QUERY_EVENT_FD:
-        return client->event_fd < 0 ? -ENOENT : client->event_fd;
-    }
-    return -EINVAL;
+    return "the context died; see the kernel log";
 }
 
-int sdxi_client_grant(struct sdxi_client *client)
+static int device_grant(struct context *cxt)
 {
     struct sdxi_create_grant_args args = {.argsz = sizeof(args)};
-    int err = request(client->cxt_fd, SDXI_CREATE_GRANT, &args);
+    int err = request(cxt->fd, SDXI_CREATE_GRANT, &args);
 
     return err ? err : args.grant_fd;
 }
 
-int sdxi_client_revoke(int grant_fd)
+int device_revoke(int grant_fd)
 {
     struct sdxi_revoke_grant_args args = {.argsz = sizeof(args)};
 
     return request(grant_fd, SDXI_REVOKE_GRANT, &args);
 }
 
-int sdxi_client_attach(struct sdxi_client *client, int grant_fd)
+static int device_attach(struct context *cxt, int grant_fd)
 {
     struct sdxi_attach_grant_args args = {
         .argsz = sizeof(args),
         .grant_fd = grant_fd,
     };
-    int err = request(client->cxt_fd, SDXI_ATTACH_GRANT, &args);
+    int err = request(cxt->fd, SDXI_ATTACH_GRANT, &args);
 
     return err ? err : args.akey;
 }
 
-int sdxi_client_detach(struct sdxi_client *client, uint16_t akey)
+static int device_detach(struct context *cxt, uint16_t akey)
 {
     struct sdxi_detach_grant_args args = {.argsz = sizeof(args), .akey = akey};
 
-    return request(client->cxt_fd, SDXI_DETACH_GRANT, &args);
+    return request(cxt->fd, SDXI_DETACH_GRANT, &args);
+}
+
+static const struct context_ops device_ops = {
+    .ring = device_ring,
+    .stop = device_stop,
+    .close = device_close,
+    .read_keys = device_read_keys,
+    .reason = device_reason,
+    .grant = device_grant,
+    .attach = device_attach,
+    .detach = device_detach,
+};
+
+int device_open(struct sdxi_client *c, const char *path)
+{
+    struct device *dev = calloc(1, sizeof(*dev));
+    int dev_fd, err;
+
+    if (!dev)
+        return -ENOMEM;
+    dev->context = (struct context){.ops = &device_ops, .fd = -1};
+    c->context = &dev->context;
+
+    dev_fd = open_device(path);
+    if (dev_fd < 0)
+        return dev_fd;
+    err = read_limits(c, dev, dev_fd);
+    if (!err)
+        err = create_context(c, dev, dev_fd);
+    if (!err && c->event_fd >= 0)
+        err = attach_eventfd(c, dev);
+    close(dev_fd);
+    return err;
 }

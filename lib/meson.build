@@ -1,13 +1,22 @@
 # SPDX-License-Identifier: MIT
 sdxi_client_map = files('libsdxi-client.map')
 sdxi_client_ring = files('ring.c')
+sdxi_client_sources = sdxi_client_ring + files(
+  'client.c',
+  'device.c',
+  'memory.c',
+  'settings.c',
+  'software-host.c',
+  'software.c',
+)
+sdxi_client_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
 sdxi_client_internal_inc = [sdxi_inc, include_directories('.')]
 
 sdxi_client = shared_library(
-  'sdxi-client', 'device.c', sdxi_client_ring,
+  'sdxi-client', sdxi_client_sources,
   version: '1.0.0',
-  c_args: ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64'],
-  include_directories: sdxi_inc,
+  c_args: sdxi_client_args,
+  dependencies: [sdxi_engine_dep, dependency('threads')],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libsdxi-client.map',
   link_depends: sdxi_client_map,
   install: true,

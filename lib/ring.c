@@ -2,9 +2,9 @@
 /*
  * Submitting and waiting.
  *
- * There is no lock. A submitter owns the slots that it reserved by advancing
- * Write_Index with compare-and-swap, until it sets their valid bits. Waiters
- * share no state: each watches its own job.
+ * Only a failure takes a lock. A submitter owns the slots that it reserved by
+ * advancing Write_Index with compare-and-swap, until it sets their valid bits.
+ * Waiters share no state: each watches its own job.
  *
  * Read_Index only frees slots. It says nothing about completion, for a function
  * may advance it early and finish unfenced descriptors in any order.
@@ -12,15 +12,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "barrier.h"
 #include "internal.h"
-
-#define NS_PER_MS 1000000LL
-#define NS_PER_S  1000000000LL
 
 /* Short work ends within the spin, and so costs no system call. */
 #define SPINS      2000
@@ -32,8 +27,9 @@ struct waiter {
     int timeout_ms;
     bool interrupt; /* one will follow what is awaited */
     int spins;
-    int64_t deadline_ns; /* set when the spin ends, like the next two */
+    int64_t deadline_ns; /* set when the spin ends, like the rest */
     long nap_ns;
+    const struct context *watched;
     int epoll_fd;
 };
 
@@ -51,14 +47,7 @@ static void waiter_end(struct waiter *w)
 {
     if (w->epoll_fd >= 0)
         close(w->epoll_fd);
-}
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
+    w->epoll_fd = -1;
 }
 
 /*
@@ -66,25 +55,37 @@ static int64_t now_ns(void)
  * does, and each watches its edges through an epoll instance of its own. A new
  * instance reports once at first, which covers an interrupt that came before.
  */
-static int watch_events(const struct sdxi_client *c)
+static int watch_events(int event_fd, int cxt_fd)
 {
     struct epoll_event edges = {.events = EPOLLIN | EPOLLET};
     struct epoll_event errors = {.events = EPOLLERR | EPOLLHUP};
     int fd = epoll_create1(EPOLL_CLOEXEC);
 
-    if (fd >= 0 && (epoll_ctl(fd, EPOLL_CTL_ADD, c->event_fd, &edges) ||
-                    epoll_ctl(fd, EPOLL_CTL_ADD, c->cxt_fd, &errors))) {
+    if (fd >= 0 && (epoll_ctl(fd, EPOLL_CTL_ADD, event_fd, &edges) ||
+                    epoll_ctl(fd, EPOLL_CTL_ADD, cxt_fd, &errors))) {
         close(fd);
         return -1;
     }
     return fd;
 }
 
-/* Sleeps for at most left_ns. Returns whether the driver reported a death. */
-static bool waiter_sleep(struct waiter *w, const struct sdxi_client *c,
-                         int64_t left_ns)
+static void waiter_watch(struct waiter *w, const struct sdxi_client *c)
 {
-    struct pollfd cxt = {.fd = c->cxt_fd};
+    const struct context *cxt = context_to_watch(c);
+
+    if (cxt == w->watched)
+        return;
+    waiter_end(w);
+    w->watched = cxt;
+    /* A process that is out of fds can still wait, by polling. */
+    if (cxt && w->interrupt && w->timeout_ms)
+        w->epoll_fd = watch_events(c->event_fd, cxt->fd);
+}
+
+/* Sleeps for at most left_ns. Returns whether the watched context has ended. */
+static bool waiter_sleep(struct waiter *w, int64_t left_ns)
+{
+    struct pollfd cxt = {.fd = w->watched ? w->watched->fd : -1};
     struct timespec nap = {0};
 
     if (w->epoll_fd >= 0) {
@@ -99,13 +100,6 @@ static bool waiter_sleep(struct waiter *w, const struct sdxi_client *c,
     if (w->nap_ns < MAX_NAP_NS)
         w->nap_ns *= 2;
     return ppoll(&cxt, 1, &nap, NULL) > 0;
-}
-
-/* Only ERR_FN is final: a context is also stopped across a system suspend. */
-static bool is_dead(const struct sdxi_client *c)
-{
-    return load_once(&c->stopped) || (load_once(&c->ring->sts.state) &
-                                      SDXI_CXT_STS_STATE) == SDXI_CXTV_ERR_FN;
 }
 
 /* Lets some time pass. Returns 0 to look again, -EIO or -ETIMEDOUT. */
@@ -125,13 +119,12 @@ static int waiter_pause(struct waiter *w, const struct sdxi_client *c)
     if (!w->nap_ns) {
         w->deadline_ns = now + w->timeout_ms * NS_PER_MS;
         w->nap_ns = MIN_NAP_NS;
-        /* A process that is out of fds can still wait, by polling. */
-        if (w->interrupt && w->timeout_ms)
-            w->epoll_fd = watch_events(c);
     }
+    waiter_watch(w, c);
 
     left_ns = w->timeout_ms < 0 ? INT32_MAX * NS_PER_MS : w->deadline_ns - now;
-    if (waiter_sleep(w, c, left_ns > 0 ? left_ns : 0))
+    if (waiter_sleep(w, left_ns > 0 ? left_ns : 0) &&
+        w->watched == context_to_watch(c))
         return -EIO;
     return left_ns > 0 ? 0 : -ETIMEDOUT;
 }
@@ -217,6 +210,22 @@ static void report_to(const struct sdxi_client *c, struct sdxi_desc *d,
     sdxi_desc_set_csb(d, sdxi_addr(job_block(job)));
 }
 
+void ring_doorbell(struct sdxi_client *c)
+{
+    struct context *cxt;
+
+    /* Either we see the context that a switch made, or it sees our slots. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    cxt = context_of(c);
+    /* The valid bits and Write_Index come before the doorbell. */
+    device_release();
+    /*
+     * Not our own index: a later submitter may have rung while the function
+     * waited at our slots, and a lower value could pass for a stale one.
+     */
+    cxt->ops->ring(cxt, load_once(&c->ring->write_index));
+}
+
 int sdxi_client_submit(struct sdxi_client *client,
                        const struct sdxi_desc *descs, unsigned int count,
                        struct sdxi_job *job, int timeout_ms)
@@ -254,13 +263,7 @@ int sdxi_client_submit(struct sdxi_client *client,
         publish(client, first + count, &d);
     }
 
-    /* The valid bits and Write_Index come before the doorbell. */
-    device_release();
-    /*
-     * Not our own index: a later submitter may have rung while the function
-     * waited at our slots, and a lower value could pass for a stale one.
-     */
-    store_once(client->doorbell, load_once(&client->ring->write_index));
+    ring_doorbell(client);
     return 0;
 }
 
@@ -283,11 +286,16 @@ static int job_status(struct sdxi_job *job)
  */
 static int settle_failure(struct sdxi_client *c, struct sdxi_job *job)
 {
-    store_once(&c->stopped, true);
-    if (c->event_fd >= 0)
-        eventfd_write(c->event_fd, 1);
+    int err;
 
-    if (sdxi_client_quiesce(c))
+    pthread_mutex_lock(&c->lock);
+    store_once(&c->stopped, true);
+    wake_waiters(c);
+    err = c->context->ops->stop(c->context, SDXI_DEFAULT_TIMEOUT_MS);
+    pthread_mutex_unlock(&c->lock);
+
+    /* A context that is gone has stopped. */
+    if (err && err != -ENODEV)
         return -ETIMEDOUT;
     return job_status(job) ? -EIO : 0;
 }

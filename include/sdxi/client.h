@@ -32,6 +32,12 @@ struct sdxi_job {
 /* Each job ends in an interrupt, and waiters sleep instead of polling. */
 #define SDXI_CLIENT_EVENTFD (1U << 0)
 
+/*
+ * Use a function that runs on a thread of this process, whatever the device.
+ * SDXI_SOFTWARE=1 in the environment sets this flag for every client.
+ */
+#define SDXI_CLIENT_SOFTWARE (1U << 1)
+
 /* A time-out that never expires. One of 0 does not wait at all. */
 #define SDXI_FOREVER (-1)
 
@@ -51,6 +57,7 @@ enum sdxi_client_query {
     SDXI_QUERY_GROUPS = 2,     /* the optional groups granted: SDXI_OPB_* */
     SDXI_QUERY_CXT_FD = 3,     /* the context fd, for ioctl.h and poll() */
     SDXI_QUERY_EVENT_FD = 4,   /* watch it edge-triggered, and never read it */
+    SDXI_QUERY_SOFTWARE = 5,   /* 1 on the software function, else 0 */
 };
 
 int64_t sdxi_client_query(const struct sdxi_client *client,
@@ -70,6 +77,18 @@ int sdxi_client_submit(struct sdxi_client *client,
  */
 int sdxi_client_wait(struct sdxi_client *client, struct sdxi_job *job,
                      int timeout_ms);
+
+/*
+ * Why the context died, in a line that lasts until the client is closed. Null
+ * if it is alive.
+ */
+const char *sdxi_client_reason(const struct sdxi_client *client);
+
+/*
+ * Stops the context between two descriptors, and carries on from there on a
+ * software function. Jobs stay valid, and other threads need not pause.
+ */
+int sdxi_client_switch(struct sdxi_client *client);
 
 /*
  * Returns an fd whose holders can read and write this process's WHOLE address

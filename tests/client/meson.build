@@ -7,9 +7,10 @@ test(
     include_directories: sdxi_client_internal_inc,
     dependencies: [dependency('glib-2.0'), dependency('threads')],
   ),
+  suite: 'client',
   protocol: 'tap',
   timeout: 300,
 )
 
-test('client-symbols', find_program('symbols.sh'),
+test('client-symbols', find_program('symbols.sh'), suite: 'client',
      args: [sdxi_client, files('../../include/sdxi/client.h')])

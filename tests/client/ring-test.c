@@ -29,7 +29,8 @@ struct mode {
 };
 
 struct function {
-    struct sdxi_client client; /* first, for sdxi_client_quiesce() */
+    struct context context; /* first, for its operations */
+    struct sdxi_client client;
     uint64_t doorbell, highest_doorbell;
     int driver_fd; /* closing it hangs up the context fd */
     struct sdxi_desc window[WINDOW];
@@ -39,9 +40,14 @@ struct function {
     GThread *thread;
 };
 
-int sdxi_client_quiesce(struct sdxi_client *c)
+static void ring(struct context *cxt, sdxi_le64 write_index)
 {
-    struct function *f = (struct function *)c;
+    store(&((struct function *)cxt)->doorbell, write_index);
+}
+
+static int quiesce(struct context *cxt, unsigned int timeout_ms)
+{
+    struct function *f = (struct function *)cxt;
 
     g_atomic_int_inc(&f->quiesces);
     return f->quiesce_error;
@@ -151,19 +157,21 @@ static void start(struct function *f)
 
 static void set_up(struct function *f, const void *data)
 {
+    static const struct context_ops ops = {.ring = ring, .stop = quiesce};
     const struct mode *mode = data;
     int fds[2];
 
     g_assert_no_errno(pipe(fds));
     f->driver_fd = fds[1];
     f->rand = g_rand_new_with_seed(1);
+    f->context = (struct context){.ops = &ops, .fd = fds[0]};
     f->client = (struct sdxi_client){
         .ring = g_aligned_alloc0(1 + ENTRIES, sizeof(struct ring), CACHE_LINE),
         .entries = ENTRIES,
-        .doorbell = &f->doorbell,
         .max_buffer = SDXI_BUFFER_BYTES(0),
         .atomic_completion = mode->atomic_completion,
-        .cxt_fd = fds[0],
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .context = &f->context,
         .event_fd = mode->interrupts ? eventfd(0, 0) : -1,
         .intr_akey = INTR_AKEY,
     };
@@ -176,7 +184,7 @@ static void tear_down(struct function *f, G_GNUC_UNUSED const void *mode)
     if (f->thread)
         g_thread_join(f->thread);
     hang_up(f);
-    close(f->client.cxt_fd);
+    close(f->context.fd);
     if (f->client.event_fd >= 0)
         close(f->client.event_fd);
     g_aligned_free(f->client.ring);

@@ -4,7 +4,7 @@
 # and nothing else. Usage: symbols.sh LIBRARY HEADER
 set -eu
 
-declared=$(sed -n 's/^int[0-9_t]* \(sdxi_client_[a-z_]*\)(.*/\1@@/p' "$2" | sort)
+declared=$(sed -n 's/^[a-z][a-z0-9_ ]*[ *]\(sdxi_client_[a-z_]*\)(.*/\1@@/p' "$2" | sort)
 exported=$(nm -D --defined-only --format=just-symbols "$1" |
     sed '/^LIBSDXI_CLIENT_/d; s/@@LIBSDXI_CLIENT_.*/@@/' | sort)
 

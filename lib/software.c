@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: MIT */
+/* The software function's driver and thread. See software.h. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "memory.h"
+#include "software.h"
+
+#define GROUPS    (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
+#define INTR_AKEY 2
+
+static struct software *software_of(struct context *cxt)
+{
+    return (struct software *)cxt;
+}
+
+static void set_key(struct software *s, unsigned int index, enum akey kind)
+{
+    uint16_t flags = kind == AKEY_NONE ? 0 : SDXI_KEY_VL | SDXI_KEY_PV;
+
+    if (kind == AKEY_INTERRUPT)
+        flags |= SDXI_KEY_IV | SDXI_PUT(SDXI_KEY_INTR_NUM, SOFTWARE_VECTOR);
+    s->tables.akeys[index] = (struct sdxi_key_ent){
+        .flags = sdxi_to_le(16, flags),
+        .pasid = sdxi_to_le(32, SOFTWARE_PASID),
+    };
+}
+
+static void fill_tables(struct software *s, uint32_t entries,
+                        const enum akey *keys)
+{
+    struct tables *t = &s->tables;
+
+    t->l2[SDXI_L2_INDEX(SOFTWARE_CXT)].lv01_ptr =
+        sdxi_to_le(64, offsetof(struct tables, l1) | SDXI_L2_VL);
+    t->l1[SDXI_L1_INDEX(SOFTWARE_CXT)] = (struct sdxi_cxt_l1_ent){
+        .cxt_ctl_ptr = sdxi_to_le(64, offsetof(struct tables, ctl) |
+                                          SDXI_L1_VL | SDXI_L1_PV),
+        .akey_ptr = sdxi_to_le(64, offsetof(struct tables, akeys)),
+        .misc = sdxi_to_le(
+            32, SDXI_PUT(SDXI_L1_CXT_PASID, SOFTWARE_PASID) |
+                    SDXI_PUT(SDXI_L1_MAX_BUFFER, SDXI_MAX_BUFFER_LIMIT)),
+        .opb_000_enb = sdxi_to_le(32, GROUPS),
+    };
+    t->ctl = (struct sdxi_cxt_ctl){
+        .ds_ring_ptr =
+            sdxi_to_le(64, sdxi_addr(s->ring->slots) | SDXI_CXT_CTL_VL),
+        .ds_ring_sz = sdxi_to_le(32, entries),
+        .cxt_sts_ptr = sdxi_to_le(64, sdxi_addr(&s->ring->sts)),
+        .write_index_ptr = sdxi_to_le(64, sdxi_addr(&s->ring->write_index)),
+    };
+    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++)
+        set_key(s, i, keys[i]);
+}
+
+static void write_register(struct software *s, uint64_t offset, uint64_t value)
+{
+    sdxi_fn_write(s->fn, offset, value, sizeof(value));
+}
+
+static enum sdxi_fn_gsv function_state(struct software *s)
+{
+    return SDXI_GET(SDXI_STS0_FN_GSV, sdxi_fn_read(s->fn, SDXI_MMIO_STS0, 8));
+}
+
+/*
+ * No admin context is needed. A context runs if memory says so when it is rung,
+ * and the only one stops with its function.
+ */
+static void activate(struct software *s)
+{
+    write_register(s, SDXI_MMIO_CTL2,
+                   sdxi_fn_read(s->fn, SDXI_MMIO_CTL2, 8) |
+                       SDXI_PUT(SDXI_CTL2_OPB_000_AVL, GROUPS));
+    write_register(s, SDXI_MMIO_CXT_L2, offsetof(struct tables, l2));
+    write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_ACTIVE);
+}
+
+/* Returns whether the semaphore was posted in time. */
+static bool wait_until(sem_t *sem, uint64_t deadline_ns)
+{
+    struct timespec deadline = {
+        .tv_sec = (time_t)(deadline_ns / NS_PER_S),
+        .tv_nsec = (long)(deadline_ns % NS_PER_S),
+    };
+
+    return !TEMP_FAILURE_RETRY(
+        deadline_ns == SDXI_NEVER
+            ? sem_wait(sem)
+            : sem_clockwait(sem, CLOCK_MONOTONIC, &deadline));
+}
+
+/* Gives the engine a turn, and sleeps if it is idle. Returns false at the end.
+ */
+static bool take_turn(struct software *s)
+{
+    enum sdxi_fn_gsv state;
+    enum order order;
+    bool busy;
+
+    /* This turn answers all that has been posted so far. */
+    while (sem_trywait(&s->work) == 0)
+        continue;
+    order = load_once(&s->order);
+    if (order == ORDER_QUIT)
+        return false;
+    if (order == ORDER_STOP && function_state(s) == SDXI_GSV_ACTIVE)
+        write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
+
+    busy = sdxi_fn_run(s->fn);
+    state = function_state(s);
+    if (state == SDXI_GSV_ERROR)
+        software_host_ops.report(s, "the function is in GSV_ERROR");
+    if (state == SDXI_GSV_ERROR || state == SDXI_GSV_STOP ||
+        ring_state(s->ring) == SDXI_CXTV_ERR_FN)
+        return false;
+
+    if (!busy)
+        wait_until(&s->work, sdxi_fn_deadline(s->fn));
+    return true;
+}
+
+static void *work(void *data)
+{
+    struct software *s = data;
+
+    s->tid = gettid();
+    pthread_setname_np(pthread_self(), "sdxi-software");
+    while (take_turn(s))
+        continue;
+    /* Unlike a close, this hangs up even while a forked child has the fds. */
+    shutdown(s->peer_fd, SHUT_RDWR);
+    sem_post(&s->ended);
+    return NULL;
+}
+
+/* With every signal blocked: they are all meant for the program's threads. */
+static int start_thread(struct software *s)
+{
+    pthread_attr_t attr;
+    sigset_t all;
+    int err;
+
+    sigfillset(&all);
+    pthread_attr_init(&attr);
+    err = pthread_attr_setsigmask_np(&attr, &all);
+    if (!err)
+        err = pthread_create(&s->thread, &attr, work, s);
+    pthread_attr_destroy(&attr);
+    s->joinable = !err;
+    return -err;
+}
+
+static int end_thread(struct software *s, enum order order,
+                      unsigned int timeout_ms)
+{
+    if (!s->joinable)
+        return 0;
+    store_once(&s->order, order);
+    sem_post(&s->work);
+    if (!wait_until(&s->ended, now_ns() + timeout_ms * NS_PER_MS))
+        return -ETIMEDOUT;
+    pthread_join(s->thread, NULL);
+    s->joinable = false;
+    return 0;
+}
+
+static void software_ring(struct context *cxt, sdxi_le64 write_index)
+{
+    struct software *s = software_of(cxt);
+
+    sdxi_fn_doorbell(s->fn, SOFTWARE_CXT);
+    sem_post(&s->work);
+}
+
+static int software_stop(struct context *cxt, unsigned int timeout_ms)
+{
+    return end_thread(software_of(cxt), ORDER_STOP, timeout_ms);
+}
+
+static int software_close(struct context *cxt, bool forked)
+{
+    struct software *s = software_of(cxt);
+
+    /* A thread that is stuck on a page keeps all that it uses. */
+    if (!forked && end_thread(s, ORDER_QUIT, SDXI_DEFAULT_TIMEOUT_MS)) {
+        pthread_detach(s->thread);
+        return -ETIMEDOUT;
+    }
+    if (s->event_fd >= 0)
+        close(s->event_fd);
+    if (cxt->fd >= 0) {
+        close(cxt->fd);
+        close(s->peer_fd);
+    }
+    sdxi_fn_free(s->fn);
+    free(s);
+    return 0;
+}
+
+static int software_read_keys(struct context *cxt, enum akey *keys)
+{
+    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++) {
+        uint16_t flags =
+            sdxi_from_le(16, software_of(cxt)->tables.akeys[i].flags);
+
+        keys[i] = flags & SDXI_KEY_IV ? AKEY_INTERRUPT
+                  : flags             ? AKEY_SELF
+                                      : AKEY_NONE;
+    }
+    return 0;
+}
+
+static const char *software_reason(struct context *cxt)
+{
+    return __atomic_load_n(&software_of(cxt)->reason, __ATOMIC_ACQUIRE)
+               ?: "a stop abandoned an operation, or did not end";
+}
+
+static int software_grant(struct context *cxt)
+{
+    return -EOPNOTSUPP;
+}
+
+static int software_attach(struct context *cxt, int grant_fd)
+{
+    return -EOPNOTSUPP;
+}
+
+static int software_detach(struct context *cxt, uint16_t akey)
+{
+    return -EINVAL;
+}
+
+static const struct context_ops software_ops = {
+    .ring = software_ring,
+    .stop = software_stop,
+    .close = software_close,
+    .read_keys = software_read_keys,
+    .reason = software_reason,
+    .grant = software_grant,
+    .attach = software_attach,
+    .detach = software_detach,
+};
+
+static int open_fds(struct software *s, int event_fd)
+{
+    int fds[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
+        return -errno;
+    s->context.fd = fds[0];
+    s->peer_fd = fds[1];
+    /* A copy, for a thread that outlives the client. */
+    if (event_fd >= 0)
+        s->event_fd = fcntl(event_fd, F_DUPFD_CLOEXEC, 0);
+    return event_fd >= 0 && s->event_fd < 0 ? -errno : 0;
+}
+
+static int inject(struct software *s, const char *rules)
+{
+    char why[256];
+
+    if (!rules || sdxi_fn_inject(s->fn, rules, why, sizeof(why)))
+        return 0;
+    log_line("SDXI_INJECT: %s", why);
+    return -EINVAL;
+}
+
+static int create(const struct sdxi_client *c, const enum akey *keys,
+                  struct sdxi_config config, const char *rules,
+                  struct context **cxt)
+{
+    struct software *s = calloc(1, sizeof(*s));
+    int err;
+
+    if (!s)
+        return -ENOMEM;
+    s->context = (struct context){&software_ops, .fd = -1, .software = true};
+    s->ring = c->ring;
+    s->ring_bytes = ring_bytes(c);
+    s->event_fd = -1;
+    sem_init(&s->work, 0, 0);
+    sem_init(&s->ended, 0, 0);
+    fill_tables(s, c->entries, keys);
+    *cxt = &s->context;
+
+    config.contexts = SOFTWARE_CXT + 1;
+    config.vectors = SOFTWARE_VECTOR + 1;
+    config.max_buffer = SDXI_MAX_BUFFER_LIMIT;
+    config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
+    s->fn = sdxi_fn_new(&config, &software_host_ops, s);
+    if (!s->fn)
+        return -ENOMEM;
+    activate(s);
+
+    err = memory_check_support();
+    if (err)
+        log_line("the software function needs process_vm_readv(): %m");
+    if (!err)
+        err = inject(s, rules);
+    if (!err)
+        err = open_fds(s, c->event_fd);
+    return err ? err : start_thread(s);
+}
+
+int software_prepare(const struct sdxi_client *c, const enum akey *keys,
+                     struct context **cxt)
+{
+    return create(c, keys, (struct sdxi_config){0}, NULL, cxt);
+}
+
+int software_open(struct sdxi_client *c)
+{
+    enum akey keys[SDXI_USER_AKEYS] = {[SDXI_AKEY_SELF] = AKEY_SELF};
+    struct sdxi_config config = {0};
+
+    if (setting_switch("SDXI_STRICT", &config.strict) ||
+        setting_number("SDXI_REORDER", &config.reorder, &config.reorder_seed))
+        return -EINVAL;
+
+    if (c->event_fd >= 0) {
+        c->intr_akey = INTR_AKEY;
+        keys[INTR_AKEY] = AKEY_INTERRUPT;
+    }
+    c->max_buffer = SDXI_BUFFER_BYTES(SDXI_MAX_BUFFER_LIMIT);
+    c->groups = GROUPS;
+    c->atomic_completion = true;
+    c->ring->sts.state = SDXI_CXTV_RUN;
+    return create(c, keys, config, secure_getenv("SDXI_INJECT"), &c->context);
+}

@@ -161,6 +161,9 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
         s->generation++;
     }
     sdxi_unlock(s);
+
+    /* In D3hot too, or unmasking would send the messages that are pending. */
+    memory_region_set_enabled(&pdev->bus_master_enable_region, !s->no_dma);
 }
 
 static void sdxi_reset_hold(Object *obj, ResetType type)
@@ -294,6 +297,10 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
 {
     SdxiState *s = SDXI(pdev);
     struct sdxi_config config;
+
+    /* QEMU leaves what is outside the capabilities writable, like RAM. */
+    memset(pdev->wmask + PCI_CONFIG_HEADER_SIZE, 0,
+           pci_config_size(pdev) - PCI_CONFIG_HEADER_SIZE);
 
     do {
         s->sfunc++;

@@ -53,10 +53,38 @@ static void sdxi_ram_install(SdxiRamMap *map, GArray *ranges)
     sdxi_unlock(map->s);
 }
 
+/* The guest may reuse the pages next, so the slice under way ends first. */
+static void sdxi_ram_unmapped(IOMMUNotifier *notifier, IOMMUTLBEntry *entry)
+{
+    SdxiState *s = container_of(notifier, SdxiRamMap, unmap)->s;
+
+    sdxi_lock(s);
+    s->generation++;
+    sdxi_unlock(s);
+}
+
+static void sdxi_ram_watch(SdxiRamMap *map, IOMMUMemoryRegion *iommu)
+{
+    if (iommu == map->watched) {
+        return;
+    }
+    if (map->watched) {
+        memory_region_unregister_iommu_notifier(MEMORY_REGION(map->watched),
+                                                &map->unmap);
+        map->watched = NULL;
+    }
+    /* VT-d with snoop-control refuses. A slice may then outlast an unmap. */
+    if (iommu && !memory_region_register_iommu_notifier(MEMORY_REGION(iommu),
+                                                        &map->unmap, NULL)) {
+        map->watched = iommu;
+    }
+}
+
 static void sdxi_ram_commit(MemoryListener *listener)
 {
     SdxiRamMap *map = container_of(listener, SdxiRamMap, listener);
     GArray *ranges = g_array_new(false, false, sizeof(SdxiRange));
+    IOMMUMemoryRegion *iommu = NULL;
 
     RCU_READ_LOCK_GUARD();
     g_array_set_clear_func(ranges, sdxi_ram_clear_range);
@@ -65,10 +93,13 @@ static void sdxi_ram_commit(MemoryListener *listener)
     for (guint i = 0; i < ranges->len; i++) {
         SdxiRange *range = &g_array_index(ranges, SdxiRange, i);
 
-        if (!range->iommu) {
+        if (range->iommu) {
+            iommu = range->iommu;
+        } else {
             sdxi_ram_map_range(map->as, range);
         }
     }
+    sdxi_ram_watch(map, iommu);
     sdxi_ram_install(map, ranges);
 }
 
@@ -79,12 +110,15 @@ void sdxi_ram_init(SdxiRamMap *map, SdxiState *s, AddressSpace *as)
         .as = as,
         .listener = { .name = TYPE_SDXI, .commit = sdxi_ram_commit },
     };
+    iommu_notifier_init(&map->unmap, sdxi_ram_unmapped, IOMMU_NOTIFIER_UNMAP,
+                        0, HWADDR_MAX, 0);
     memory_listener_register(&map->listener, as);
 }
 
 void sdxi_ram_exit(SdxiRamMap *map)
 {
     memory_listener_unregister(&map->listener);
+    sdxi_ram_watch(map, NULL);
     sdxi_ram_install(map, NULL);
 }
 

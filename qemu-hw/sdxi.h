@@ -43,7 +43,7 @@ typedef struct SdxiParams {
 typedef struct SdxiRange {
     hwaddr start;
     hwaddr last;
-    bool iommu;
+    IOMMUMemoryRegion *iommu;
     MemoryRegionCache ram;
 } SdxiRange;
 
@@ -52,6 +52,8 @@ typedef struct SdxiRamMap {
     AddressSpace *as;
     MemoryListener listener;
     GArray *ranges;
+    IOMMUMemoryRegion *watched;
+    IOMMUNotifier unmap;
 } SdxiRamMap;
 
 typedef struct SdxiWorker {

@@ -99,24 +99,28 @@ typedef struct SdxiPendingCall {
     SdxiState *s;
     SdxiCall *call;
     void *opaque;
+    const char *no_dma;     /* as the caller saw it */
     enum sdxi_status status;
     QemuEvent done;
 } SdxiPendingCall;
 
 /* Anything may have happened on our way to the BQL. */
-static enum sdxi_status sdxi_call(SdxiState *s, SdxiCall *call, void *opaque)
+static enum sdxi_status sdxi_call(SdxiPendingCall *pending)
 {
-    if (!s->worker.running || sdxi_fn_disturbed(s->fn)) {
+    SdxiState *s = pending->s;
+
+    if (!s->worker.running || sdxi_fn_disturbed(s->fn) ||
+        s->no_dma != pending->no_dma) {
         return SDXI_AGAIN;
     }
-    return call(s, opaque);
+    return pending->call(s, pending->opaque);
 }
 
 static void sdxi_call_bh(void *opaque)
 {
     SdxiPendingCall *pending = opaque;
 
-    pending->status = sdxi_call(pending->s, pending->call, pending->opaque);
+    pending->status = sdxi_call(pending);
     qemu_event_set(&pending->done);
 }
 
@@ -127,7 +131,7 @@ static void sdxi_call_bh(void *opaque)
 enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
                                         void *opaque)
 {
-    SdxiPendingCall pending = { .s = s, .call = call, .opaque = opaque };
+    SdxiPendingCall pending = { s, call, opaque, s->no_dma };
 
     qemu_event_init(&pending.done, false);
     qemu_mutex_unlock(&s->lock);
@@ -144,7 +148,7 @@ enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
  */
 enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
 {
-    enum sdxi_status status;
+    SdxiPendingCall pending = { s, call, opaque, s->no_dma };
 
     /*
      * A block device that shares our IOThread waits for it with the BQL held,
@@ -156,10 +160,10 @@ enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
 
     qemu_mutex_unlock(&s->lock);
     bql_lock();
-    status = sdxi_call(s, call, opaque);
+    pending.status = sdxi_call(&pending);
     qemu_mutex_lock(&s->lock);
     bql_unlock();
-    return status;
+    return pending.status;
 }
 
 static IOThread *sdxi_iothread_create(Error **errp)

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A q35 machine under qtest, with no firmware: the tests enumerate PCI. Its RAM
+ * is mapped into the test, which so sees it as a CPU would.
+ */
+#ifndef SDXI_QTEST_MACHINE_H
+#define SDXI_QTEST_MACHINE_H
+
+#include "qemu/osdep.h"
+
+#include "../libqtest.h"
+#include "qemu/units.h"
+#include "standard-headers/linux/pci_regs.h"
+
+/* RAM at these addresses is plain, and at the same offset in machine.ram. */
+#define MACHINE_RAM_START (1 * MiB)
+#define MACHINE_RAM_END   (2 * GiB)
+/* RAM past MACHINE_RAM_END appears here, in a machine that has 3 GiB or more.
+ */
+#define MACHINE_HIGH_RAM  (4 * GiB)
+
+/* A root port, and where a device with "bus=rp" then is. */
+#define ROOT_PORT      "-device pcie-root-port,id=rp,addr=2,chassis=1"
+#define ROOT_PORT_BDF  BDF(0, 2)
+#define BELOW_PORT_BDF BDF(1, 0)
+
+#define BDF(bus, slot) ((bus) << 8 | (slot) << 3)
+
+/* Polls. The limit is there only to end a test that has failed. */
+#define AWAIT(condition)                                             \
+    for (int64_t end_ = g_get_monotonic_time() + G_TIME_SPAN_MINUTE; \
+         !(condition); g_usleep(200))                                \
+    g_assert_true(g_get_monotonic_time() < end_ || (condition))
+
+struct machine {
+    QTestState *qts;
+    uint8_t *ram;
+    size_t ram_size;
+    int ram_fd, log_fd;
+    uint64_t next_bar;
+};
+
+/* The arguments pass through a shell. "2>$LOG" sends stderr to the log. */
+struct machine *machine_start(size_t ram_size, const char *fmt, ...)
+    G_GNUC_PRINTF(2, 3);
+void machine_stop(struct machine *m);
+
+/* Guest errors and trace events so far. */
+char *machine_log(struct machine *m);
+unsigned int machine_log_count(struct machine *m, const char *text);
+
+/* A field of /proc/PID/status that is given in kB, in bytes. */
+uint64_t machine_memory(struct machine *m, const char *field);
+/* How many threads have a name with this prefix. */
+unsigned int machine_threads(struct machine *m, const char *prefix);
+/*
+ * Waits until those threads sleep, and returns how often they have been
+ * switched out. A sleeping worker has no work, unless it waits for the BQL.
+ */
+uint64_t machine_await_sleep(struct machine *m, const char *prefix);
+
+/* To be repeated after a system reset. */
+void machine_init_pci(struct machine *m);
+uint64_t config_address(unsigned int bdf, unsigned int offset);
+uint32_t config_read(struct machine *m, unsigned int bdf, unsigned int offset,
+                     unsigned int size);
+void config_write(struct machine *m, unsigned int bdf, unsigned int offset,
+                  unsigned int size, uint32_t value);
+/* The offset of a capability, or 0. */
+unsigned int config_find(struct machine *m, unsigned int bdf, uint8_t id);
+unsigned int config_find_extended(struct machine *m, unsigned int bdf,
+                                  uint16_t id);
+
+/* For 64-bit BARs. */
+uint64_t bar_size(struct machine *m, unsigned int bdf, unsigned int bar);
+uint64_t bar_assign(struct machine *m, unsigned int bdf, unsigned int bar);
+
+#endif

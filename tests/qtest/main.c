@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#include "tests.h"
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_common_tests();
+    add_interrupt_tests();
+    add_iommu_tests();
+    add_memory_tests();
+    add_pci_tests();
+    add_property_tests();
+    add_quiesce_tests();
+    return g_test_run();
+}

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+/* The QEMU back end of common/dut.h, laid open for the tests of QEMU's side. */
+#ifndef SDXI_QTEST_TESTS_H
+#define SDXI_QTEST_TESTS_H
+
+#include "machine.h"
+
+#include "common/rig.h"
+#include "qobject/qdict.h"
+
+/* How the name of each worker thread starts. */
+#define WORKER "IO sdxi"
+
+#define IOTHREAD "-object iothread,id=sdxi-io"
+
+#define MSIX_TABLE 0x40000
+
+#define assert_contains(haystack, needle)                            \
+    do {                                                             \
+        if (!strstr(haystack, needle))                               \
+            g_error("%s: \"%s\" is not in \"%s\"", G_STRLOC, needle, \
+                    haystack);                                       \
+    } while (0)
+
+/* What a machine has beyond struct dut_config. Any member may be left out. */
+struct setup {
+    struct dut_config config;
+    const char *args;       /* of QEMU, before the device */
+    const char *properties; /* of the device */
+    size_t ram_size;
+    bool below_port;
+    bool iommu;   /* VT-d, which maps DUT_RAM and what is below it as it is */
+    bool sibling; /* a second function, sdxi1, with the same properties */
+};
+
+struct dut {
+    struct machine *m;
+    const char *id;
+    unsigned int bdf;
+    uint64_t registers, doorbells;
+    unsigned int vectors;
+    /* Each vector writes its number, plus 1, to its own word from here on. */
+    uint64_t mailboxes;
+    size_t reports_taken; /* bytes of the log */
+    bool busy;            /* on purpose: dut_settle() is not to wait */
+    bool guest;           /* in the machine of another */
+};
+
+struct rig *rig_boot(const struct setup *setup);
+/* Free it before the first. */
+struct rig *rig_sibling(struct rig *rig);
+
+/*
+ * Adds a test for each way that the worker has to memory and to the BQL. The
+ * function is below the root port.
+ */
+void add_for_each_setup(const char *path, rig_test *test);
+
+/* What firmware and a driver's probe would do, after any kind of reset. */
+void dut_enable(struct dut *dut);
+/* A 16-bit register of a capability. */
+uint16_t dut_cap_read(struct dut *dut, uint8_t cap, unsigned int offset);
+void dut_cap_write(struct dut *dut, uint8_t cap, unsigned int offset,
+                   uint16_t value);
+void dut_set_command(struct dut *dut, uint16_t command);
+void dut_flr(struct dut *dut);
+
+/* Below the root port. These do the guest's part of hot-plugging, too. */
+void dut_unplug(struct dut *dut);
+void dut_plug(struct dut *dut);
+/* The address of the port's register, and the value that ejects a device. */
+uint64_t slot_control(struct machine *m);
+#define SLOT_OFF (PCI_EXP_SLTCTL_PWR_OFF | PCI_EXP_SLTCTL_PWR_IND_OFF)
+
+/* The address of a field of the MSI-X table. */
+uint64_t dut_vector_field(struct dut *dut, unsigned int vector,
+                          unsigned int field);
+void dut_aim_vector(struct dut *dut, unsigned int vector, uint64_t addr,
+                    uint32_t data);
+/* Whether the vector's message has arrived since the last call. */
+bool dut_take_message(struct dut *dut, unsigned int vector);
+QDict *dut_status(struct dut *dut);
+
+/* vtd.c: translation of the first GiB, by pages of 4 KiB. */
+void vtd_enable(struct machine *m);
+#define VTD_READ  1
+#define VTD_WRITE 2
+void vtd_map(struct machine *m, uint64_t iova, uint64_t addr,
+             unsigned int rights);
+/* The page of the first access that was refused, or 0. Clears it. */
+uint64_t vtd_take_fault(struct machine *m);
+
+/* workload.c */
+
+/* Does a little of everything, and checks the results. */
+void exercise(struct cxt *cxt);
+
+/* Copies and interrupts, for far longer than any test waits. */
+struct flood {
+    struct cxt *cxt;
+    uint64_t dst;
+};
+struct flood flood_start(struct rig *rig, uint16_t id);
+void flood_await_progress(struct flood *flood);
+/* From this call on, the function must write nothing and send nothing. */
+void flood_expect_still(struct flood *flood);
+
+void add_debug_tests(void);
+void add_interrupt_tests(void);
+void add_iommu_tests(void);
+void add_limit_tests(void);
+void add_memory_tests(void);
+void add_pci_tests(void);
+void add_property_tests(void);
+void add_quiesce_tests(void);
+void add_vcpu_tests(void);
+void add_worker_tests(void);
+
+#endif

@@ -18,6 +18,17 @@ static uint32_t range_end(const struct sdxi_cxt *admin)
                     admin->fn->config.contexts);
 }
 
+/* What is left of a request that the admin context makes of itself. */
+static unsigned int own_share(const struct sdxi_cxt *admin,
+                              unsigned int request)
+{
+    /* A restart would wait for the stop, and the stop for this descriptor. */
+    if (admin->stop)
+        request &= ~(SDXI_REQ_START | SDXI_REQ_RESTORE);
+    /* The descriptor that stops its own context still completes. */
+    return request & ~SDXI_REQ_HARD;
+}
+
 /* Ends when every context in the range has taken the request. */
 static enum sdxi_status broadcast(struct sdxi_cxt *admin, unsigned int request)
 {
@@ -26,10 +37,11 @@ static enum sdxi_status broadcast(struct sdxi_cxt *admin, unsigned int request)
     if (!admin->job.applied) {
         admin->job.applied = true;
         for (uint32_t id = range_start(admin); id < range_end(admin); id++) {
-            /* The descriptor that stops its own context still completes. */
-            sdxi_cxt_request(&fn->cxts[id], id == admin->id
-                                                ? request & ~SDXI_REQ_HARD
-                                                : request);
+            unsigned int share =
+                id == admin->id ? own_share(admin, request) : request;
+
+            if (share)
+                sdxi_cxt_request(&fn->cxts[id], share);
             fn->budget -= SDXI_VISIT_COST;
         }
     }

@@ -84,8 +84,7 @@ enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                                    struct sdxi_rmw rmw, uint64_t *old)
 {
     struct sdxi_mapping mapping;
-    enum sdxi_status status =
-        sdxi_mem_map(cxt, ref, rmw.size, rmw.size, true, &mapping);
+    enum sdxi_status status = sdxi_mem_map_atomic(cxt, ref, rmw.size, &mapping);
 
     if (status)
         return status;

@@ -63,6 +63,7 @@ struct sdxi_access {
     uint32_t pasid;
     uint16_t cxt;
     bool write;
+    bool atomic; /* a read-modify-write: atomic only through a pointer */
 
     /* With SDXI_FAILED, the host may say why, in a string that lasts. */
     bool untranslatable;

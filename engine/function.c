@@ -93,6 +93,14 @@ void sdxi_fn_settle(struct sdxi_fn *fn)
         set_state(fn, SDXI_GSV_ACTIVE);
 }
 
+static void refuse_request(struct sdxi_fn *fn, const char *request,
+                           const char *advice)
+{
+    sdxi_report(fn, "MMIO_CTL0.fn_gsr = %s in %s is a function error: %s",
+                request, sdxi_fn_state_name(fn->state), advice);
+    sdxi_fn_fail(fn);
+}
+
 void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
 {
     switch (fn->state) {
@@ -105,18 +113,16 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
         break;
     case SDXI_GSV_INIT:
         if (request != SDXI_GSRV_ACTIVE)
-            sdxi_fn_fail(fn);
+            refuse_request(fn, request ? "a stop" : "GSRV_RESET",
+                           "wait for GSV_ACTIVE first");
         break;
     case SDXI_GSV_ACTIVE:
-        if (request == SDXI_GSRV_STOP_SF) {
+        if (request == SDXI_GSRV_STOP_SF)
             set_state(fn, SDXI_GSV_STOPG_SF);
-        } else if (request == SDXI_GSRV_STOP_HD) {
+        else if (request == SDXI_GSRV_STOP_HD)
             set_state(fn, SDXI_GSV_STOPG_HD);
-        } else if (request == SDXI_GSRV_RESET) {
-            sdxi_report(fn, "MMIO_CTL0.fn_gsr = GSRV_RESET in GSV_ACTIVE is a "
-                            "function error: request a stop instead");
-            sdxi_fn_fail(fn);
-        }
+        else if (request == SDXI_GSRV_RESET)
+            refuse_request(fn, "GSRV_RESET", "request a stop instead");
         break;
     case SDXI_GSV_STOPG_SF:
         if (request == SDXI_GSRV_STOP_HD)

@@ -5,9 +5,11 @@
 /* A throttled transfer advances this many times a second. */
 #define THROTTLE_HZ 100
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
 #define FOR_EACH_RULE(rule, fn)                     \
     for (struct sdxi_rule *rule = (fn)->rules.list; \
          (rule) < (fn)->rules.list + (fn)->rules.count; (rule)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *text, char *why,
                     size_t size)
@@ -121,8 +123,7 @@ bool sdxi_inject_holds(struct sdxi_cxt *cxt)
     return false;
 }
 
-/* Decides a descriptor's fate, once and in ring order, as it leaves the ring.
- */
+/* Decides a descriptor's fate, once and in order, as it leaves the ring. */
 void sdxi_inject_judge(struct sdxi_cxt *cxt)
 {
     struct sdxi_fn *fn = cxt->fn;
@@ -187,8 +188,11 @@ enum sdxi_status sdxi_inject_execute(struct sdxi_cxt *cxt)
         rule->busy_until = sdxi_max(rule->busy_until, now) +
                            (job->offset - start) * SDXI_NS_PER_S / rule->bps;
         job->not_before = sdxi_max(job->not_before, rule->busy_until);
-        if (status == SDXI_DONE)
+        if (status == SDXI_DONE || status == SDXI_AGAIN) {
+            /* Ending the turn lets a context that reorders pick another. */
+            fn->budget = 0;
             status = SDXI_AGAIN;
+        }
     }
     return status;
 }

@@ -331,6 +331,8 @@ enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
 enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                               size_t len, uint64_t ahead, bool write,
                               struct sdxi_mapping *mapping);
+enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                                     size_t len, struct sdxi_mapping *mapping);
 void sdxi_mem_dirty(struct sdxi_fn *fn, const struct sdxi_mapping *mapping,
                     size_t offset, size_t len);
 enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,

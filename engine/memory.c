@@ -24,7 +24,6 @@ static struct sdxi_access describe(const struct sdxi_cxt *cxt,
 static enum sdxi_status fault(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                               const struct sdxi_access *access)
 {
-
     char space[sizeof(" under PASID 4294967295")] = "";
 
     if (ref.pasid != SDXI_NO_PASID)
@@ -52,18 +51,35 @@ static enum sdxi_status setback(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     return status == SDXI_FAILED ? fault(cxt, ref, access) : status;
 }
 
-enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                              size_t len, uint64_t ahead, bool write,
-                              struct sdxi_mapping *mapping)
+static enum sdxi_status map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                            struct sdxi_access *access,
+                            struct sdxi_mapping *mapping)
 {
     struct sdxi_fn *fn = cxt->fn;
-    struct sdxi_access access = describe(cxt, ref, len, ahead, write);
-    enum sdxi_status status = fn->ops.map(fn->host, &access, mapping);
+    enum sdxi_status status = fn->ops.map(fn->host, access, mapping);
 
     /* The registers that led to this address may have changed meanwhile. */
     if (fn->disturbed)
         return SDXI_AGAIN;
-    return status ? setback(cxt, ref, &access, status) : SDXI_DONE;
+    return status ? setback(cxt, ref, access, status) : SDXI_DONE;
+}
+
+enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                              size_t len, uint64_t ahead, bool write,
+                              struct sdxi_mapping *mapping)
+{
+    struct sdxi_access access = describe(cxt, ref, len, ahead, write);
+
+    return map(cxt, ref, &access, mapping);
+}
+
+enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+                                     size_t len, struct sdxi_mapping *mapping)
+{
+    struct sdxi_access access = describe(cxt, ref, len, len, true);
+
+    access.atomic = true;
+    return map(cxt, ref, &access, mapping);
 }
 
 void sdxi_mem_dirty(struct sdxi_fn *fn, const struct sdxi_mapping *mapping,
@@ -80,8 +96,7 @@ enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     struct sdxi_access access = describe(cxt, ref, len, len, write);
     enum sdxi_status status = fn->ops.transfer(fn->host, &access, buf);
 
-    /* What is done must be recorded, unless a reset leaves nothing to record.
-     */
+    /* What is done must be recorded, unless a reset leaves no record. */
     if (fn->must_forget)
         return SDXI_AGAIN;
     return status ? setback(cxt, ref, &access, status) : SDXI_DONE;

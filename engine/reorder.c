@@ -28,8 +28,7 @@ void sdxi_reorder_stash(struct sdxi_cxt *cxt)
     cxt->phase = SDXI_PHASE_FETCH;
 }
 
-/* It rests on nothing but the seed and the work, so that a run can be repeated.
- */
+/* It rests on the seed and the work alone, so that a run can be repeated. */
 static uint64_t lot(const struct sdxi_cxt *cxt, const struct sdxi_job *job)
 {
     uint64_t hash = sdxi_hash(cxt->fn->config.reorder_seed, cxt->id);

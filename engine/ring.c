@@ -9,7 +9,9 @@
 struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index)
 {
     const struct sdxi_layout *layout = &cxt->layout;
-    uint64_t offset = index % layout->ring_entries * sizeof(struct sdxi_desc);
+    /* An update can bring a size of 0, which only the next fetch rejects. */
+    uint64_t slot = layout->ring_entries ? index % layout->ring_entries : 0;
+    uint64_t offset = slot * sizeof(struct sdxi_desc);
 
     return sdxi_ref_ring(layout, layout->ring + offset, SDXI_ERRV_DSC_GEN);
 }

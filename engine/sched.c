@@ -121,8 +121,7 @@ void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt)
     atomic_fetch_or(&sched->rung_words[cxt / 64 / 64], SDXI_BIT(cxt / 64 % 64));
 }
 
-/* Whether a doorbell for it is still to be collected, or may have been ignored.
- */
+/* Whether its doorbell is still to be collected, or may have been ignored. */
 bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt)
 {
     struct sdxi_sched *sched = &cxt->fn->sched;

@@ -15,8 +15,7 @@ static bool same_layout(const struct sdxi_layout *a,
            a->max_buffer == b->max_buffer;
 }
 
-/* A start or a doorbell came to nothing. The state counts only if it was found.
- */
+/* A start or a doorbell came to nothing. The state counts if it was found. */
 void sdxi_strict_skipped(struct sdxi_cxt *cxt, enum sdxi_walk reached,
                          enum sdxi_cxt_state state)
 {
@@ -111,6 +110,17 @@ static void synchronize(struct sdxi_strict *strict)
             strict->keys[i].valid = false;
 }
 
+static void start_one(struct sdxi_cxt *admin, uint32_t id)
+{
+    if (id <= sdxi_max_cxt(admin->fn))
+        admin->fn->strict[id].named = true;
+    else
+        sdxi_warn(admin, true,
+                  "it does nothing: context %" PRIu32
+                  " is past MMIO_CTL2.max_cxt",
+                  id);
+}
+
 /* An admin operation begins. Beginning it again does no harm. */
 void sdxi_strict_admin(struct sdxi_cxt *admin, enum sdxi_op op)
 {
@@ -127,9 +137,8 @@ void sdxi_strict_admin(struct sdxi_cxt *admin, enum sdxi_op op)
     if (op == SDXI_OP_AKEY_UPD)
         keys = (struct sdxi_span){sdxi_from_le(16, desc->key_start),
                                   sdxi_from_le(16, desc->key_end)};
-    if (op == SDXI_OP_CXT_START_NM && cxts.first == cxts.last &&
-        cxts.first < fn->config.contexts)
-        fn->strict[cxts.first].named = true;
+    if (op == SDXI_OP_CXT_START_NM && cxts.first == cxts.last)
+        start_one(admin, cxts.first);
 
     for (uint32_t id = cxts.first; id <= cxts.last && id < fn->config.contexts;
          id++) {

@@ -3,5 +3,15 @@
 
 void add_common_tests(void)
 {
+    add_admin_tests();
+    add_driver_tests();
+    add_error_log_tests();
+    add_function_tests();
+    add_inject_tests();
+    add_operation_tests();
+    add_order_tests();
     add_register_tests();
+    add_ring_tests();
+    add_strict_tests();
+    add_table_tests();
 }

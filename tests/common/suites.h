@@ -5,6 +5,16 @@
 
 #include "rig.h"
 
+void add_admin_tests(void);
+void add_driver_tests(void);
+void add_error_log_tests(void);
+void add_function_tests(void);
+void add_inject_tests(void);
+void add_operation_tests(void);
+void add_order_tests(void);
 void add_register_tests(void);
+void add_ring_tests(void);
+void add_strict_tests(void);
+void add_table_tests(void);
 
 #endif

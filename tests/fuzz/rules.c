@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The inject parser: it gives a reason, or rules that are within their limits.
- */
+/* The inject parser gives a reason, or rules that are within their limits. */
 #include <stdlib.h>
 
 #include "rules.h"

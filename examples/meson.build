@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
+sdxi_examples = []
 foreach name : ['copy', 'counter', 'share']
-  executable(
+  sdxi_examples += executable(
     'sdxi-example-' + name, name + '.c',
     dependencies: [sdxi_client_dep, dependency('threads')],
     install: true,

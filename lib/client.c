@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "grant.h"
 
 /* For the operations that a switch finds started: each may be of 4 GiB. */
 #define SWITCH_TIMEOUT_MS 60000
@@ -200,7 +200,8 @@ int sdxi_client_grant(struct sdxi_client *client)
 
 int sdxi_client_revoke(int grant_fd)
 {
-    return device_revoke(grant_fd);
+    return is_software_grant(grant_fd) ? grant_revoke(grant_fd)
+                                       : device_revoke(grant_fd);
 }
 
 /* Under the lock, or a switch could lose the new key. */

@@ -141,6 +141,9 @@ int software_open(struct sdxi_client *c);
 int software_prepare(const struct sdxi_client *c, const enum akey *keys,
                      struct context **cxt);
 
+/* thread.c */
+int start_thread(pthread_t *thread, void *(*work)(void *), void *data);
+
 /* settings.c: the environment. A bad value is -EINVAL, and a line of log. */
 int setting_switch(const char *name, bool *on);
 int setting_number(const char *name, bool *present, uint64_t *number);

@@ -2,12 +2,16 @@
 sdxi_client_map = files('libsdxi-client.map')
 sdxi_client_ring = files('ring.c')
 sdxi_client_sources = sdxi_client_ring + files(
+  'attachment.c',
   'client.c',
   'device.c',
+  'grantor.c',
   'memory.c',
   'settings.c',
   'software-host.c',
+  'software-keys.c',
   'software.c',
+  'thread.c',
 )
 sdxi_client_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
 sdxi_client_internal_inc = [sdxi_inc, include_directories('.')]
@@ -17,7 +21,11 @@ sdxi_client = shared_library(
   version: '1.0.0',
   c_args: sdxi_client_args,
   dependencies: [sdxi_engine_dep, dependency('threads')],
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libsdxi-client.map',
+  link_args: [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libsdxi-client.map',
+    # A grant's thread outlives its client, and so might a dlclose().
+    '-Wl,-z,nodelete',
+  ],
   link_depends: sdxi_client_map,
   install: true,
 )

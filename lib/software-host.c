@@ -23,12 +23,6 @@ static uint8_t *within(const struct sdxi_access *access, void *base,
     return (uint8_t *)base + offset;
 }
 
-static bool is_atomic(const struct sdxi_access *access)
-{
-    return access->write && (access->ahead == 4 || access->ahead == 8) &&
-           access->len == access->ahead && access->addr % access->len == 0;
-}
-
 /*
  * The engine gets a pointer to the library's own memory, and to the program's
  * only for an atomic, which no system call can perform.
@@ -44,11 +38,41 @@ static enum sdxi_status map(void *host, struct sdxi_access *access,
         return answer(access, mapping->ptr ? NULL : "no table is there");
     }
 
+    s->in_atomic = access->atomic;
+    if (access->pasid != SOFTWARE_PASID)
+        return SDXI_DONE;
+
     mapping->ptr = within(access, s->ring, sdxi_addr(s->ring), s->ring_bytes);
-    if (mapping->ptr || !is_atomic(access))
+    if (mapping->ptr || !access->atomic)
         return SDXI_DONE;
     mapping->ptr = (uint8_t *)(uintptr_t)access->addr;
     return answer(access, memory_probe(s->tid, access->addr));
+}
+
+/*
+ * With no pointer, the engine makes an atomic of a read and a write. The write
+ * then takes place only if the value is still that which was read.
+ */
+static enum sdxi_status ask_grantor(struct software *s,
+                                    struct sdxi_access *access, void *buf)
+{
+    struct grant_message *m = &s->message;
+
+    m->addr = access->addr;
+    m->len = access->len;
+    m->code = GRANT_READ;
+    if (access->write) {
+        m->code = s->in_atomic ? GRANT_SWAP : GRANT_WRITE;
+        memcpy(&m->expected, m->data, sizeof(m->expected));
+        memcpy(m->data, buf, access->len);
+    }
+
+    attachment_call(&s->attachments[access->pasid], m);
+    if (m->code == GRANT_CHANGED)
+        return SDXI_AGAIN;
+    if (m->code == GRANT_DONE && !access->write)
+        memcpy(buf, m->data, access->len);
+    return answer(access, m->code == GRANT_FAILED ? m->data : NULL);
 }
 
 static enum sdxi_status transfer(void *host, struct sdxi_access *access,
@@ -56,6 +80,8 @@ static enum sdxi_status transfer(void *host, struct sdxi_access *access,
 {
     struct software *s = host;
 
+    if (access->pasid != SOFTWARE_PASID)
+        return ask_grantor(s, access, buf);
     /* As the engine orders the stores that it makes by itself. */
     __atomic_thread_fence(__ATOMIC_RELEASE);
     return answer(access, memory_transfer(s->tid, access->addr, buf,

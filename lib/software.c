@@ -2,7 +2,6 @@
 /* The software function's driver and thread. See software.h. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -13,25 +12,7 @@
 #define GROUPS    (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
 #define INTR_AKEY 2
 
-static struct software *software_of(struct context *cxt)
-{
-    return (struct software *)cxt;
-}
-
-static void set_key(struct software *s, unsigned int index, enum akey kind)
-{
-    uint16_t flags = kind == AKEY_NONE ? 0 : SDXI_KEY_VL | SDXI_KEY_PV;
-
-    if (kind == AKEY_INTERRUPT)
-        flags |= SDXI_KEY_IV | SDXI_PUT(SDXI_KEY_INTR_NUM, SOFTWARE_VECTOR);
-    s->tables.akeys[index] = (struct sdxi_key_ent){
-        .flags = sdxi_to_le(16, flags),
-        .pasid = sdxi_to_le(32, SOFTWARE_PASID),
-    };
-}
-
-static void fill_tables(struct software *s, uint32_t entries,
-                        const enum akey *keys)
+static void fill_tables(struct software *s, uint32_t entries)
 {
     struct tables *t = &s->tables;
 
@@ -53,8 +34,6 @@ static void fill_tables(struct software *s, uint32_t entries,
         .cxt_sts_ptr = sdxi_to_le(64, sdxi_addr(&s->ring->sts)),
         .write_index_ptr = sdxi_to_le(64, sdxi_addr(&s->ring->write_index)),
     };
-    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++)
-        set_key(s, i, keys[i]);
 }
 
 static void write_register(struct software *s, uint64_t offset, uint64_t value)
@@ -111,7 +90,9 @@ static bool take_turn(struct software *s)
     if (order == ORDER_STOP && function_state(s) == SDXI_GSV_ACTIVE)
         write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
 
+    take_turn_lock(s);
     busy = sdxi_fn_run(s->fn);
+    drop_turn_lock(s);
     state = function_state(s);
     if (state == SDXI_GSV_ERROR)
         software_host_ops.report(s, "the function is in GSV_ERROR");
@@ -136,23 +117,6 @@ static void *work(void *data)
     shutdown(s->peer_fd, SHUT_RDWR);
     sem_post(&s->ended);
     return NULL;
-}
-
-/* With every signal blocked: they are all meant for the program's threads. */
-static int start_thread(struct software *s)
-{
-    pthread_attr_t attr;
-    sigset_t all;
-    int err;
-
-    sigfillset(&all);
-    pthread_attr_init(&attr);
-    err = pthread_attr_setsigmask_np(&attr, &all);
-    if (!err)
-        err = pthread_create(&s->thread, &attr, work, s);
-    pthread_attr_destroy(&attr);
-    s->joinable = !err;
-    return -err;
 }
 
 static int end_thread(struct software *s, enum order order,
@@ -197,21 +161,10 @@ static int software_close(struct context *cxt, bool forked)
         close(cxt->fd);
         close(s->peer_fd);
     }
+    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++)
+        attachment_close(&s->attachments[i], forked);
     sdxi_fn_free(s->fn);
     free(s);
-    return 0;
-}
-
-static int software_read_keys(struct context *cxt, enum akey *keys)
-{
-    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++) {
-        uint16_t flags =
-            sdxi_from_le(16, software_of(cxt)->tables.akeys[i].flags);
-
-        keys[i] = flags & SDXI_KEY_IV ? AKEY_INTERRUPT
-                  : flags             ? AKEY_SELF
-                                      : AKEY_NONE;
-    }
     return 0;
 }
 
@@ -223,17 +176,7 @@ static const char *software_reason(struct context *cxt)
 
 static int software_grant(struct context *cxt)
 {
-    return -EOPNOTSUPP;
-}
-
-static int software_attach(struct context *cxt, int grant_fd)
-{
-    return -EOPNOTSUPP;
-}
-
-static int software_detach(struct context *cxt, uint16_t akey)
-{
-    return -EINVAL;
+    return grant_create();
 }
 
 static const struct context_ops software_ops = {
@@ -284,9 +227,12 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     s->ring = c->ring;
     s->ring_bytes = ring_bytes(c);
     s->event_fd = -1;
+    pthread_mutex_init(&s->gate, NULL);
+    pthread_mutex_init(&s->turn, NULL);
     sem_init(&s->work, 0, 0);
     sem_init(&s->ended, 0, 0);
-    fill_tables(s, c->entries, keys);
+    fill_tables(s, c->entries);
+    software_write_keys(s, keys);
     *cxt = &s->context;
 
     config.contexts = SOFTWARE_CXT + 1;
@@ -305,7 +251,10 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
         err = inject(s, rules);
     if (!err)
         err = open_fds(s, c->event_fd);
-    return err ? err : start_thread(s);
+    if (!err)
+        err = start_thread(&s->thread, work, s);
+    s->joinable = !err;
+    return err;
 }
 
 int software_prepare(const struct sdxi_client *c, const enum akey *keys,

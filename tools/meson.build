@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-executable(
+sdxictl = executable(
   'sdxictl', 'sdxictl.c', 'selftest.c', 'show.c',
   c_args: '-D_GNU_SOURCE',
   dependencies: [sdxi_client_dep, dependency('smartcols')],

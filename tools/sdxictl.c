@@ -73,7 +73,8 @@ static void print_help(void)
     puts("Usage: sdxictl [--json] [COMMAND [FUNCTION]]\n\nCommands:");
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
-    puts("\nFUNCTION is sdxi0, /dev/sdxi0 or 0. Without it, all are taken.\n\n"
+    puts("\nFUNCTION is sdxi0, /dev/sdxi0 or 0. Without it, all are taken.\n"
+         "selftest also takes 'software', which needs no device or driver.\n\n"
          "Options:\n"
          "  -j, --json  print JSON instead of a table\n"
          "  -h, --help  print this help");
@@ -100,9 +101,9 @@ static bool is_named(const char *function, const char *typed)
            strcmp(function + strlen("sdxi"), typed) == 0;
 }
 
-static bool run(const struct command *command, const char *typed, bool json)
+static bool run_on_devices(const struct command *command, const char *typed,
+                           struct libscols_table *table)
 {
-    struct libscols_table *table = new_table(command, json);
     struct dirent **functions = NULL;
     int count = scandir(CLASS_DIR, &functions, is_function, versionsort);
     bool ok = true, found = false;
@@ -125,6 +126,20 @@ static bool run(const struct command *command, const char *typed, bool json)
         errx(EXIT_FAILURE, "no function '%s'; try 'sdxictl list'", typed);
     if (!found && command != &list_command)
         errx(EXIT_FAILURE, "the sdxi driver has found no function");
+    return ok;
+}
+
+static bool run(const struct command *command, const char *typed, bool json)
+{
+    struct libscols_table *table = new_table(command, json);
+    bool ok;
+
+    if (is_software(typed) && !command->takes_software)
+        errx(EXIT_USAGE, "only selftest takes the software function");
+    /* Or the software function would be tested under a device's name. */
+    unsetenv("SDXI_SOFTWARE");
+    ok = is_software(typed) ? command->run(table, typed)
+                            : run_on_devices(command, typed, table);
     if (scols_print_table(table) || fflush(stdout) || ferror(stdout))
         err(EXIT_FAILURE, "cannot print");
     scols_unref_table(table);

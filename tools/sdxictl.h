@@ -5,6 +5,7 @@
 
 #include <libsmartcols.h>
 #include <stdbool.h>
+#include <string.h>
 
 #define CLASS_DIR "/sys/class/sdxi"
 
@@ -22,7 +23,13 @@ struct command {
     const struct column *columns;
     /* Returns false on a failure, which it has reported. */
     bool (*run)(struct libscols_table *table, const char *function);
+    bool takes_software;
 };
+
+static inline bool is_software(const char *function)
+{
+    return function && strcmp(function, "software") == 0;
+}
 
 extern const struct command list_command, caps_command, contexts_command,
     selftest_command;

@@ -35,7 +35,7 @@ static const char *perform(struct sdxi_client *client, struct buffers *b,
     if (!error)
         error = sdxi_client_wait(client, &b->job, TIMEOUT_MS);
     if (error == -EIO)
-        return "the context died; see the kernel log";
+        return sdxi_client_reason(client);
     return error ? strerror(-error) : NULL;
 }
 
@@ -142,32 +142,41 @@ static const struct check {
     {"grant", check_grant, 0},
 };
 
-static const char *run_check(const struct check *check, const char *path)
+static bool run_check(const struct check *check, struct row *row,
+                      const char *path, unsigned int flags)
 {
-    unsigned int flags =
-        check->groups == SDXI_OPB_INTR ? SDXI_CLIENT_EVENTFD : 0;
     struct buffers *b = mmap(NULL, sizeof(*b), PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct sdxi_client *client;
     const char *failure;
+    char reason[256];
     int error;
 
     if (b == MAP_FAILED)
-        return strerror(errno);
+        err(EXIT_FAILURE, "cannot allocate buffers");
     /* The period is prime, so no two pages are alike. */
     for (size_t i = 0; i < BYTES; i++)
         b->src[i] = 1 + i % 251;
 
+    if (check->groups == SDXI_OPB_INTR)
+        flags |= SDXI_CLIENT_EVENTFD;
     error = sdxi_client_open(&client, path, 0, flags);
     failure = error ? strerror(-error) : check->run(client, b);
-    if (sdxi_client_close(client))
-        return failure ?: "the context would not stop";
-    munmap(b, sizeof(*b));
-    return failure;
+    /* The client's reason goes with the client. */
+    snprintf(reason, sizeof(reason), "%s", failure ?: "");
+    if (!sdxi_client_close(client))
+        munmap(b, sizeof(*b));
+    else if (!failure)
+        snprintf(reason, sizeof(reason), "the context would not stop");
+
+    add_cell(row, "%s", reason[0] ? "failed" : "ok");
+    add_cell(row, "%s", reason);
+    return !reason[0];
 }
 
 static bool selftest(struct libscols_table *table, const char *function)
 {
+    unsigned int flags = is_software(function) ? SDXI_CLIENT_SOFTWARE : 0;
     struct sdxi_client *client;
     char path[PATH_MAX];
     int64_t groups;
@@ -175,10 +184,10 @@ static bool selftest(struct libscols_table *table, const char *function)
     int error;
 
     snprintf(path, sizeof(path), "/dev/%s", function);
-    error = sdxi_client_open(&client, path, 0, 0);
+    error = sdxi_client_open(&client, path, 0, flags);
     if (error) {
         warnx("%s: cannot create a context: %s%s", path, strerror(-error),
-              error == -EACCES ? "" : "; see the kernel log");
+              flags || error == -EACCES ? "" : "; see the kernel log");
         return false;
     }
     groups = sdxi_client_query(client, SDXI_QUERY_GROUPS);
@@ -186,7 +195,6 @@ static bool selftest(struct libscols_table *table, const char *function)
 
     for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
         struct row row = add_row(table, function);
-        const char *failure;
 
         add_cell(&row, "%s", checks[i].name);
         if (checks[i].groups && !(checks[i].groups & groups)) {
@@ -194,10 +202,7 @@ static bool selftest(struct libscols_table *table, const char *function)
             add_cell(&row, "the driver does not grant this operation group");
             continue;
         }
-        failure = run_check(&checks[i], path);
-        add_cell(&row, "%s", failure ? "failed" : "ok");
-        add_cell(&row, "%s", failure ?: "");
-        ok &= !failure;
+        ok &= run_check(&checks[i], &row, path, flags);
     }
     return ok;
 }
@@ -213,4 +218,5 @@ const struct command selftest_command = {
             {0},
         },
     .run = selftest,
+    .takes_software = true,
 };

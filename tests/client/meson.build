@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: MIT
+client_sanitizers = declare_dependency(
+  compile_args: ['-fsanitize=address,undefined', '-fno-sanitize-recover=all'],
+  link_args: '-fsanitize=address,undefined',
+)
+
 test(
   'client-ring',
   executable(
     'client-ring-test', 'ring-test.c', sdxi_client_ring,
-    c_args: '-D_GNU_SOURCE',
+    c_args: sdxi_client_args,
     include_directories: sdxi_client_internal_inc,
-    dependencies: [dependency('glib-2.0'), dependency('threads')],
+    dependencies: [client_sanitizers, dependency('glib-2.0'),
+                   dependency('threads')],
+    build_by_default: false,
   ),
   suite: 'client',
   protocol: 'tap',
@@ -14,3 +21,59 @@ test(
 
 test('client-symbols', find_program('symbols.sh'), suite: 'client',
      args: [sdxi_client, files('../../include/sdxi/client.h')])
+
+test('client-programs', find_program('programs.sh'), suite: 'client',
+     args: [sdxictl, sdxi_examples], timeout: 300)
+
+# The harness comes from a kernel's source tree.
+if get_option('linux_source') == ''
+  subdir_done()
+endif
+
+client_harness = declare_dependency(
+  sources: files('../kselftest/util.c'),
+  compile_args: [
+    sdxi_client_args,
+    '-isystem', get_option('linux_source') / 'tools/testing/selftests',
+    '-Wno-sign-compare',
+  ],
+  include_directories: sdxi_inc,
+  dependencies: dependency('threads'),
+)
+client_sanitized = static_library(
+  'sdxi-client-sanitized', sdxi_client_sources, sdxi_engine_sources,
+  c_args: sdxi_client_args,
+  include_directories: sdxi_engine_inc,
+  dependencies: client_sanitizers,
+  build_by_default: false,
+)
+
+# Each runs here on the software function, under the sanitizers.
+foreach name, source : {
+  'basic': '../kselftest/client.c',
+  'grants': 'grants.c',
+  'memory': 'memory.c',
+  'software': 'software.c',
+  'switch': 'switch.c',
+}
+  program = executable(
+    'client-@0@-test'.format(name), source,
+    dependencies: [client_harness, client_sanitizers],
+    link_with: client_sanitized,
+    build_by_default: false,
+  )
+  test('client-' + name, program, env: {'SDXI_SOFTWARE': '1'}, suite: 'client',
+       protocol: 'tap', timeout: 900)
+  if name in ['basic', 'switch']
+    test('client-@0@-reordered'.format(name), program,
+         env: {'SDXI_SOFTWARE': '1', 'SDXI_REORDER': '1'}, suite: 'client',
+         protocol: 'tap', timeout: 900)
+  endif
+endforeach
+
+# For the guest, where the basic tests are among the kselftests.
+foreach name : ['grants', 'memory', 'switch']
+  executable('sdxi-client-test-' + name, name + '.c',
+             dependencies: [client_harness, sdxi_client_dep],
+             install: true, install_tag: 'tests')
+endforeach

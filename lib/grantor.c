@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The grantor's side of a software grant: see grant.h. The lock covers the list
+ * and every change to a grant's fds, so that a forked child can close them all.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "grant.h"
+#include "memory.h"
+
+#define MAX_ATTACHMENTS 1024
+
+/* In the abstract name of the thread's end. It tells a grant from any socket.
+ */
+#define NAME_PREFIX "sdxi-grant-"
+
+struct grant {
+    struct grant *next;
+    struct watched_fd given;
+    unsigned int count;
+    struct pollfd fds[1 + MAX_ATTACHMENTS]; /* its own end, then the channels */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t one_ended = PTHREAD_COND_INITIALIZER;
+static struct grant *grants;
+
+static struct grant **find(uint64_t cookie)
+{
+    struct grant **link = &grants;
+
+    while (*link && (*link)->given.cookie != cookie)
+        link = &(*link)->next;
+    return link;
+}
+
+static void discard(struct grant **link)
+{
+    struct grant *g = *link;
+
+    *link = g->next;
+    while (g->count)
+        close(g->fds[--g->count].fd);
+    free(g);
+}
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A child that kept the fds would hide the grantor's exit from receivers. */
+static void forget_in_child(void)
+{
+    while (grants)
+        discard(&grants);
+    pthread_cond_init(&one_ended, NULL);
+    drop_lock();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(take_lock, drop_lock, forget_in_child);
+}
+
+static bool swap(const struct grant_message *m)
+{
+    void *target = (void *)(uintptr_t)m->addr;
+    union {
+        uint32_t narrow;
+        uint64_t wide;
+    } old, new;
+
+    old.wide = m->expected;
+    memcpy(&new, m->data, m->len);
+    if (m->len == sizeof(uint32_t))
+        return __sync_bool_compare_and_swap((uint32_t *)target, old.narrow,
+                                            new.narrow);
+    return __sync_bool_compare_and_swap((uint64_t *)target, old.wide, new.wide);
+}
+
+static bool is_well_formed(const struct grant_message *m, ssize_t received)
+{
+    if (received < (ssize_t)GRANT_HEADER_BYTES || m->len > sizeof(m->data))
+        return false;
+    if (m->code == GRANT_SWAP &&
+        ((m->len != 4 && m->len != 8) || m->addr % m->len))
+        return false;
+    return m->code <= GRANT_SWAP && received - GRANT_HEADER_BYTES ==
+                                        (m->code == GRANT_READ ? 0 : m->len);
+}
+
+/* Never waits for the receiver. Returns false if the channel is of no more use.
+ */
+static bool serve(int channel, pid_t tid)
+{
+    struct grant_message m;
+    size_t len = 0;
+    const char *why;
+
+    if (!is_well_formed(&m, recv(channel, &m, sizeof(m), MSG_DONTWAIT)))
+        return false;
+
+    if (m.code == GRANT_SWAP) {
+        why = memory_probe(tid, m.addr);
+        m.code = why || swap(&m) ? GRANT_DONE : GRANT_CHANGED;
+    } else {
+        why =
+            memory_transfer(tid, m.addr, m.data, m.len, m.code == GRANT_WRITE);
+        len = m.code == GRANT_READ ? m.len : 0;
+        m.code = GRANT_DONE;
+    }
+    if (why) {
+        m.code = GRANT_FAILED;
+        len = snprintf(m.data, sizeof(m.data), "%s", why) + 1;
+    }
+    return send(channel, &m, GRANT_HEADER_BYTES + len,
+                MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+static void admit(struct grant *g)
+{
+    int32_t verdict = g->count > MAX_ATTACHMENTS ? ENOSPC : 0;
+    struct fd_message m;
+    struct cmsghdr *rights;
+    int channel;
+
+    fd_message_init(&m);
+    /* Exactly one fd fits, so none can arrive unseen. */
+    m.header.msg_controllen = CMSG_LEN(sizeof(channel));
+    if (recvmsg(g->fds[0].fd, &m.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
+        return;
+    rights = CMSG_FIRSTHDR(&m.header);
+    if (!rights || rights->cmsg_type != SCM_RIGHTS)
+        return;
+    memcpy(&channel, CMSG_DATA(rights), sizeof(channel));
+
+    send(channel, &verdict, sizeof(verdict), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (verdict)
+        close(channel);
+    else
+        g->fds[g->count++] = (struct pollfd){channel, POLLIN, 0};
+}
+
+static bool has_ended(const struct grant *g)
+{
+    return g->fds[0].revents & ~POLLIN || !is_still_open(g->given);
+}
+
+static void *work(void *data)
+{
+    struct grant *g = data;
+    pid_t tid = gettid();
+
+    pthread_setname_np(pthread_self(), "sdxi-grant");
+    while (TEMP_FAILURE_RETRY(poll(g->fds, g->count, -1)) > 0 &&
+           !has_ended(g)) {
+        for (unsigned int i = g->count - 1; i > 0; i--) {
+            if (!g->fds[i].revents || serve(g->fds[i].fd, tid))
+                continue;
+            take_lock();
+            close(g->fds[i].fd);
+            g->fds[i] = g->fds[--g->count];
+            drop_lock();
+        }
+        if (g->fds[0].revents) {
+            take_lock();
+            admit(g);
+            drop_lock();
+        }
+    }
+
+    take_lock();
+    discard(find(g->given.cookie));
+    pthread_cond_broadcast(&one_ended);
+    drop_lock();
+    return NULL;
+}
+
+/* At random, so that nobody can take the name first. It accepts no connection.
+ */
+static int name_socket(int fd)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    uint64_t salt;
+    int len;
+
+    if (getrandom(&salt, sizeof(salt), GRND_INSECURE) < 0)
+        return -errno;
+    len = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
+                   NAME_PREFIX "%" PRIx64, salt);
+    return bind(fd, (struct sockaddr *)&name,
+                offsetof(struct sockaddr_un, sun_path) + 1 + len)
+               ? -errno
+               : 0;
+}
+
+bool is_software_grant(int fd)
+{
+    struct sockaddr_un name = {0};
+    socklen_t len = sizeof(name);
+
+    return !getpeername(fd, (struct sockaddr *)&name, &len) &&
+           name.sun_family == AF_UNIX &&
+           !memcmp(name.sun_path, "\0" NAME_PREFIX, sizeof(NAME_PREFIX));
+}
+
+static int create_locked(void)
+{
+    pthread_t thread;
+    struct grant *g;
+    int fds[2], err;
+
+    g = calloc(1, sizeof(*g));
+    if (!g || socketpair(AF_UNIX, GRANT_SOCKET, 0, fds)) {
+        err = -errno;
+        free(g);
+        return err;
+    }
+    g->given = (struct watched_fd){fds[0], socket_cookie(fds[0])};
+    g->fds[g->count++] = (struct pollfd){fds[1], POLLIN, 0};
+    g->next = grants;
+    grants = g;
+
+    err = g->given.cookie ? name_socket(fds[1]) : -errno;
+    if (!err)
+        err = start_thread(&thread, work, g);
+    if (err) {
+        discard(&grants);
+        close(fds[0]);
+        return err;
+    }
+    pthread_detach(thread);
+    return fds[0];
+}
+
+int grant_create(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int fd;
+
+    pthread_once(&once, watch_forks);
+    take_lock();
+    fd = create_locked();
+    drop_lock();
+    return fd;
+}
+
+int grant_revoke(int fd)
+{
+    uint64_t cookie = socket_cookie(fd);
+    struct ucred grantor;
+    socklen_t len = sizeof(grantor);
+
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &grantor, &len))
+        return -errno;
+    if (grantor.pid != getpid())
+        return -EPERM;
+
+    shutdown(fd, SHUT_RDWR);
+    take_lock();
+    while (*find(cookie))
+        pthread_cond_wait(&one_ended, &lock);
+    drop_lock();
+    return 0;
+}

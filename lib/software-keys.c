@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The software function's AKeys. Each that names this process has one PASID,
+ * and each that names a grantor has its own index for a PASID.
+ */
+#include <errno.h>
+
+#include "software.h"
+
+static void set_key(struct software *s, unsigned int index, uint16_t flags,
+                    uint32_t pasid)
+{
+    s->tables.akeys[index] = (struct sdxi_key_ent){
+        .flags = sdxi_to_le(16, flags | SDXI_KEY_VL | SDXI_KEY_PV),
+        .pasid = sdxi_to_le(32, pasid),
+    };
+}
+
+void software_write_keys(struct software *s, const enum akey *keys)
+{
+    const uint16_t interrupt =
+        SDXI_KEY_IV | SDXI_PUT(SDXI_KEY_INTR_NUM, SOFTWARE_VECTOR);
+
+    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++) {
+        if (keys[i] != AKEY_NONE)
+            set_key(s, i, keys[i] == AKEY_INTERRUPT ? interrupt : 0,
+                    SOFTWARE_PASID);
+    }
+}
+
+int software_read_keys(struct context *cxt, enum akey *keys)
+{
+    struct software *s = software_of(cxt);
+
+    for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++) {
+        uint16_t flags = sdxi_from_le(16, s->tables.akeys[i].flags);
+
+        if (s->attachments[i].used)
+            return -EBUSY;
+        if (flags & SDXI_KEY_IV)
+            keys[i] = AKEY_INTERRUPT;
+        else
+            keys[i] = flags ? AKEY_SELF : AKEY_NONE;
+    }
+    return 0;
+}
+
+int software_attach(struct context *cxt, int grant_fd)
+{
+    struct software *s = software_of(cxt);
+    struct attachment attachment;
+    int akey = SDXI_AKEY_SELF + 1, err;
+
+    if (ring_state(s->ring) != SDXI_CXTV_RUN)
+        return -ENODEV;
+    while (akey < SDXI_USER_AKEYS && s->tables.akeys[akey].flags)
+        akey++;
+    if (akey == SDXI_USER_AKEYS)
+        return -ENOSPC;
+    err = attachment_open(&attachment, grant_fd);
+    if (err)
+        return err;
+
+    take_turn_lock(s);
+    s->attachments[akey] = attachment;
+    set_key(s, akey, 0, akey);
+    drop_turn_lock(s);
+    return akey;
+}
+
+/* The engine caches no key beyond a turn. */
+int software_detach(struct context *cxt, uint16_t akey)
+{
+    struct software *s = software_of(cxt);
+
+    if (akey >= SDXI_USER_AKEYS || !s->attachments[akey].used)
+        return -EINVAL;
+    take_turn_lock(s);
+    s->tables.akeys[akey] = (struct sdxi_key_ent){0};
+    attachment_close(&s->attachments[akey], false);
+    drop_turn_lock(s);
+    return 0;
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the library's tests share. They run on the first /dev/sdxiN of a guest,
+ * or anywhere on the software function if SDXI_SOFTWARE is set.
+ */
+#ifndef SDXI_CLIENT_TEST_COMMON_H
+#define SDXI_CLIENT_TEST_COMMON_H
+
+#include <pthread.h>
+#include <spawn.h>
+
+#include <sdxi/client.h>
+
+#include "../kselftest/harness.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#else
+#define __lsan_do_recoverable_leak_check() 0
+#endif
+
+static inline bool on_software(void)
+{
+    return getenv("SDXI_SOFTWARE");
+}
+
+static inline int run(struct sdxi_client *client, const struct sdxi_desc *descs,
+                      unsigned int count)
+{
+    struct sdxi_job job;
+
+    return sdxi_client_submit(client, descs, count, &job, PATIENCE_MS)
+               ?: sdxi_client_wait(client, &job, PATIENCE_MS);
+}
+
+static inline bool works(struct sdxi_client *client)
+{
+    void *dst = map(16 * PAGE, MAP_PRIVATE);
+    struct sdxi_desc d;
+
+    sdxi_prep_memcpy(&d, dst, map_filled(16 * PAGE, 1), 16 * PAGE);
+    return !run(client, &d, 1) && is_filled(dst, 16 * PAGE, 1);
+}
+
+/* Replaces the rules for the clients that are opened next. Returns 0. */
+static inline int inject(const char *rules)
+{
+    char *argv[] = {"sdxi-inject", (char *)rules, NULL};
+    pid_t child;
+
+    if (on_software())
+        return setenv("SDXI_INJECT", rules, 1);
+    return posix_spawnp(&child, argv[0], NULL, NULL, argv, environ)
+               ?: reap(child);
+}
+
+static inline int lowest_free_fd(void)
+{
+    int fd = open("/", O_RDONLY);
+
+    close(fd);
+    return fd;
+}
+
+/* Whether no memory has leaked, and no fd from this one on is open. */
+static inline bool is_tidy(int free_fd)
+{
+    for (int fd = free_fd; fd < free_fd + 32; fd++) {
+        if (fcntl(fd, F_GETFD) != -1)
+            return false;
+    }
+    return !__lsan_do_recoverable_leak_check();
+}
+
+/* Runs a fixture's tests with each way of waiting. */
+#define BOTH_WAITS(fixture)                            \
+    FIXTURE_VARIANT(fixture)                           \
+    {                                                  \
+        unsigned int flags;                            \
+    };                                                 \
+    FIXTURE_VARIANT_ADD(fixture, polling){.flags = 0}; \
+    FIXTURE_VARIANT_ADD(fixture, eventfd)              \
+    {                                                  \
+        .flags = SDXI_CLIENT_EVENTFD                   \
+    }
+
+#endif

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: MIT */
+/* Grants between two processes, on either function. */
+#include <sys/socket.h>
+
+#include "common.h"
+
+#define BYTES MIB
+#define ADDS  200
+
+/* The grantor is a child, so its addresses are ours too. */
+FIXTURE(grants)
+{
+    struct sdxi_client *client;
+    char *private;    /* filled with seed 2 in the grantor alone */
+    uint64_t *shared; /* for seeing what reaches the grantor */
+    int sock, grant, akey;
+    pid_t grantor;
+};
+
+enum command {
+    REVOKE,
+    CLOSE,
+    EXEC,
+    FORK_AND_EXIT,
+};
+
+/* Each command is answered with a byte, or by the socket's closing. */
+static void be_grantor(int sock, char *private)
+{
+    struct sdxi_client *c;
+    int grant;
+    char command;
+
+    fill(private, BYTES, 2);
+    if (sdxi_client_open(&c, NULL, 0, 0))
+        _exit(1);
+    grant = sdxi_client_grant(c);
+    sdxi_client_close(c);
+    send_fd(sock, grant);
+
+    while (read(sock, &command, 1) == 1) {
+        if (command == REVOKE &&
+            (sdxi_client_revoke(grant) || sdxi_client_revoke(grant)))
+            _exit(1);
+        if (command == CLOSE)
+            close(grant);
+        if (command == EXEC)
+            execlp("sleep", "sleep", "1000", NULL);
+        if (command == FORK_AND_EXIT && fork())
+            _exit(0);
+        send(sock, &command, 1, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static bool order(int sock, char command)
+{
+    return write(sock, &command, 1) == 1 && read(sock, &command, 1) >= 0;
+}
+
+FIXTURE_SETUP(grants)
+{
+    int socks[2];
+
+    self->private = map(BYTES, MAP_PRIVATE);
+    self->shared = map(BYTES, MAP_SHARED);
+    ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, socks));
+    self->grantor = fork();
+    close(socks[!!self->grantor]);
+    if (!self->grantor)
+        be_grantor(socks[1], self->private);
+
+    self->sock = socks[0];
+    self->grant = receive_fd(self->sock);
+    ASSERT_EQ(0, sdxi_client_open(&self->client, NULL, 0, 0));
+    self->akey = sdxi_client_attach(self->client, self->grant);
+    ASSERT_EQ(2, self->akey);
+}
+
+FIXTURE_TEARDOWN(grants)
+{
+    EXPECT_EQ(0, sdxi_client_close(self->client));
+    kill(self->grantor, SIGKILL);
+    reap(self->grantor);
+}
+
+static int copy(struct sdxi_client *c, int dst_akey, void *dst, int src_akey,
+                const void *src)
+{
+    struct sdxi_desc d;
+
+    sdxi_prep_copy(&d, dst_akey, sdxi_addr(dst), src_akey, sdxi_addr(src),
+                   BYTES);
+    return run(c, &d, 1);
+}
+
+#define FETCH(dst) \
+    copy(self->client, SDXI_AKEY_SELF, dst, self->akey, self->private)
+
+TEST_F(grants, read_and_write)
+{
+    void *got = map(BYTES, MAP_PRIVATE);
+
+    ASSERT_EQ(0, FETCH(got));
+    EXPECT_TRUE(is_filled(got, BYTES, 2));
+    ASSERT_EQ(0, copy(self->client, self->akey, self->private, SDXI_AKEY_SELF,
+                      map_filled(BYTES, 3)));
+    ASSERT_EQ(0, FETCH(got));
+    EXPECT_TRUE(is_filled(got, BYTES, 3));
+    EXPECT_TRUE(is_zero(self->private, BYTES));
+}
+
+TEST_F(grants, atomics_race_with_the_cpu)
+{
+    uint32_t *narrow = (uint32_t *)&self->shared[1], own = 0;
+    struct sdxi_desc adds[2 * ADDS];
+    struct sdxi_job job;
+    int err;
+
+    for (int i = 0; i < ADDS; i++) {
+        sdxi_prep_atomic(&adds[i], SDXI_OP_UADD, 8, self->akey,
+                         sdxi_addr(self->shared), 1ULL << 32, 0, 0);
+        sdxi_prep_atomic(&adds[ADDS + i], SDXI_OP_UADD, 4, self->akey,
+                         sdxi_addr(narrow), 1, 0, 0);
+    }
+    ASSERT_EQ(0, sdxi_client_submit(self->client, adds, 2 * ADDS, &job, 0));
+    for (; (err = sdxi_client_wait(self->client, &job, 0)) == -ETIMEDOUT;
+         own++) {
+        __atomic_fetch_add(self->shared, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(narrow, 1, __ATOMIC_RELAXED);
+        usleep(1);
+    }
+    EXPECT_EQ(0, err);
+    EXPECT_EQ(((uint64_t)ADDS << 32) + own, self->shared[0]);
+    EXPECT_EQ(ADDS + own, self->shared[1]);
+}
+
+TEST_F(grants, a_bad_pointer_spares_the_grantor)
+{
+    EXPECT_EQ(-EIO, copy(self->client, self->akey, NULL, SDXI_AKEY_SELF,
+                         self->private));
+    if (on_software())
+        EXPECT_NE(NULL, strstr(sdxi_client_reason(self->client),
+                               "nothing is mapped there"));
+    EXPECT_EQ(0, poll_fd(self->grant, 0));
+    EXPECT_EQ(0, poll_fd(self->sock, 0));
+}
+
+static bool flood(struct sdxi_client *c, int akey, uint64_t *dst,
+                  struct sdxi_job *job)
+{
+    static struct sdxi_desc copies[512];
+
+    sdxi_prep_repcopy(&copies[0], akey, sdxi_addr(dst), SDXI_AKEY_SELF,
+                      sdxi_addr(map_filled(PAGE, 1)), PAGE, BYTES / PAGE);
+    for (size_t i = 1; i < ARRAY_SIZE(copies); i++)
+        copies[i] = copies[0];
+    return !sdxi_client_submit(c, copies, ARRAY_SIZE(copies), job, 0) &&
+           eventually(load(dst));
+}
+
+/* Whether the flood, which may yet have been through, has ended for good. */
+static bool has_ceased(struct sdxi_client *c, int akey, uint64_t *dst,
+                       struct sdxi_job *job)
+{
+    memset(dst, 0, BYTES);
+    return sdxi_client_wait(c, job, PATIENCE_MS) != -ETIMEDOUT &&
+           copy(c, akey, dst, SDXI_AKEY_SELF, map_filled(BYTES, 1)) == -EIO &&
+           is_zero(dst, BYTES);
+}
+
+TEST_F(grants, revoke_in_mid_copy)
+{
+    struct sdxi_job job;
+
+    EXPECT_EQ(-EPERM, sdxi_client_revoke(self->grant));
+    ASSERT_TRUE(flood(self->client, self->akey, self->shared, &job));
+    ASSERT_TRUE(order(self->sock, REVOKE));
+    EXPECT_TRUE(has_ceased(self->client, self->akey, self->shared, &job));
+    EXPECT_TRUE(poll_fd(self->grant, 0) & POLLHUP);
+    EXPECT_EQ(0, poll_fd(self->sock, 0));
+}
+
+TEST_F(grants, detach_in_mid_copy)
+{
+    struct sdxi_job job;
+
+    ASSERT_TRUE(flood(self->client, self->akey, self->shared, &job));
+    ASSERT_EQ(0, sdxi_client_detach(self->client, self->akey));
+    EXPECT_TRUE(has_ceased(self->client, self->akey, self->shared, &job));
+}
+
+TEST_F(grants, end_when_the_grantor_closes)
+{
+    ASSERT_TRUE(order(self->sock, CLOSE));
+    EXPECT_EQ(-EKEYREVOKED, sdxi_client_attach(self->client, self->grant));
+    EXPECT_EQ(-EIO, FETCH(self->private));
+}
+
+TEST_F(grants, end_when_the_receiver_closes)
+{
+    close(self->grant);
+    EXPECT_EQ(-EIO, FETCH(self->private));
+}
+
+TEST_F(grants, end_at_exec)
+{
+    ASSERT_TRUE(order(self->sock, EXEC));
+    EXPECT_TRUE(poll_fd(self->grant, PATIENCE_MS) & POLLHUP);
+    EXPECT_EQ(-EIO, FETCH(self->private));
+}
+
+TEST_F(grants, end_at_exit_though_a_child_lives)
+{
+    ASSERT_TRUE(order(self->sock, FORK_AND_EXIT));
+    EXPECT_TRUE(poll_fd(self->grant, PATIENCE_MS) & POLLHUP);
+    EXPECT_EQ(-EIO, FETCH(self->private));
+}
+
+TEST_F(grants, refusals)
+{
+    int akey = self->akey, next;
+
+    EXPECT_EQ(-EBADF, sdxi_client_attach(self->client, -1));
+    EXPECT_EQ(-EINVAL, sdxi_client_attach(self->client, self->sock));
+    EXPECT_EQ(-ENOTTY, sdxi_client_revoke(self->sock));
+    EXPECT_EQ(-EINVAL, sdxi_client_detach(self->client, SDXI_AKEY_SELF));
+    EXPECT_EQ(-EINVAL, sdxi_client_detach(self->client, UINT16_MAX));
+    while ((next = sdxi_client_attach(self->client, self->grant)) > 0)
+        EXPECT_EQ(++akey, next);
+    EXPECT_EQ(-ENOSPC, next);
+    EXPECT_EQ(SDXI_USER_AKEYS - 1, akey);
+}
+
+TEST_F(grants, an_attachment_forbids_a_switch)
+{
+    EXPECT_EQ(-EBUSY, sdxi_client_switch(self->client));
+    EXPECT_EQ(0, FETCH(self->private));
+    EXPECT_EQ(0, sdxi_client_detach(self->client, self->akey));
+    EXPECT_EQ(0, sdxi_client_switch(self->client));
+    EXPECT_TRUE(works(self->client));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,27 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# sdxictl and the examples, on the software function.
+# Usage: programs.sh SDXICTL COPY COUNTER SHARE
+sdxictl=$1 copy=$2 counter=$3 share=$4
+# shellcheck source=scripts/guest/test.sh
+. "$(dirname "$0")/../../scripts/guest/test.sh"
+
+# Strict mode would add lines to the output.
+export SDXI_STRICT=1
+for seed in '' 1; do
+	export SDXI_REORDER="$seed"
+	assert_eq "$(SDXI_SOFTWARE=1 "$copy" 2>&1)" 'Hello from the data mover'
+	assert_eq "$(SDXI_SOFTWARE=1 "$counter" 2>&1)" 'counted 40000 of 40000'
+	assert_eq "$(SDXI_SOFTWARE=1 "$share" 2>&1)" 'Hello from another process'
+	out=$("$sdxictl" selftest software 2>&1) || fail "the self-test: $out"
+	assert_eq "$(echo "$out" | grep -c '^software .* ok *$')" 7
+	assert_eq "$(echo "$out" | wc -l)" 8
+done
+
+if out=$(SDXI_INJECT=fail:op=atomic "$sdxictl" selftest software); then
+	fail "the self-test missed a failure"
+fi
+assert_match "$out" '^software +atomic +failed +context 1, .*inject rule'
+assert_eq "$(echo "$out" | grep -c ' ok *$')" 6
+
+assert_match "$("$sdxictl" caps software 2>&1)" 'only selftest takes'

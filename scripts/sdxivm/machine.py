@@ -3,6 +3,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from .options import Options
 
@@ -33,8 +34,16 @@ def functions(options: Options) -> list[str]:
     return devices
 
 
-def accelerator() -> list[str]:
-    if os.access("/dev/kvm", os.R_OK | os.W_OK):
+def has_kvm(cpuinfo: str) -> bool:
+    # Some cloud machines have a KVM made of software (PVM), with neither VT-x
+    # nor AMD-V. It stops an ordinary kernel with an emulation failure.
+    return (os.access("/dev/kvm", os.R_OK | os.W_OK)
+            and bool(re.search(r"^flags\b.* (vmx|svm)\b", cpuinfo, re.M)))
+
+
+def accelerator(asked: str | None) -> list[str]:
+    if asked == "kvm" or (
+            not asked and has_kvm(Path("/proc/cpuinfo").read_text())):
         # Interrupt remapping needs the I/O APIC to be QEMU's.
         return ["-accel", "kvm,kernel-irqchip=split"]
     return ["-accel", "tcg,thread=multi"]
@@ -44,7 +53,7 @@ def arguments(options: Options) -> list[str]:
     iommu, iommu_option = IOMMUS[options.iommu]
     args = [
         "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-        "-machine", "q35,sata=off,smbus=off", *accelerator(),
+        "-machine", "q35,sata=off,smbus=off", *accelerator(options.accel),
         # Linux turns shared virtual addressing off under five-level paging.
         "-cpu", "max,la57=off", "-smp", "2", "-m", "2G",
         # Native PCIe hot-plug, as on real machines.

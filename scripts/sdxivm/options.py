@@ -19,6 +19,7 @@ class Options:
     command: list[str]
     shell: bool
     build: bool
+    accel: str | None
     iommu: str
     devices: list[str]
     qemu: list[str]
@@ -89,6 +90,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--build", action="store_true", help="only build; do not boot")
 
     add = parser.add_argument_group("the machine").add_argument
+    add("--accel", choices=("kvm", "tcg"),
+        help="run on the host's CPU, or emulate one (default: kvm if usable)")
     add("--iommu", choices=("none", "dma", "sva"), default=DEFAULT_IOMMU,
         help="VT-d: absent, for DMA, or with shared virtual addressing too "
         "(default: %(default)s)")

@@ -3,9 +3,10 @@
 
 import os
 import shutil
+from unittest.mock import patch
 
 from harness import ROOT, Case
-from sdxivm import options
+from sdxivm import machine, options
 
 
 class Options(Case):
@@ -38,6 +39,15 @@ class Options(Case):
         for args in (["--qemu", "-m 4G"], ["--qemu=-m 4G"],
                      ["--qemu", "-m", "--qemu", "4G"]):
             self.assertEqual(options.parse(args).qemu, ["-m", "4G"])
+
+    def test_kvm_needs_the_hardware_as_well_as_the_device(self) -> None:
+        for device, flags, usable in (
+                (True, "fpu vmx sse", True), (True, "fpu svm", True),
+                (True, "fpu svm_lock hypervisor", False),
+                (False, "fpu vmx", False)):
+            with patch.object(os, "access", return_value=device):
+                self.assertEqual(machine.has_kvm(f"flags\t: {flags}\n"),
+                                 usable, flags)
 
     def test_the_manual_has_every_option(self) -> None:
         manual = (ROOT / "docs/vm.md").read_text()

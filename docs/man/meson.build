@@ -4,7 +4,8 @@ install_man('sdxictl.1', 'sdxi-client.7')
 # Each page, and the other calls that it describes.
 foreach page, calls : {
   'sdxi_client_open': ['sdxi_client_query', 'sdxi_client_close'],
-  'sdxi_client_submit': ['sdxi_client_wait'],
+  'sdxi_client_submit': ['sdxi_client_wait', 'sdxi_client_reason'],
+  'sdxi_client_switch': [],
   'sdxi_client_grant': ['sdxi_client_revoke', 'sdxi_client_attach',
                         'sdxi_client_detach'],
   'sdxi_prep_memcpy': ['sdxi_prep_copy', 'sdxi_prep_repcopy',

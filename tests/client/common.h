@@ -15,8 +15,9 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
+#define has_leaked() __lsan_do_recoverable_leak_check()
 #else
-#define __lsan_do_recoverable_leak_check() 0
+#define has_leaked() false
 #endif
 
 static inline bool on_software(void)
@@ -69,7 +70,7 @@ static inline bool is_tidy(int free_fd)
         if (fcntl(fd, F_GETFD) != -1)
             return false;
     }
-    return !__lsan_do_recoverable_leak_check();
+    return !has_leaked();
 }
 
 /* Runs a fixture's tests with each way of waiting. */

@@ -39,8 +39,7 @@ static void be_grantor(int sock, char *private)
     send_fd(sock, grant);
 
     while (read(sock, &command, 1) == 1) {
-        if (command == REVOKE &&
-            (sdxi_client_revoke(grant) || sdxi_client_revoke(grant)))
+        if (command == REVOKE && sdxi_client_revoke(grant))
             _exit(1);
         if (command == CLOSE)
             close(grant);
@@ -178,6 +177,8 @@ TEST_F(grants, revoke_in_mid_copy)
     ASSERT_TRUE(order(self->sock, REVOKE));
     EXPECT_TRUE(has_ceased(self->client, self->akey, self->shared, &job));
     EXPECT_TRUE(poll_fd(self->grant, 0) & POLLHUP);
+    /* The grantor exits if it cannot revoke again. */
+    ASSERT_TRUE(order(self->sock, REVOKE));
     EXPECT_EQ(0, poll_fd(self->sock, 0));
 }
 

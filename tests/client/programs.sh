@@ -3,7 +3,7 @@
 # sdxictl and the examples, on the software function.
 # Usage: programs.sh SDXICTL COPY COUNTER SHARE
 sdxictl=$1 copy=$2 counter=$3 share=$4
-# shellcheck source=scripts/guest/test.sh
+# shellcheck source=/dev/null
 . "$(dirname "$0")/../../scripts/guest/test.sh"
 
 # Strict mode would add lines to the output.

@@ -77,3 +77,8 @@ assert rmmod sdxi
 refuses 1 'is the sdxi driver loaded' list
 assert_fails sdxi-example-copy 2>/tmp/err
 assert_eq "$(cat /tmp/err)" 'cannot copy: No such device'
+
+# The software function needs no driver.
+assert_eq "$(SDXI_SOFTWARE=1 sdxi-example-share)" 'Hello from another process'
+assert sdxictl selftest software >/tmp/out
+assert_eq "$(grep -c ' ok *$' /tmp/out)" 7 'the number of checks that passed'

@@ -63,14 +63,20 @@ static inline int lowest_free_fd(void)
     return fd;
 }
 
-/* Whether no memory has leaked, and no fd from this one on is open. */
-static inline bool is_tidy(int free_fd)
+/* A bit for each of the first 64. Some may have been inherited. */
+static inline uint64_t open_fds(void)
 {
-    for (int fd = free_fd; fd < free_fd + 32; fd++) {
-        if (fcntl(fd, F_GETFD) != -1)
-            return false;
-    }
-    return !has_leaked();
+    uint64_t set = 0;
+
+    for (int fd = 0; fd < 64; fd++)
+        set |= (uint64_t)(fcntl(fd, F_GETFD) != -1) << fd;
+    return set;
+}
+
+/* Whether no memory has leaked, and just these fds are open. */
+static inline bool is_tidy(uint64_t fds)
+{
+    return open_fds() == fds && !has_leaked();
 }
 
 /* Runs a fixture's tests with each way of waiting. */

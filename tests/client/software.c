@@ -71,7 +71,7 @@ TEST_F(software, names_a_bad_setting)
         {"SDXI_REORDER", "-1"},   {"SDXI_REORDER", "1x"},
         {"SDXI_INJECT", "break"}, {"SDXI_REORDER", "99999999999999999999"},
     };
-    int free_fd = lowest_free_fd();
+    uint64_t fds = open_fds();
 
     for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
         setenv("SDXI_SOFTWARE", "1", 1);
@@ -81,7 +81,7 @@ TEST_F(software, names_a_bad_setting)
         EXPECT_TRUE(has_logged(self->log, bad[i][1]));
         unsetenv(bad[i][0]);
     }
-    EXPECT_TRUE(is_tidy(free_fd));
+    EXPECT_TRUE(is_tidy(fds));
 }
 
 TEST_F(software, logs_a_failure)
@@ -101,7 +101,7 @@ TEST_F(software, strict_warns_of_an_overlap)
     char buf[16] = "";
 
     setenv("SDXI_STRICT", "1", 1);
-    ASSERT_EQ(0, open_software(&self->client));
+    ASSERT_EQ(0, LOGGED(open_software(&self->client)));
     EXPECT_TRUE(LOGGED(works(self->client)));
     EXPECT_FALSE(has_logged(self->log, ""));
 
@@ -256,14 +256,15 @@ TEST_F(software, outlives_the_first_thread)
 
 TEST_F(software, runs_out_of_fds_cleanly)
 {
-    int free_fd = lowest_free_fd(), err = -EMFILE;
+    uint64_t fds = open_fds();
+    int err = -EMFILE;
     struct rlimit limit, usual;
 
     ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &usual));
-    limit = (struct rlimit){free_fd, usual.rlim_max};
+    limit = (struct rlimit){lowest_free_fd(), usual.rlim_max};
     for (; err; limit.rlim_cur++) {
         ASSERT_EQ(-EMFILE, err);
-        ASSERT_TRUE(is_tidy(free_fd));
+        ASSERT_TRUE(is_tidy(fds));
         ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &limit));
         err = sdxi_client_open(&self->client, NULL, 0,
                                SDXI_CLIENT_SOFTWARE | SDXI_CLIENT_EVENTFD);

@@ -8,21 +8,21 @@
 FIXTURE(switching)
 {
     struct sdxi_client *client;
-    int free_fd;
+    uint64_t fds;
 };
 
 BOTH_WAITS(switching);
 
 FIXTURE_SETUP(switching)
 {
-    self->free_fd = lowest_free_fd();
+    self->fds = open_fds();
 }
 
 FIXTURE_TEARDOWN(switching)
 {
     EXPECT_EQ(0, inject(""));
     EXPECT_EQ(0, sdxi_client_close(self->client));
-    EXPECT_TRUE(is_tidy(self->free_fd));
+    EXPECT_TRUE(is_tidy(self->fds));
 }
 
 static int open_under(const char *rules, struct sdxi_client **c,
@@ -195,7 +195,7 @@ TEST_F(switching, a_child_may_close_it_afterwards)
     ASSERT_EQ(0, sdxi_client_switch(self->client));
     child = fork();
     if (!child)
-        _exit(sdxi_client_close(self->client) || !is_tidy(self->free_fd));
+        _exit(sdxi_client_close(self->client) || !is_tidy(self->fds));
     EXPECT_EQ(0, reap(child));
     EXPECT_TRUE(works(self->client));
 }

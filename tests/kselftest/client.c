@@ -12,21 +12,21 @@
 FIXTURE(client)
 {
     struct sdxi_client *client;
-    int free_fd;
+    uint64_t fds;
 };
 
 BOTH_WAITS(client);
 
 FIXTURE_SETUP(client)
 {
-    self->free_fd = lowest_free_fd();
+    self->fds = open_fds();
     ASSERT_EQ(0, sdxi_client_open(&self->client, NULL, 0, variant->flags));
 }
 
 FIXTURE_TEARDOWN(client)
 {
     EXPECT_EQ(0, sdxi_client_close(self->client));
-    EXPECT_TRUE(is_tidy(self->free_fd));
+    EXPECT_TRUE(is_tidy(self->fds));
 }
 
 TEST_F(client, open_errors)

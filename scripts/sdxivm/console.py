@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The kernel's console: logged, and watched for reports of bugs."""
 
+import fcntl
+import os
 import re
-import socket
 import sys
 from collections import deque
+from contextlib import suppress
 
 from . import cache
 
@@ -13,9 +15,11 @@ REPORT = re.compile(
     r"(-+\[ cut here \]|WARNING: |(watchdog: )?BUG[: ]|kernel BUG at|Oops"
     r"|Kernel panic|UBSAN: |INFO: task .* blocked|INFO: trying to register"
     r"|rcu: INFO: .*stall|irq \d+: nobody cared|kmemleak: \d+ new suspected)")
+BOOTED = "Run /init as init process"
 # In /proc/sys/kernel/tainted: bad page, died, warned, soft lock-up.
 BUG_TAINTS = 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14
 
+PIPE_BYTES = 1 << 20
 MAX_LINE = 4096
 MAX_LOG_BYTES = 64 << 20
 REPORT_LINES = 100
@@ -28,13 +32,20 @@ class Console:
         self.log = cache.new_log("console")
         self.last: deque[str] = deque(maxlen=TAIL_LINES)
         self.report: list[str] = []  # from the first sign of a bug
+        # The UART writes single bytes, and loses those that have to wait. A
+        # socket is full after a few hundred such writes; a pipe counts bytes.
+        self.ours, self.theirs = os.pipe()
+        with suppress(PermissionError):
+            fcntl.fcntl(self.ours, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
-    def read(self, serial: socket.socket) -> None:
-        port = serial.makefile("rb")
-        with self.log.open("w", buffering=1) as log:
+    def read(self) -> None:
+        with (open(self.ours, "rb") as port,
+              self.log.open("w", buffering=1) as log):
             logged = 0
             while raw := port.readline(MAX_LINE):
                 line = raw.decode(errors="replace").rstrip("\r\n")
+                if line.endswith(BOOTED):
+                    self.last.clear()  # a boot that went well explains nothing
                 self.last.append(line)
                 if self.report or REPORT.search(line):
                     if len(self.report) < REPORT_LINES:

@@ -21,7 +21,7 @@ KERNEL_OPTIONS = (
     "oops=panic", "panic=-1",
     # A busy host must not look like broken hardware.
     "no_timer_check", "tsc=reliable", "rcupdate.rcu_cpu_stall_timeout=120",
-    "nokaslr")
+    "nokaslr", "kunit.enable=1")
 
 
 def functions(options: Options) -> list[str]:

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: MIT
 """One boot: start QEMU, carry the guest's streams, and judge the end.
 
-Each stream is a socket pair with a thread of its own. The threads tell the
-main one of progress through one condition variable. guest/init is the other
-end of the ports.
+Each stream has a thread of its own. The threads tell the main one of progress
+through one condition variable. guest/init is the other end of the ports.
 """
 
 import os
@@ -48,7 +47,7 @@ class Session:
         self.console = Console(echo=verbose)
         self.ours: dict[str, socket.socket] = {}
         self.theirs: dict[str, socket.socket] = {}
-        for name in (*PORTS, "console", "qmp"):
+        for name in (*PORTS, "qmp"):
             self.ours[name], self.theirs[name] = socket.socketpair()
 
         self.changed = threading.Condition()
@@ -59,6 +58,8 @@ class Session:
 
     def arguments(self) -> list[str]:
         args = ["-serial", "chardev:console", "-qmp", "chardev:qmp",
+                "-chardev",
+                f"file,id=console,path=/proc/self/fd/{self.console.theirs}",
                 "-device", "virtio-serial-pci,id=ports,max_ports=8"]
         for name, end in self.theirs.items():
             args += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
@@ -120,13 +121,15 @@ class Session:
         qemu = subprocess.Popen(
             # So that QEMU ends with us, even if we are killed outright.
             ["setpriv", "--pdeathsig", "KILL", *command],
-            pass_fds=[*fds, *(end.fileno() for end in self.theirs.values())],
+            pass_fds=[*fds, self.console.theirs,
+                      *(end.fileno() for end in self.theirs.values())],
             stdin=None if self.terminal else subprocess.DEVNULL,
             stdout=None if self.terminal else 2,
             # Ctrl-C is for us to act on, unless QEMU has the terminal.
             process_group=None if self.terminal else 0)
         cleanup.callback(qemu.wait)
         cleanup.callback(qemu.kill)
+        os.close(self.console.theirs)
         for end in self.theirs.values():
             end.close()
         return qemu
@@ -137,7 +140,7 @@ class Session:
             qemu = self.start(command, fds, cleanup)
             monitor = Monitor(self.ours["qmp"], self.functions)
             readers = [
-                self.spawn(lambda: self.console.read(self.ours["console"])),
+                self.spawn(self.console.read),
                 self.spawn(lambda: self.relay_output("stdout", 1)),
                 self.spawn(lambda: self.relay_output("stderr", 2)),
                 self.spawn(self.read_status)]

@@ -7,6 +7,7 @@ import random
 import select
 import signal
 import termios
+import time
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -51,6 +52,19 @@ class Running(Case):
         self.assertEqual(run.out.split(),
                          ["2", "8", "128", "1", "sdxi_test=7", "0"])
         self.assertRegex(run.err, r"sdxi1.*descriptor \d+: CXT_START")
+
+    def test_the_console_loses_nothing_while_the_host_is_busy(self) -> None:
+        vm = self.start("--no-driver", "--verbose", "--", "dmesg",
+                        stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
+        assert vm.stderr
+        self.expect(vm.stderr.fileno(), "Linux version")
+        vm.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        vm.send_signal(signal.SIGCONT)
+        log, console = map(bytes.splitlines, vm.communicate(timeout=PATIENCE))
+        found = [line for line in log if b"] pci 0000:" in line]
+        self.assertGreater(len(found), 20)
+        self.assertEqual([line for line in found if line not in console], [])
 
     def test_shell_on_a_terminal(self) -> None:
         ours, theirs = pty.openpty()

@@ -20,9 +20,11 @@ class Tutorial(Case):
         for commands, shown in steps:
             said = self.command("bash", "-eo", "pipefail", "-c",
                                 f"exec 2>&1\n{commands}").out
-            # The page leaves out the start of a line, such as its time.
-            self.assertRegex(said, "".join(
-                f".*{re.escape(line)}\n" for line in shown.splitlines()))
+            # The page leaves out the start of a line, such as its time, and
+            # shows an address as three dots.
+            pattern = "".join(f".*{re.escape(line)}\n"
+                              for line in shown.splitlines())
+            self.assertRegex(said, pattern.replace(r"\.\.\.", r"0x\w+"))
 
     def test_strict_is_silent_until_the_bug_is_planted(self) -> None:
         run = self.vm("--no-driver", "--module", ROOT / "examples/tutorial",

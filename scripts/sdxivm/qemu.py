@@ -37,7 +37,7 @@ def device_overlay() -> Snapshot:
     devices = (files.CONFIG / "qemu-devices.mak").read_bytes()
     return {
         **files.snapshot(ROOT / "qemu-hw", "hw/sdxi", skip=["patches"]),
-        **files.snapshot(ROOT / "engine", "hw/sdxi/engine", ["meson.build"]),
+        **files.snapshot(ROOT / "engine", "hw/sdxi/engine"),
         # Not under include/, which QEMU searches only for quoted names.
         **files.snapshot(ROOT / "include/sdxi", "sdxi"),
         "configs/devices/x86_64-softmmu/sdxi.mak": devices}

@@ -29,9 +29,22 @@ static char *sdxi_inject_get(Object *obj, Error **errp)
     return g_strdup(SDXI(obj)->inject ?: "");
 }
 
-static void sdxi_inject_set(Object *obj, const char *rules, Error **errp)
+/* The human monitor passes quotes on, and has no other way to say "". */
+static char *sdxi_unquote(const char *text)
+{
+    g_autofree char *bare = g_strstrip(g_strdup(text));
+    size_t len = strlen(bare);
+
+    if (len >= 2 && strchr("\"'", bare[0]) && bare[len - 1] == bare[0]) {
+        return g_strndup(bare + 1, len - 2);
+    }
+    return g_strdup(text);
+}
+
+static void sdxi_inject_set(Object *obj, const char *text, Error **errp)
 {
     SdxiState *s = SDXI(obj);
+    g_autofree char *rules = sdxi_unquote(text);
 
     /* Until then there are no limits to check the rules against. */
     if (qdev_is_realized(DEVICE(obj))) {
@@ -46,7 +59,7 @@ static void sdxi_inject_set(Object *obj, const char *rules, Error **errp)
         sdxi_worker_kick(s);
     }
     g_free(s->inject);
-    s->inject = g_strdup(rules);
+    s->inject = g_steal_pointer(&rules);
 }
 
 static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,

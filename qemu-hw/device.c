@@ -102,14 +102,10 @@ static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
     uint64_t offset = addr & (s->params.doorbell_stride - 1);
 
     if (cxt >= s->params.contexts || offset >= sizeof(uint64_t)) {
-        g_autofree char *message = g_strdup_printf(
-            "write to offset 0x%" HWADDR_PRIx " of BAR2 ignored: there are %"
-            PRIu64 " doorbells, 0x%" PRIx64 " bytes apart",
+        sdxi_log_guest_error(
+            s, "write to offset 0x%" HWADDR_PRIx " of BAR2 ignored: there are "
+            "%" PRIu64 " doorbells, 0x%" PRIx64 " bytes apart",
             addr, s->params.contexts, s->params.doorbell_stride);
-
-        sdxi_lock(s);
-        sdxi_log_report(s, message);
-        sdxi_unlock(s);
         return;
     }
     trace_sdxi_doorbell(s->name, cxt, value);

@@ -122,15 +122,16 @@ enum sdxi_status sdxi_dma_map(void *host, struct sdxi_access *access,
     return SDXI_DONE;
 }
 
-static bool sdxi_is_own_bar(SdxiState *s, AddressSpace *as, hwaddr addr,
-                            bool write)
+/* The function, if any, that has a BAR at this address. */
+static Object *sdxi_function_at(SdxiState *s, AddressSpace *as, hwaddr addr,
+                                bool write)
 {
     hwaddr offset, len = 1;
     MemoryRegion *mr;
 
     RCU_READ_LOCK_GUARD();
     mr = address_space_translate(as, addr, &offset, &len, write, sdxi_attrs(s));
-    return memory_region_owner(mr) == OBJECT(s);
+    return object_dynamic_cast(memory_region_owner(mr), TYPE_SDXI);
 }
 
 static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
@@ -151,7 +152,7 @@ static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
         as = &address_space_memory;
     }
 
-    if (sdxi_is_own_bar(s, as, addr, access->write)) {
+    if (sdxi_function_at(s, as, addr, access->write) == OBJECT(s)) {
         return sdxi_unreachable(access, "that is the function's own BAR");
     }
     if (address_space_rw(as, addr, sdxi_attrs(s), transfer->buf, access->len,
@@ -190,13 +191,29 @@ static enum sdxi_status sdxi_notify_apic(SdxiState *s, void *opaque)
                                                  : SDXI_FAILED;
 }
 
+/* An error's message could ring the doorbell that caused it, for ever. */
+static enum sdxi_status sdxi_notify_elsewhere(SdxiState *s, void *opaque)
+{
+    unsigned *vector = opaque;
+    MSIMessage message = msix_get_message(PCI_DEVICE(s), *vector);
+
+    if (msix_is_masked(PCI_DEVICE(s), *vector) ||
+        !sdxi_function_at(s, s->bus.as, message.address, true)) {
+        return sdxi_notify(s, vector);
+    }
+    sdxi_log_guest_error(s, "message of vector %u dropped: its address 0x%"
+                         PRIx64 " is in the BAR of an SDXI function",
+                         *vector, message.address);
+    return SDXI_DONE;
+}
+
 enum sdxi_status sdxi_dma_interrupt(void *host, unsigned vector)
 {
     enum sdxi_status status = sdxi_call_with_bql(host, sdxi_notify_apic,
                                                  &vector);
 
     if (status == SDXI_FAILED) {
-        status = sdxi_call_in_main_loop(host, sdxi_notify, &vector);
+        status = sdxi_call_in_main_loop(host, sdxi_notify_elsewhere, &vector);
     }
     return status;
 }

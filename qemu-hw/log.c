@@ -1,7 +1,7 @@
 /*
  * SDXI function: guest errors and trace events
  *
- * All of it is called with the device's lock held.
+ * All but sdxi_log_guest_error() is called with the device's lock held.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -46,6 +46,20 @@ void sdxi_log_report(void *host, const char *message)
     if (qemu_loglevel_mask(LOG_GUEST_ERROR) && sdxi_log_allowed(s)) {
         qemu_log("%s: %s\n", s->name, message);
     }
+}
+
+void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
+{
+    g_autofree char *message = NULL;
+    va_list args;
+
+    va_start(args, fmt);
+    message = g_strdup_vprintf(fmt, args);
+    va_end(args);
+
+    sdxi_lock(s);
+    sdxi_log_report(s, message);
+    sdxi_unlock(s);
 }
 
 void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state)

@@ -209,6 +209,8 @@ void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access);
 void sdxi_pri_abandon(void *host, uint16_t cxt);
 
 /* log.c */
+void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
+    G_GNUC_PRINTF(2, 3);
 void sdxi_log_report(void *host, const char *message);
 void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state);
 void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state);

@@ -145,8 +145,12 @@ void dut_enable(struct dut *dut)
 {
     g_autofree uint64_t *table = NULL;
 
-    dut->registers = bar_assign(dut->m, dut->bdf, SDXI_BAR_MMIO);
-    dut->doorbells = bar_assign(dut->m, dut->bdf, SDXI_BAR_DOORBELL);
+    if (!dut->registers) {
+        dut->registers = bar_assign(dut->m, dut->bdf, SDXI_BAR_MMIO);
+        dut->doorbells = bar_assign(dut->m, dut->bdf, SDXI_BAR_DOORBELL);
+    }
+    bar_write(dut->m, dut->bdf, SDXI_BAR_MMIO, dut->registers);
+    bar_write(dut->m, dut->bdf, SDXI_BAR_DOORBELL, dut->doorbells);
     dut_set_command(dut, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER);
 
     dut->vectors = 1 + (dut_cap_read(dut, PCI_CAP_ID_MSIX, PCI_MSIX_FLAGS) &
@@ -290,6 +294,20 @@ QDict *dut_status(struct dut *dut)
                                         "{'execute': 'qom-get', 'arguments': "
                                         "{'path': %s, 'property': 'status'}}",
                                         dut->id);
+}
+
+QDict *dut_context_status(struct dut *dut, unsigned int id)
+{
+    g_autoptr(QDict) status = dut_status(dut);
+    const QListEntry *entry = qlist_first(qdict_get_qlist(status, "contexts"));
+
+    for (; entry; entry = qlist_next(entry)) {
+        QDict *context = qobject_to(QDict, qlist_entry_obj(entry));
+
+        if (qdict_get_int(context, "context") == id)
+            return qobject_ref(context);
+    }
+    return NULL;
 }
 
 char *dut_take_reports(struct dut *dut)

@@ -22,6 +22,7 @@ struct machine *machine_start(size_t ram_size, const char *fmt, ...)
     m->log_fd = memfd_create("log", 0);
     m->ram_fd = memfd_create("ram", 0);
     m->ram_size = ram_size;
+    m->next_bar = BARS_START;
     g_assert_no_errno(ftruncate(m->ram_fd, ram_size));
     m->ram =
         mmap(NULL, ram_size, PROT_READ | PROT_WRITE, MAP_SHARED, m->ram_fd, 0);
@@ -204,13 +205,12 @@ void machine_init_pci(struct machine *m)
 {
     qtest_outl(m->qts, 0xcf8, 0x80000000 | PCIEXBAR);
     qtest_outl(m->qts, 0xcfc, ECAM | 1);
-    m->next_bar = BARS_START;
     if (config_read(m, ROOT_PORT_BDF, PCI_VENDOR_ID, 2) != 0xffff)
         init_root_port(m);
 }
 
-static void bar_write(struct machine *m, unsigned int bdf, unsigned int bar,
-                      uint64_t value)
+void bar_write(struct machine *m, unsigned int bdf, unsigned int bar,
+               uint64_t value)
 {
     config_write(m, bdf, PCI_BASE_ADDRESS_0 + 4 * bar, 4, value);
     config_write(m, bdf, PCI_BASE_ADDRESS_1 + 4 * bar, 4, value >> 32);

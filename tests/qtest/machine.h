@@ -27,9 +27,9 @@
 #define BDF(bus, slot) ((bus) << 8 | (slot) << 3)
 
 /* Polls. The limit is there only to end a test that has failed. */
-#define AWAIT(condition)                                             \
-    for (int64_t end_ = g_get_monotonic_time() + G_TIME_SPAN_MINUTE; \
-         !(condition); g_usleep(200))                                \
+#define AWAIT(condition)                                                 \
+    for (int64_t end_ = g_get_monotonic_time() + 2 * G_TIME_SPAN_MINUTE; \
+         !(condition); g_usleep(200))                                    \
     g_assert_true(g_get_monotonic_time() < end_ || (condition))
 
 struct machine {
@@ -73,6 +73,9 @@ unsigned int config_find_extended(struct machine *m, unsigned int bdf,
 
 /* For 64-bit BARs. */
 uint64_t bar_size(struct machine *m, unsigned int bdf, unsigned int bar);
+void bar_write(struct machine *m, unsigned int bdf, unsigned int bar,
+               uint64_t value);
+/* Finds it a new place. */
 uint64_t bar_assign(struct machine *m, unsigned int bdf, unsigned int bar);
 
 #endif

@@ -47,6 +47,8 @@ struct dut {
 };
 
 struct rig *rig_boot(const struct setup *setup);
+/* With a vCPU that runs, and stderr in the log. The options are of TCG. */
+struct rig *rig_boot_tcg(const char *options);
 /* Free it before the first. */
 struct rig *rig_sibling(struct rig *rig);
 
@@ -80,6 +82,8 @@ void dut_aim_vector(struct dut *dut, unsigned int vector, uint64_t addr,
 /* Whether the vector's message has arrived since the last call. */
 bool dut_take_message(struct dut *dut, unsigned int vector);
 QDict *dut_status(struct dut *dut);
+/* NULL if the status does not list it. */
+QDict *dut_context_status(struct dut *dut, unsigned int id);
 
 /* vtd.c: translation of the first GiB, by pages of 4 KiB. */
 void vtd_enable(struct machine *m);
@@ -105,10 +109,12 @@ void flood_await_progress(struct flood *flood);
 /* From this call on, the function must write nothing and send nothing. */
 void flood_expect_still(struct flood *flood);
 
+void add_bench_tests(void);
 void add_debug_tests(void);
 void add_interrupt_tests(void);
 void add_iommu_tests(void);
 void add_limit_tests(void);
+void add_loop_tests(void);
 void add_memory_tests(void);
 void add_pci_tests(void);
 void add_property_tests(void);

@@ -218,6 +218,21 @@ TEST_F(grants, end_at_exit_though_a_child_lives)
     EXPECT_EQ(-EIO, FETCH(self->private));
 }
 
+/* A software grant waits for its grantor, but a close does not wait for ever.
+ */
+TEST_F(grants, a_stopped_grantor)
+{
+    static struct sdxi_job job; /* the function may keep it */
+    int status;
+
+    ASSERT_TRUE(flood(self->client, self->akey, self->shared, &job));
+    ASSERT_EQ(0, kill(self->grantor, SIGSTOP));
+    ASSERT_EQ(self->grantor, waitpid(self->grantor, &status, WUNTRACED));
+    status = sdxi_client_close(self->client);
+    self->client = NULL;
+    EXPECT_TRUE(status == 0 || (on_software() && status == -ETIMEDOUT));
+}
+
 TEST_F(grants, refusals)
 {
     int akey = self->akey, next;

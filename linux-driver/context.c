@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A context's number, tables and vector. Its level-1 entry is valid only while
+ * it runs, because whoever can write CXT_STS could start a valid context again.
+ *
+ * Locking: everything here needs the function's lock.
+ */
+#include <linux/dma-mapping.h>
+
+#include "sdxi.h"
+#include "trace.h"
+
+static struct sdxi_cxt_l1_ent *sdxi_cxt_l1(const struct sdxi_cxt *cxt)
+{
+	return &cxt->sdxi->l1[SDXI_L2_INDEX(cxt->id)][SDXI_L1_INDEX(cxt->id)];
+}
+
+/* A level-1 table, once needed, stays until removal. */
+static int sdxi_need_l1_table(struct sdxi_dev *sdxi, unsigned int i)
+{
+	dma_addr_t dma;
+
+	if (sdxi->l1[i])
+		return 0;
+	sdxi->l1[i] = dmam_alloc_coherent(sdxi->dev, SDXI_PAGE_SIZE, &dma, GFP_KERNEL);
+	if (!sdxi->l1[i])
+		return -ENOMEM;
+	/* The zeroes before the pointer to them. */
+	dma_wmb();
+	WRITE_ONCE(sdxi->l2[i].lv01_ptr, cpu_to_le64(dma | SDXI_L2_VL));
+	return 0;
+}
+
+static void sdxi_cxt_fill_tables(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
+{
+	u64 ctl = cxt->tables_dma + offsetof(struct sdxi_cxt_tables, ctl);
+	u64 akeys = cxt->tables_dma + offsetof(struct sdxi_cxt_tables, akeys);
+
+	cxt->tables->ctl = (struct sdxi_cxt_ctl){
+		.ds_ring_ptr = cpu_to_le64(layout->ring | SDXI_CXT_CTL_VL),
+		.ds_ring_sz = cpu_to_le32(layout->entries),
+		.cxt_sts_ptr = cpu_to_le64(layout->sts),
+		.write_index_ptr = cpu_to_le64(layout->write_index),
+	};
+	*sdxi_cxt_l1(cxt) = (struct sdxi_cxt_l1_ent){
+		.cxt_ctl_ptr = cpu_to_le64(ctl | SDXI_L1_KA | (layout->pasid ? SDXI_L1_PV : 0)),
+		.akey_ptr = cpu_to_le64(akeys),
+		.misc = cpu_to_le32(FIELD_PREP(SDXI_L1_CXT_PASID, layout->pasid) |
+				    FIELD_PREP(SDXI_L1_MAX_BUFFER, cxt->max_buffer)),
+		.opb_000_enb = cpu_to_le32(cxt->groups),
+	};
+}
+
+/* Takes the lowest free number. The context is stopped, and has no valid key. */
+int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
+{
+	struct sdxi_dev *sdxi = cxt->sdxi;
+	u32 last = FIELD_GET(SDXI_CTL2_MAX_CXT, sdxi->ctl2);
+	int err;
+
+	lockdep_assert_held(&sdxi->lock);
+	err = xa_alloc(&sdxi->cxts, &cxt->id, cxt, XA_LIMIT(0, last), GFP_KERNEL);
+	if (err)
+		return err;
+
+	if (!sdxi_need_l1_table(sdxi, SDXI_L2_INDEX(cxt->id)))
+		cxt->tables = dma_alloc_coherent(sdxi->dev, sizeof(*cxt->tables),
+						 &cxt->tables_dma, GFP_KERNEL);
+	if (!cxt->tables) {
+		xa_erase(&sdxi->cxts, cxt->id);
+		return -ENOMEM;
+	}
+
+	cxt->max_buffer = FIELD_GET(SDXI_CTL2_MAX_BUFFER, sdxi->ctl2);
+	cxt->vector = SDXI_NO_VECTOR;
+	cxt->doorbell = sdxi->doorbells + cxt->id * sdxi_doorbell_stride(sdxi);
+	sdxi_cxt_fill_tables(cxt, layout);
+	trace_sdxi_context(cxt, "created");
+	return 0;
+}
+
+/* With @may_share, a context that finds no free vector uses that of errors. */
+int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_share)
+{
+	struct sdxi_dev *sdxi = cxt->sdxi;
+	int vector, err;
+
+	vector = ida_alloc_range(&sdxi->vector_ida, SDXI_ERROR_VECTOR + 1, sdxi->vectors - 1,
+				 GFP_KERNEL);
+	if (vector == -ENOSPC && may_share) {
+		dev_info_ratelimited(sdxi->dev, "no vector is free: context %u shares vector %d\n",
+				     cxt->id, SDXI_ERROR_VECTOR);
+		vector = SDXI_ERROR_VECTOR;
+	}
+	if (vector < 0)
+		return vector;
+
+	err = request_irq(pci_irq_vector(sdxi->pdev, vector), handler, IRQF_SHARED,
+			  dev_name(&sdxi->node), cxt);
+	if (!err)
+		cxt->vector = vector;
+	else if (vector != SDXI_ERROR_VECTOR)
+		ida_free(&sdxi->vector_ida, vector);
+	return err;
+}
+
+/* Stops the context if need be. May be repeated. */
+void sdxi_cxt_destroy(struct sdxi_cxt *cxt)
+{
+	struct sdxi_dev *sdxi = cxt->sdxi;
+
+	if (!cxt->tables)
+		return;
+	sdxi_cxt_stop(cxt);
+	trace_sdxi_context(cxt, "destroyed");
+
+	if (cxt->vector != SDXI_NO_VECTOR)
+		free_irq(pci_irq_vector(sdxi->pdev, cxt->vector), cxt);
+	if (cxt->vector > SDXI_ERROR_VECTOR)
+		ida_free(&sdxi->vector_ida, cxt->vector);
+	dma_free_coherent(sdxi->dev, sizeof(*cxt->tables), cxt->tables, cxt->tables_dma);
+	cxt->tables = NULL;
+	xa_erase(&sdxi->cxts, cxt->id);
+}
+
+void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid)
+{
+	struct sdxi_cxt_l1_ent *l1 = sdxi_cxt_l1(cxt);
+
+	/* All that the entry leads to before its valid bit. */
+	dma_wmb();
+	WRITE_ONCE(l1->cxt_ctl_ptr, le64_replace_bits(l1->cxt_ctl_ptr, valid, SDXI_L1_VL));
+	cxt->running = valid;
+	if (valid)
+		cxt->error = 0;
+}
+
+/* CXT_STS must say CXTV_STOP_SW. On failure the context is stopped. */
+int sdxi_cxt_start(struct sdxi_cxt *cxt)
+{
+	struct sdxi_dev *sdxi = cxt->sdxi;
+
+	lockdep_assert_held(&sdxi->lock);
+	if (sdxi->state != SDXI_ACTIVE || cxt->id > FIELD_GET(SDXI_CTL2_MAX_CXT, sdxi->ctl2))
+		return -ENODEV;
+
+	trace_sdxi_context(cxt, "starting");
+	sdxi_cxt_publish(cxt, true);
+	return sdxi_admin_start(sdxi, cxt->id);
+}
+
+/* Abandons its work. On return the function has let go of it for certain. */
+void sdxi_cxt_stop(struct sdxi_cxt *cxt)
+{
+	struct sdxi_dev *sdxi = cxt->sdxi;
+
+	lockdep_assert_held(&sdxi->lock);
+	if (!cxt->running)
+		return;
+
+	/* A command can only fail with the function stopped, which does as well. */
+	sdxi_admin_stop(sdxi, cxt->id);
+	sdxi_cxt_publish(cxt, false);
+	sdxi_admin_update_cxt(sdxi, cxt->id);
+	/* Its last errors must not be blamed on the next user of its number. */
+	sdxi_error_check(sdxi);
+	trace_sdxi_context(cxt, "stopped");
+}
+
+/* The function has stopped, and what the contexts were doing is lost. */
+void sdxi_cxt_fail_all(struct sdxi_dev *sdxi)
+{
+	struct sdxi_cxt *cxt;
+	unsigned long id;
+
+	xa_for_each(&sdxi->cxts, id, cxt) {
+		sdxi_cxt_publish(cxt, false);
+		if (cxt->ops->failed)
+			cxt->ops->failed(cxt);
+	}
+}
+
+void sdxi_cxt_check_all(struct sdxi_dev *sdxi)
+{
+	struct sdxi_cxt *cxt;
+	unsigned long id;
+
+	xa_for_each_start(&sdxi->cxts, id, cxt, SDXI_ADMIN_CXT + 1)
+		cxt->ops->check(cxt);
+}
+
+const char *sdxi_cxt_state_text(const struct sdxi_cxt *cxt)
+{
+	if (cxt->error)
+		return "error";
+	return cxt->running ? "running" : "stopped";
+}
+
+/*
+ * Changes a key that the function may be reading. The first word holds the
+ * valid bit with the PASID, so no mix of old and new opens an address space.
+ */
+void sdxi_key_store(struct sdxi_key_ent *slot, const struct sdxi_key_ent *key)
+{
+	__le64 *to = (__le64 *)slot, from[2];
+
+	memcpy(from, key, sizeof(from));
+	if (to[1] != from[1]) {
+		WRITE_ONCE(to[0], 0);
+		/* The second word changes only while the key is invalid. */
+		dma_wmb();
+		WRITE_ONCE(to[1], from[1]);
+		/* Likewise. */
+		dma_wmb();
+	}
+	WRITE_ONCE(to[0], from[0]);
+}

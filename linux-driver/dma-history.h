@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Which of a channel's ended transfers failed, in fixed memory. dmaengine keeps
+ * only the last cookie, yet a client may poll any older one.
+ *
+ * Failures come in runs. When there are too many runs the oldest two merge, so
+ * a very old success may come to read as a failure, but never the reverse.
+ */
+#ifndef SDXI_DMA_HISTORY_H
+#define SDXI_DMA_HISTORY_H
+
+#include <linux/dmaengine.h>
+#include <linux/string.h>
+
+#define SDXI_HISTORY_RUNS 64
+
+/* Transfers are numbered from 1 as they end, in 64 bits, since cookies wrap. */
+struct sdxi_history {
+	u64 ended;
+	dma_cookie_t last_cookie;
+	unsigned int count;
+	struct {
+		u64 first, last;
+	} runs[SDXI_HISTORY_RUNS];
+};
+
+/* Every cookie must come here once, in order. */
+static inline void sdxi_history_add(struct sdxi_history *h, dma_cookie_t cookie, bool failed)
+{
+	h->ended++;
+	h->last_cookie = cookie;
+	if (!failed)
+		return;
+
+	if (!h->count || h->runs[h->count - 1].last != h->ended - 1) {
+		if (h->count == SDXI_HISTORY_RUNS) {
+			h->runs[1].first = h->runs[0].first;
+			memmove(h->runs, h->runs + 1, --h->count * sizeof(*h->runs));
+		}
+		h->runs[h->count++].first = h->ended;
+	}
+	h->runs[h->count - 1].last = h->ended;
+}
+
+static inline bool sdxi_history_failed(const struct sdxi_history *h, dma_cookie_t cookie)
+{
+	s64 age = (s64)h->last_cookie - cookie;
+	unsigned int i = h->count;
+	u64 number;
+
+	if (age < 0)
+		age += INT_MAX - DMA_MIN_COOKIE + 1;
+	if (age >= h->ended)
+		return false;
+
+	number = h->ended - age;
+	while (i && h->runs[i - 1].first > number)
+		i--;
+	return i && number <= h->runs[i - 1].last;
+}
+
+#endif

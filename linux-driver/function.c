@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starting and stopping a function, and bringing it back after an error. */
+#include <linux/dma-mapping.h>
+#include <linux/iopoll.h>
+
+#include "sdxi.h"
+#include "trace.h"
+
+#define SDXI_POLL_US		200
+#define SDXI_RECOVERY_TRIES	3
+
+/* What a function that has been pulled out reads as. */
+#define SDXI_GSV_ABSENT		FIELD_MAX(SDXI_STS0_FN_GSV)
+
+static void sdxi_set_state(struct sdxi_dev *sdxi, enum sdxi_state state)
+{
+	static const char * const names[] = {
+		[SDXI_GONE] = "gone",
+		[SDXI_ACTIVE] = "active",
+		[SDXI_RECOVERING] = "recovering",
+		[SDXI_SUSPENDED] = "suspended",
+	};
+
+	lockdep_assert_held(&sdxi->lock);
+	WRITE_ONCE(sdxi->state, state);
+	trace_sdxi_function(sdxi, names[state]);
+}
+
+/* Makes a request, and returns the state once it is one of @goals, or late. */
+static enum sdxi_fn_gsv sdxi_request(struct sdxi_dev *sdxi, enum sdxi_fn_gsr request,
+				     unsigned int goals)
+{
+	enum sdxi_fn_gsv gsv;
+
+	FIELD_MODIFY(SDXI_CTL0_FN_GSR, &sdxi->ctl0, request);
+	sdxi_write(sdxi, SDXI_MMIO_CTL0, sdxi->ctl0);
+	read_poll_timeout(sdxi_read_gsv, gsv, BIT(gsv) & goals || gsv == SDXI_GSV_ABSENT,
+			  SDXI_POLL_US, READ_ONCE(sdxi_timeout_ms) * USEC_PER_MSEC, false, sdxi);
+	return gsv;
+}
+
+/* Returns whether the function came to rest with no error on the way. */
+static bool sdxi_stop_softly(struct sdxi_dev *sdxi)
+{
+	return sdxi_read_gsv(sdxi) == SDXI_GSV_ACTIVE &&
+	       sdxi_request(sdxi, SDXI_GSRV_STOP_SF,
+			    BIT(SDXI_GSV_STOP) | BIT(SDXI_GSV_ERROR)) == SDXI_GSV_STOP;
+}
+
+/* From any state. If it will not stop, it is at least cut off from memory. */
+static void sdxi_stop(struct sdxi_dev *sdxi)
+{
+	enum sdxi_fn_gsv gsv = sdxi_read_gsv(sdxi);
+
+	if (gsv != SDXI_GSV_STOP && gsv != SDXI_GSV_ERROR)
+		gsv = sdxi_request(sdxi, SDXI_GSRV_STOP_HD,
+				   BIT(SDXI_GSV_STOP) | BIT(SDXI_GSV_ERROR));
+	if (gsv == SDXI_GSV_ERROR)
+		gsv = sdxi_request(sdxi, SDXI_GSRV_RESET, BIT(SDXI_GSV_STOP));
+
+	pci_clear_master(sdxi->pdev);
+	sdxi->stuck = gsv != SDXI_GSV_STOP && gsv != SDXI_GSV_ABSENT;
+	if (sdxi->stuck) {
+		dev_err(sdxi->dev, "a hard stop left the function in state %u\n", gsv);
+		pci_wait_for_pending_transaction(sdxi->pdev);
+	}
+}
+
+/* Not under the lock, since a reset waits for the IOMMU layer. */
+static void sdxi_unstick(struct sdxi_dev *sdxi)
+{
+	struct pci_dev *pdev = sdxi->pdev;
+	int err;
+
+	lockdep_assert_not_held(&sdxi->lock);
+	if (!sdxi->stuck)
+		return;
+
+	err = pci_save_state(pdev) ?: pcie_reset_flr(pdev, PCI_RESET_DO_RESET);
+	if (err) {
+		dev_err(sdxi->dev, "cannot reset the function: %pe\n", ERR_PTR(err));
+		return;
+	}
+	pci_restore_state(pdev);
+	dev_warn(sdxi->dev, "function reset\n");
+	sdxi->stuck = false;
+}
+
+/* Programs every register, as their contents may be lost or another's. */
+static int sdxi_activate(struct sdxi_dev *sdxi)
+{
+	enum sdxi_fn_gsv gsv = sdxi_read_gsv(sdxi);
+
+	if (gsv == SDXI_GSV_STOP) {
+		sdxi_write(sdxi, SDXI_MMIO_CTL2, sdxi->ctl2);
+		sdxi_write(sdxi, SDXI_MMIO_CXT_L2, sdxi->l2_dma);
+		if (sdxi->cap1 & SDXI_CAP1_RKEY_CAP)
+			sdxi_write(sdxi, SDXI_MMIO_RKEY, 0);
+		sdxi_error_arm(sdxi);
+		sdxi_admin_arm(sdxi);
+		pci_set_master(sdxi->pdev);
+		gsv = sdxi_request(sdxi, SDXI_GSRV_ACTIVE,
+				   BIT(SDXI_GSV_ACTIVE) | BIT(SDXI_GSV_ERROR));
+		if (gsv == SDXI_GSV_ACTIVE) {
+			sdxi_set_state(sdxi, SDXI_ACTIVE);
+			return 0;
+		}
+	}
+
+	dev_err(sdxi->dev, "the function will not start: it is in state %u\n", gsv);
+	sdxi_stop(sdxi);
+	return -EIO;
+}
+
+static void sdxi_begin_recovery(struct sdxi_dev *sdxi)
+{
+	sdxi_set_state(sdxi, SDXI_RECOVERING);
+	sdxi_cxt_fail_all(sdxi);
+	queue_work(sdxi_wq, &sdxi->recover_work);
+}
+
+/* Ends all work of an active function at once. Needs the lock. */
+void sdxi_function_halt(struct sdxi_dev *sdxi, const char *why)
+{
+	dev_err_ratelimited(sdxi->dev, "%s: restarting the function\n", why);
+	sdxi_error_drain(sdxi);
+	sdxi_stop(sdxi);
+	sdxi_begin_recovery(sdxi);
+}
+
+static void sdxi_recover(struct work_struct *work)
+{
+	struct sdxi_dev *sdxi = container_of(work, struct sdxi_dev, recover_work);
+
+	for (int tries = 1; ; tries++) {
+		sdxi_unstick(sdxi);
+
+		guard(mutex)(&sdxi->lock);
+		if (sdxi->state != SDXI_RECOVERING)
+			return;
+		if (!sdxi_activate(sdxi)) {
+			sdxi->recoveries++;
+		} else if (tries == SDXI_RECOVERY_TRIES) {
+			dev_err(sdxi->dev, "out of service until the driver is bound again\n");
+			sdxi_set_state(sdxi, SDXI_GONE);
+		} else {
+			continue;
+		}
+		sdxi_cxt_check_all(sdxi);
+		return;
+	}
+}
+
+/* Sits out a recovery, and returns -ENODEV unless the function then works. */
+int sdxi_function_await(struct sdxi_dev *sdxi)
+{
+	if (READ_ONCE(sdxi->state) == SDXI_RECOVERING)
+		flush_work(&sdxi->recover_work);
+	return READ_ONCE(sdxi->state) == SDXI_ACTIVE ? 0 : -ENODEV;
+}
+
+/* Lets work in progress end, and leaves the function stopped, in @state. */
+static void sdxi_take_down(struct sdxi_dev *sdxi, enum sdxi_state state)
+{
+	scoped_guard(mutex, &sdxi->lock) {
+		bool intact = true;
+
+		if (sdxi->state == SDXI_GONE)
+			break;
+		if (sdxi->state == SDXI_ACTIVE) {
+			intact = sdxi_stop_softly(sdxi);
+			if (!intact)
+				dev_warn(sdxi->dev, "no soft stop: abandoning all work\n");
+			sdxi_error_drain(sdxi);
+			sdxi_stop(sdxi);
+		}
+		sdxi_set_state(sdxi, state);
+		if (!intact || state == SDXI_GONE)
+			sdxi_cxt_fail_all(sdxi);
+	}
+	cancel_work_sync(&sdxi->recover_work);
+	sdxi_unstick(sdxi);
+}
+
+void sdxi_function_suspend(struct sdxi_dev *sdxi)
+{
+	sdxi_take_down(sdxi, SDXI_SUSPENDED);
+}
+
+void sdxi_function_shutdown(struct sdxi_dev *sdxi)
+{
+	sdxi_take_down(sdxi, SDXI_GONE);
+}
+
+void sdxi_function_resume(struct sdxi_dev *sdxi)
+{
+	guard(mutex)(&sdxi->lock);
+
+	if (sdxi->state != SDXI_SUSPENDED)
+		return;
+	if (sdxi_activate(sdxi))
+		sdxi_begin_recovery(sdxi);
+	else if (!sdxi_admin_restore(sdxi))
+		sdxi_cxt_check_all(sdxi);
+}
+
+/* MMIO_CTL2 with every limit as high as it can be. */
+u64 sdxi_widest_ctl2(struct sdxi_dev *sdxi)
+{
+	u64 cap1 = sdxi->cap1;
+
+	return FIELD_PREP(SDXI_CTL2_MAX_BUFFER, FIELD_GET(SDXI_CAP1_MAX_BUFFER, cap1)) |
+	       FIELD_PREP(SDXI_CTL2_MAX_AKEY_SZ, FIELD_GET(SDXI_CAP1_MAX_AKEY_SZ, cap1)) |
+	       FIELD_PREP(SDXI_CTL2_MAX_CXT, sdxi->max_cxt) |
+	       FIELD_PREP(SDXI_CTL2_OPB_000_AVL, FIELD_GET(SDXI_CAP1_OPB_000_CAP, cap1));
+}
+
+int sdxi_function_init(struct sdxi_dev *sdxi)
+{
+	int err;
+
+	INIT_WORK(&sdxi->recover_work, sdxi_recover);
+	sdxi->ctl0 = sdxi_read(sdxi, SDXI_MMIO_CTL0) & SDXI_CTL0_FN_GRP_ID;
+	sdxi->ctl2 = sdxi_widest_ctl2(sdxi);
+
+	/* Bus mastering is off, so a last owner's tables are not written. */
+	sdxi_stop(sdxi);
+	sdxi_unstick(sdxi);
+	sdxi->ctl0 |= SDXI_CTL0_FN_ERR_INTR_EN;
+
+	sdxi->l2 = dmam_alloc_coherent(sdxi->dev, SDXI_PAGE_SIZE, &sdxi->l2_dma, GFP_KERNEL);
+	if (!sdxi->l2)
+		return -ENOMEM;
+	err = sdxi_error_init(sdxi);
+	if (err)
+		return err;
+
+	scoped_guard(mutex, &sdxi->lock)
+		err = sdxi_admin_init(sdxi) ?: sdxi_activate(sdxi);
+	if (err)
+		sdxi_function_exit(sdxi);
+	return err;
+}
+
+/* No DMA memory or interrupt may outlast removal, whoever owns a context. */
+void sdxi_function_exit(struct sdxi_dev *sdxi)
+{
+	struct sdxi_cxt *cxt;
+	unsigned long id;
+
+	sdxi_function_shutdown(sdxi);
+	scoped_guard(mutex, &sdxi->lock) {
+		xa_for_each_start(&sdxi->cxts, id, cxt, SDXI_ADMIN_CXT + 1)
+			cxt->ops->revoke(cxt);
+		sdxi_admin_exit(sdxi);
+	}
+	sdxi_error_exit(sdxi);
+}

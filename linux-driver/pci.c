@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The module and its PCI driver, which binds by class code alone. */
+#include <linux/dma-mapping.h>
+#include <linux/module.h>
+
+#include "sdxi.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+static int sdxi_set_timeout(const char *val, const struct kernel_param *kp)
+{
+	return param_set_uint_minmax(val, kp, 100, 600 * MSEC_PER_SEC);
+}
+
+static const struct kernel_param_ops sdxi_timeout_ops = {
+	.set = sdxi_set_timeout,
+	.get = param_get_uint,
+};
+
+unsigned int sdxi_timeout_ms = 5000;
+module_param_cb(timeout_ms, &sdxi_timeout_ops, &sdxi_timeout_ms, 0644);
+MODULE_PARM_DESC(timeout_ms,
+		 "Limit on an admin operation or a state change, 100 to 600000 (default: 5000)");
+
+struct workqueue_struct *sdxi_wq;
+struct workqueue_struct *sdxi_release_wq;
+
+static int sdxi_map_bars(struct sdxi_dev *sdxi)
+{
+	struct pci_dev *pdev = sdxi->pdev;
+
+	if (pci_resource_len(pdev, SDXI_BAR_MMIO) <= SDXI_MMIO_ERR_RD)
+		return dev_err_probe(sdxi->dev, -ENODEV, "BAR0 is too small\n");
+
+	sdxi->regs = pcim_iomap_region(pdev, SDXI_BAR_MMIO, KBUILD_MODNAME);
+	if (IS_ERR(sdxi->regs))
+		return dev_err_probe(sdxi->dev, PTR_ERR(sdxi->regs), "cannot map BAR0\n");
+
+	sdxi->doorbells = pcim_iomap_region(pdev, SDXI_BAR_DOORBELL, KBUILD_MODNAME);
+	if (IS_ERR(sdxi->doorbells))
+		return dev_err_probe(sdxi->dev, PTR_ERR(sdxi->doorbells), "cannot map BAR2\n");
+	return 0;
+}
+
+static int sdxi_read_caps(struct sdxi_dev *sdxi)
+{
+	const u32 atomic_ops = PCI_EXP_DEVCAP2_ATOMIC_COMP32 | PCI_EXP_DEVCAP2_ATOMIC_COMP64;
+	u64 doorbells;
+
+	sdxi->cap0 = sdxi_read(sdxi, SDXI_MMIO_CAP0);
+	sdxi->cap1 = sdxi_read(sdxi, SDXI_MMIO_CAP1);
+	sdxi->version = sdxi_read(sdxi, SDXI_MMIO_VERSION);
+	if (FIELD_GET(SDXI_VERSION_MAJOR, sdxi->version) != 1)
+		return dev_err_probe(sdxi->dev, -ENODEV, "unknown version %#llx\n",
+				     sdxi->version);
+	if (!(sdxi->cap1 & SDXI_CAP1_MMIO64))
+		return dev_err_probe(sdxi->dev, -ENODEV, "no 64-bit register access\n");
+
+	doorbells = pci_resource_len(sdxi->pdev, SDXI_BAR_DOORBELL) / sdxi_doorbell_stride(sdxi);
+	if (!doorbells)
+		return dev_err_probe(sdxi->dev, -ENODEV, "BAR2 is too small\n");
+	sdxi->max_cxt = min(FIELD_GET(SDXI_CAP1_MAX_CXT, sdxi->cap1), doorbells - 1);
+
+	sdxi->groups = SDXI_OPB_INTR;
+	if (!pci_enable_atomic_ops_to_root(sdxi->pdev, atomic_ops))
+		sdxi->groups |= SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
+	else if (FIELD_GET(SDXI_CAP0_CS_CAP, sdxi->cap0) == SDXI_CS_CAP_ATOMIC)
+		return dev_err_probe(sdxi->dev, -ENODEV, "completion needs PCIe AtomicOps\n");
+	sdxi->groups &= FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
+	return 0;
+}
+
+static int sdxi_enable_pci(struct sdxi_dev *sdxi)
+{
+	struct pci_dev *pdev = sdxi->pdev;
+	int ret;
+
+	/* Whoever had the function last may have left it running. */
+	pci_clear_master(pdev);
+	ret = pcim_enable_device(pdev);
+	if (ret)
+		return dev_err_probe(sdxi->dev, ret, "cannot enable the function\n");
+
+	dma_set_mask_and_coherent(sdxi->dev, DMA_BIT_MASK(64));
+	dma_set_max_seg_size(sdxi->dev, UINT_MAX);
+
+	ret = sdxi_map_bars(sdxi) ?: sdxi_read_caps(sdxi);
+	if (ret)
+		return ret;
+
+	/* The admin context needs no vector, which leaves one for errors. */
+	ret = pci_alloc_irq_vectors(pdev, 1, min(sdxi->max_cxt + 1, SDXI_MAX_VECTORS),
+				    PCI_IRQ_MSIX | PCI_IRQ_MSI);
+	if (ret < 0)
+		return dev_err_probe(sdxi->dev, ret, "cannot allocate interrupts\n");
+	sdxi->vectors = ret;
+	return 0;
+}
+
+static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct sdxi_dev *sdxi = sdxi_alloc(pdev);
+	int err;
+
+	if (IS_ERR(sdxi))
+		return PTR_ERR(sdxi);
+	pci_set_drvdata(pdev, sdxi);
+
+	err = sdxi_enable_pci(sdxi) ?: sdxi_function_init(sdxi);
+	if (err)
+		return err;
+
+	err = sdxi_dma_register(sdxi);
+	if (err)
+		goto exit_function;
+
+	err = cdev_device_add(&sdxi->cdev, &sdxi->node);
+	if (err)
+		goto unregister_dma;
+
+	sdxi_debugfs_add(sdxi);
+	return 0;
+
+unregister_dma:
+	sdxi_dma_unregister(sdxi);
+exit_function:
+	sdxi_function_exit(sdxi);
+	return err;
+}
+
+/* Waits for no client: each keeps a husk that answers with errors. */
+static void sdxi_remove(struct pci_dev *pdev)
+{
+	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
+
+	sdxi_debugfs_remove(sdxi);
+	cdev_device_del(&sdxi->cdev, &sdxi->node);
+	sdxi_dma_unregister(sdxi);
+	sdxi_function_exit(sdxi);
+	sdxi_sva_unbind_all(sdxi);
+}
+
+static void sdxi_shutdown(struct pci_dev *pdev)
+{
+	sdxi_function_shutdown(pci_get_drvdata(pdev));
+}
+
+static int sdxi_suspend(struct device *dev)
+{
+	sdxi_function_suspend(dev_get_drvdata(dev));
+	return 0;
+}
+
+static int sdxi_resume(struct device *dev)
+{
+	sdxi_function_resume(dev_get_drvdata(dev));
+	return 0;
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(sdxi_pm_ops, sdxi_suspend, sdxi_resume);
+
+/* The contexts' state is in memory, so they outlast a reset as they do sleep. */
+static void sdxi_reset_prepare(struct pci_dev *pdev)
+{
+	sdxi_function_suspend(pci_get_drvdata(pdev));
+}
+
+static void sdxi_reset_done(struct pci_dev *pdev)
+{
+	sdxi_function_resume(pci_get_drvdata(pdev));
+}
+
+static const struct pci_error_handlers sdxi_error_handlers = {
+	.reset_prepare = sdxi_reset_prepare,
+	.reset_done = sdxi_reset_done,
+};
+
+static const struct pci_device_id sdxi_ids[] = {
+	{ PCI_DEVICE_CLASS(SDXI_PCI_CLASS, 0xffffff) },
+	{ }
+};
+MODULE_DEVICE_TABLE(pci, sdxi_ids);
+
+static struct pci_driver sdxi_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = sdxi_ids,
+	.probe = sdxi_probe,
+	.remove = sdxi_remove,
+	.shutdown = sdxi_shutdown,
+	.driver.pm = pm_sleep_ptr(&sdxi_pm_ops),
+	.err_handler = &sdxi_error_handlers,
+};
+
+static int __init sdxi_init(void)
+{
+	int err = -ENOMEM;
+
+	sdxi_wq = alloc_workqueue("sdxi", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!sdxi_wq)
+		return err;
+	sdxi_release_wq = alloc_workqueue("sdxi-release", WQ_UNBOUND, 0);
+	if (!sdxi_release_wq)
+		goto destroy_wq;
+
+	err = sdxi_cdev_module_init();
+	if (err)
+		goto destroy_release_wq;
+
+	sdxi_debugfs_module_init();
+	err = pci_register_driver(&sdxi_driver);
+	if (!err)
+		return 0;
+
+	sdxi_debugfs_module_exit();
+	sdxi_cdev_module_exit();
+destroy_release_wq:
+	destroy_workqueue(sdxi_release_wq);
+destroy_wq:
+	destroy_workqueue(sdxi_wq);
+	return err;
+}
+module_init(sdxi_init);
+
+static void __exit sdxi_exit(void)
+{
+	pci_unregister_driver(&sdxi_driver);
+	destroy_workqueue(sdxi_release_wq);
+	destroy_workqueue(sdxi_wq);
+	sdxi_debugfs_module_exit();
+	sdxi_cdev_module_exit();
+}
+module_exit(sdxi_exit);
+
+MODULE_DESCRIPTION("SDXI data mover driver");
+MODULE_LICENSE("GPL");

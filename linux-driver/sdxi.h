@@ -1,0 +1,259 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The core of the driver: a function and its contexts.
+ *
+ * One rule makes teardown safe: a stop cannot fail. If the function does not
+ * carry out an admin operation, it is halted before the caller goes on, and
+ * brought back up in the background.
+ *
+ * Locking: sdxi_dev.lock covers the function's state, the admin ring and all
+ * tables. No data path takes it. It nests inside mmap_lock and is taken when
+ * an address space dies, so its holder must not touch user memory, nor wait
+ * for the IOMMU layer, which waits for page faults.
+ */
+#ifndef SDXI_DRIVER_H
+#define SDXI_DRIVER_H
+
+#include <linux/bitfield.h>
+#include <linux/cdev.h>
+#include <linux/cleanup.h>
+#include <linux/device.h>
+#include <linux/idr.h>
+#include <linux/interrupt.h>
+#include <linux/io.h>
+#include <linux/mutex.h>
+#include <linux/pci.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include <sdxi/desc.h>
+#include <sdxi/regs.h>
+#include <sdxi/tables.h>
+
+#include "ring.h"
+
+/* The smallest key table, which is the one that we use. */
+#define SDXI_KEYS	256
+#define SDXI_NO_VECTOR	(-1)
+
+struct seq_file;
+struct sdxi_cxt;
+
+/**
+ * struct sdxi_cxt_ops - how the core reaches a context's owner
+ * @kind: names the owner in sysfs
+ * @failed: an error stopped the context or, if it no longer counts as running,
+ *	the whole function. The owner must not stop it from here.
+ * @check: the function is back in service, or has lost error reports
+ * @revoke: the function is being removed; the owner must destroy the context
+ * @show: adds to the context's line in debugfs
+ *
+ * All are called with the function's lock held.
+ */
+struct sdxi_cxt_ops {
+	const char *kind;
+	void (*failed)(struct sdxi_cxt *cxt);
+	void (*check)(struct sdxi_cxt *cxt);
+	void (*revoke)(struct sdxi_cxt *cxt);
+	void (*show)(struct sdxi_cxt *cxt, struct seq_file *s);
+};
+
+/* Where a context's ring is, in the address space of @pasid if that is not 0. */
+struct sdxi_cxt_layout {
+	u64 ring, sts, write_index;
+	u32 entries;
+	u32 pasid;
+};
+
+struct sdxi_cxt_tables {
+	struct sdxi_key_ent akeys[SDXI_KEYS];
+	struct sdxi_cxt_ctl ctl;
+};
+
+/**
+ * struct sdxi_cxt - a context, embedded in its owner, which may outlive it
+ * @sdxi: its function
+ * @ops: its owner
+ * @pid: the owning thread group, if a process owns it
+ * @groups: the optional operation groups that it may use
+ * @id: its number
+ * @max_buffer: its limit on one descriptor, encoded
+ * @vector: its interrupt, or SDXI_NO_VECTOR
+ * @running: started and not yet stopped by us, so the function may be using it
+ * @error: the first word of the log entry that stopped it, or 0
+ * @doorbell: its doorbell register
+ * @tables: NULL unless the context exists
+ * @tables_dma: their address for the function
+ *
+ * The owner fills in the first four.
+ */
+struct sdxi_cxt {
+	struct sdxi_dev *sdxi;
+	const struct sdxi_cxt_ops *ops;
+	struct pid *pid;
+	u32 groups;
+
+	u32 id;
+	u8 max_buffer;
+	int vector;
+	bool running;
+	u64 error;
+	void __iomem *doorbell;
+	struct sdxi_cxt_tables *tables;
+	dma_addr_t tables_dma;
+};
+
+/* Unless it is active, the function touches no memory. */
+enum sdxi_state {
+	SDXI_GONE,	/* not yet up, removed, or beyond recovery */
+	SDXI_ACTIVE,
+	SDXI_RECOVERING,
+	SDXI_SUSPENDED,
+};
+
+/* It lives as long as its class device, which can be well past removal. */
+struct sdxi_dev {
+	struct device node;
+	struct cdev cdev;
+	struct pci_dev *pdev;
+	struct device *dev;
+
+	/* Fixed at probe. */
+	void __iomem *regs;
+	void __iomem *doorbells;
+	u64 cap0, cap1, version;
+	u32 groups;		/* the optional groups that work here */
+	u32 max_cxt;		/* the last context that has a doorbell */
+	unsigned int vectors;
+
+	struct mutex lock;	/* see above */
+	enum sdxi_state state;
+	bool stuck;		/* it would not stop, and needs a PCI reset */
+	u64 ctl0, ctl2;		/* as last written */
+	unsigned int recoveries;
+	struct work_struct recover_work;
+
+	struct sdxi_cxt_l2_ent *l2;
+	dma_addr_t l2_dma;
+	struct sdxi_cxt_l1_ent *l1[SDXI_L2_ENTRIES];
+	struct xarray cxts;
+	struct ida vector_ida;
+
+	struct sdxi_cxt admin;
+	struct sdxi_ring admin_ring;
+
+	struct sdxi_errlog_ent *errlog;
+	dma_addr_t errlog_dma;
+	u64 errlog_read;
+	struct work_struct error_work;
+
+	struct mutex sva_lock;	/* for the list; taken before @lock */
+	struct list_head bindings;
+
+	struct sdxi_dma *dma;
+	struct dentry *debugfs;
+};
+
+#define to_sdxi(d) container_of(d, struct sdxi_dev, node)
+
+static inline struct sdxi_dev *sdxi_get(struct sdxi_dev *sdxi)
+{
+	get_device(&sdxi->node);
+	return sdxi;
+}
+
+static inline void sdxi_put(struct sdxi_dev *sdxi)
+{
+	put_device(&sdxi->node);
+}
+
+static inline u64 sdxi_read(struct sdxi_dev *sdxi, unsigned int reg)
+{
+	return readq(sdxi->regs + reg);
+}
+
+static inline void sdxi_write(struct sdxi_dev *sdxi, unsigned int reg, u64 val)
+{
+	writeq(val, sdxi->regs + reg);
+}
+
+static inline enum sdxi_fn_gsv sdxi_read_gsv(struct sdxi_dev *sdxi)
+{
+	return FIELD_GET(SDXI_STS0_FN_GSV, sdxi_read(sdxi, SDXI_MMIO_STS0));
+}
+
+static inline size_t sdxi_doorbell_stride(struct sdxi_dev *sdxi)
+{
+	return SDXI_DOORBELL_BYTES(FIELD_GET(SDXI_CAP0_DB_STRIDE, sdxi->cap0));
+}
+
+/* pci.c */
+extern unsigned int sdxi_timeout_ms;
+extern struct workqueue_struct *sdxi_wq;
+/* For work that may wait long, such as for a page fault of another process. */
+extern struct workqueue_struct *sdxi_release_wq;
+
+/* function.c. Only sdxi_function_halt() is called with the lock held. */
+u64 sdxi_widest_ctl2(struct sdxi_dev *sdxi);
+int sdxi_function_init(struct sdxi_dev *sdxi);
+void sdxi_function_exit(struct sdxi_dev *sdxi);
+void sdxi_function_suspend(struct sdxi_dev *sdxi);
+void sdxi_function_resume(struct sdxi_dev *sdxi);
+void sdxi_function_shutdown(struct sdxi_dev *sdxi);
+int sdxi_function_await(struct sdxi_dev *sdxi);
+void sdxi_function_halt(struct sdxi_dev *sdxi, const char *why);
+
+/* admin.c. All need the lock. */
+int sdxi_admin_init(struct sdxi_dev *sdxi);
+void sdxi_admin_exit(struct sdxi_dev *sdxi);
+void sdxi_admin_arm(struct sdxi_dev *sdxi);
+int sdxi_admin_start(struct sdxi_dev *sdxi, u16 id);
+int sdxi_admin_restore(struct sdxi_dev *sdxi);
+int sdxi_admin_begin_stop(struct sdxi_dev *sdxi, u16 id);
+int sdxi_admin_stop(struct sdxi_dev *sdxi, u16 id);
+int sdxi_admin_update_cxt(struct sdxi_dev *sdxi, u16 id);
+int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt);
+
+/* context.c. All need the lock. */
+int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout);
+void sdxi_cxt_destroy(struct sdxi_cxt *cxt);
+int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_share);
+void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid);
+int sdxi_cxt_start(struct sdxi_cxt *cxt);
+void sdxi_cxt_stop(struct sdxi_cxt *cxt);
+void sdxi_cxt_fail_all(struct sdxi_dev *sdxi);
+void sdxi_cxt_check_all(struct sdxi_dev *sdxi);
+const char *sdxi_cxt_state_text(const struct sdxi_cxt *cxt);
+void sdxi_key_store(struct sdxi_key_ent *slot, const struct sdxi_key_ent *key);
+
+/* error.c. The last three need the lock. */
+int sdxi_error_init(struct sdxi_dev *sdxi);
+void sdxi_error_exit(struct sdxi_dev *sdxi);
+void sdxi_error_suspect(struct sdxi_dev *sdxi);
+void sdxi_error_arm(struct sdxi_dev *sdxi);
+bool sdxi_error_drain(struct sdxi_dev *sdxi);
+void sdxi_error_check(struct sdxi_dev *sdxi);
+
+/* dma.c */
+int sdxi_dma_register(struct sdxi_dev *sdxi);
+void sdxi_dma_unregister(struct sdxi_dev *sdxi);
+
+/* cdev.c */
+extern const struct class sdxi_class;
+int sdxi_cdev_module_init(void);
+void sdxi_cdev_module_exit(void);
+struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev);
+
+/* sysfs.c */
+extern const struct attribute_group *sdxi_groups[];
+
+/* sva.c */
+void sdxi_sva_unbind_all(struct sdxi_dev *sdxi);
+
+/* debugfs.c */
+void sdxi_debugfs_module_init(void);
+void sdxi_debugfs_module_exit(void);
+void sdxi_debugfs_add(struct sdxi_dev *sdxi);
+void sdxi_debugfs_remove(struct sdxi_dev *sdxi);
+
+#endif

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A user context and its fd. The ring and its indexes are the process's memory,
+ * which the driver neither pins nor believes.
+ */
+#include <linux/anon_inodes.h>
+#include <linux/delay.h>
+#include <linux/eventfd.h>
+#include <linux/module.h>
+#include <linux/poll.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "user.h"
+
+/* In opb_000_enb, the ABI gives AdminGrp a bit, only to refuse it. */
+#define SDXI_OPB_ADMIN BIT(2)
+
+#define to_ucxt(c) container_of(c, struct sdxi_ucxt, cxt)
+
+static void sdxi_ucxt_mark_dead(struct sdxi_ucxt *ucxt, bool gone)
+{
+	if (gone)
+		WRITE_ONCE(ucxt->gone, true);
+	WRITE_ONCE(ucxt->dead, true);
+	wake_up_all(&ucxt->wait);
+}
+
+/* Without its doorbell, the process cannot start the context again. */
+static void sdxi_ucxt_stop(struct sdxi_ucxt *ucxt)
+{
+	sdxi_doorbell_revoke(&ucxt->doorbell);
+	sdxi_cxt_stop(&ucxt->cxt);
+}
+
+/* Gives back all that is the function's. May be repeated. */
+static void sdxi_ucxt_revoke(struct sdxi_cxt *cxt)
+{
+	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
+
+	sdxi_ucxt_stop(ucxt);
+	sdxi_drop_attachments(ucxt);
+	sdxi_cxt_destroy(cxt);
+	sdxi_ucxt_mark_dead(ucxt, true);
+}
+
+static void sdxi_ucxt_sva_end(struct sdxi_sva *sva)
+{
+	sdxi_ucxt_revoke(&container_of(sva, struct sdxi_ucxt, sva)->cxt);
+}
+
+static void sdxi_ucxt_reap(struct work_struct *work)
+{
+	struct sdxi_ucxt *ucxt = container_of(work, struct sdxi_ucxt, reap_work);
+
+	guard(mutex)(&ucxt->cxt.sdxi->lock);
+	if (ucxt->gone)
+		sdxi_ucxt_revoke(&ucxt->cxt);
+	else
+		sdxi_ucxt_stop(ucxt);
+}
+
+static void sdxi_ucxt_failed(struct sdxi_cxt *cxt)
+{
+	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
+
+	sdxi_doorbell_revoke(&ucxt->doorbell);
+	sdxi_ucxt_mark_dead(ucxt, !cxt->running);
+	queue_work(sdxi_wq, &ucxt->reap_work);
+}
+
+static void sdxi_ucxt_check(struct sdxi_cxt *cxt)
+{
+	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
+
+	/* A doorbell may have gone unheard. All ones stands for any index. */
+	if (cxt->running && !ucxt->dead)
+		writeq(U64_MAX, cxt->doorbell);
+	WRITE_ONCE(ucxt->suspect, true);
+	wake_up_all(&ucxt->wait);
+}
+
+static void sdxi_ucxt_show(struct sdxi_cxt *cxt, struct seq_file *s)
+{
+	seq_printf(s, " pid=%d pasid=%u ring=%u", pid_vnr(cxt->pid), to_ucxt(cxt)->sva.pasid,
+		   le32_to_cpu(cxt->tables->ctl.ds_ring_sz));
+}
+
+static const struct sdxi_cxt_ops sdxi_ucxt_ops = {
+	.kind = "user",
+	.failed = sdxi_ucxt_failed,
+	.check = sdxi_ucxt_check,
+	.revoke = sdxi_ucxt_revoke,
+	.show = sdxi_ucxt_show,
+};
+
+static irqreturn_t sdxi_ucxt_irq(int irq, void *cxt)
+{
+	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
+
+	guard(spinlock)(&ucxt->event_lock);
+	if (ucxt->eventfd)
+		eventfd_signal(ucxt->eventfd);
+	return IRQ_HANDLED;
+}
+
+static void sdxi_ucxt_free(struct sdxi_ucxt *ucxt)
+{
+	scoped_guard(mutex, &ucxt->cxt.sdxi->lock)
+		sdxi_ucxt_revoke(&ucxt->cxt);
+	cancel_work_sync(&ucxt->reap_work);
+	atomic_set(&ucxt->file->has_cxt, 0);
+	sdxi_sva_unbind(&ucxt->sva);
+
+	if (ucxt->eventfd)
+		eventfd_ctx_put(ucxt->eventfd);
+	iput(ucxt->doorbell.inode);
+	__free_page(ucxt->doorbell.dummy);
+	sdxi_file_put(ucxt->file);
+	kfree(ucxt);
+}
+
+static void sdxi_ucxt_free_work(struct work_struct *work)
+{
+	sdxi_ucxt_free(container_of(work, struct sdxi_ucxt, free_work));
+}
+
+static int sdxi_ucxt_release(struct inode *inode, struct file *file)
+{
+	struct sdxi_ucxt *ucxt = file->private_data;
+
+	queue_work(sdxi_release_wq, &ucxt->free_work);
+	return 0;
+}
+
+static __poll_t sdxi_ucxt_poll(struct file *file, poll_table *wait)
+{
+	struct sdxi_ucxt *ucxt = file->private_data;
+	u8 state;
+
+	if (!sdxi_file_is_mine(ucxt->file))
+		return EPOLLERR;
+
+	poll_wait(file, &ucxt->wait, wait);
+	if (READ_ONCE(ucxt->gone))
+		return EPOLLERR | EPOLLHUP;
+	if (READ_ONCE(ucxt->dead))
+		return EPOLLERR;
+	if (READ_ONCE(ucxt->suspect) && !copy_from_user_nofault(&state, &ucxt->sts->state, 1) &&
+	    FIELD_GET(SDXI_CXT_STS_STATE, state) == SDXI_CXTV_ERR_FN)
+		return EPOLLERR;
+	return 0;
+}
+
+static long sdxi_ucxt_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct sdxi_ucxt *ucxt = file->private_data;
+	struct sdxi_call call = { .sdxi = ucxt->cxt.sdxi, .file = ucxt->file, .ucxt = ucxt };
+
+	return sdxi_ioctl(&call, cmd, arg);
+}
+
+static const struct file_operations sdxi_ucxt_fops = {
+	.owner = THIS_MODULE,
+	.release = sdxi_ucxt_release,
+	.poll = sdxi_ucxt_poll,
+	.mmap = sdxi_doorbell_mmap,
+	.unlocked_ioctl = sdxi_ucxt_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+/* Also replaces the zeros that ask for a default. */
+static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_args *args)
+{
+	u64 max_entries = SDXI_RING_ENTRIES(FIELD_GET(SDXI_CAP0_MAX_DS_RING_SZ, sdxi->cap0));
+	u32 groups = args->opb_000_enb ?: sdxi->groups;
+	u32 entries = args->ds_ring_entries ?: SDXI_MIN_RING_ENTRIES;
+
+	if (!PAGE_ALIGNED(sdxi_doorbell_stride(sdxi)))
+		return -EOPNOTSUPP;
+	if (groups & SDXI_OPB_ADMIN)
+		return -EPERM;
+	if (groups & ~FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1))
+		return -EINVAL;
+	if (groups & ~sdxi->groups)
+		return -EOPNOTSUPP;
+	if (entries < SDXI_MIN_RING_ENTRIES || entries > max_entries)
+		return -EINVAL;
+	if (!args->ds_ring_base || args->ds_ring_base & ~SDXI_CXT_CTL_RING_PTR ||
+	    !args->cxt_sts_base || args->cxt_sts_base & ~SDXI_CXT_CTL_STS_PTR ||
+	    !args->write_index_base || args->write_index_base & ~SDXI_CXT_CTL_WRITE_INDEX_PTR)
+		return -EINVAL;
+	if (!access_ok(u64_to_user_ptr(args->ds_ring_base), entries * sizeof(struct sdxi_desc)))
+		return -EFAULT;
+
+	args->opb_000_enb = groups;
+	args->ds_ring_entries = entries;
+	return 0;
+}
+
+static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_file *file,
+					 const struct sdxi_create_cxt_args *args)
+{
+	struct sdxi_ucxt *ucxt __free(kfree) = kzalloc_obj(*ucxt, GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!ucxt)
+		return ERR_PTR(-ENOMEM);
+	ucxt->cxt.sdxi = file->sdxi;
+	ucxt->cxt.ops = &sdxi_ucxt_ops;
+	ucxt->cxt.pid = file->tgid;
+	ucxt->cxt.groups = args->opb_000_enb;
+	ucxt->file = file;
+	ucxt->sts = u64_to_user_ptr(args->cxt_sts_base);
+	mutex_init(&ucxt->doorbell.lock);
+	init_waitqueue_head(&ucxt->wait);
+	spin_lock_init(&ucxt->event_lock);
+	INIT_WORK(&ucxt->reap_work, sdxi_ucxt_reap);
+	INIT_WORK(&ucxt->free_work, sdxi_ucxt_free_work);
+
+	if (clear_user(ucxt->sts, sizeof(*ucxt->sts)) ||
+	    clear_user(u64_to_user_ptr(args->write_index_base), sizeof(u64)))
+		return ERR_PTR(-EFAULT);
+
+	ucxt->doorbell.dummy = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
+	if (!ucxt->doorbell.dummy)
+		return ERR_PTR(-ENOMEM);
+	err = sdxi_sva_bind(&ucxt->sva, file->sdxi, sdxi_ucxt_sva_end);
+	if (err) {
+		__free_page(ucxt->doorbell.dummy);
+		return ERR_PTR(err);
+	}
+	kref_get(&file->ref);
+	return_ptr(ucxt);
+}
+
+static int sdxi_ucxt_start(struct sdxi_ucxt *ucxt, const struct sdxi_create_cxt_args *args)
+{
+	const struct sdxi_key_ent self = sdxi_key_for_pasid(ucxt->sva.pasid);
+	const struct sdxi_cxt_layout layout = {
+		.ring = args->ds_ring_base,
+		.sts = args->cxt_sts_base,
+		.write_index = args->write_index_base,
+		.entries = args->ds_ring_entries,
+		.pasid = ucxt->sva.pasid,
+	};
+	struct sdxi_cxt *cxt = &ucxt->cxt;
+	int err;
+
+	guard(mutex)(&cxt->sdxi->lock);
+	if (cxt->sdxi->state != SDXI_ACTIVE)
+		return -ENODEV;
+	if (sdxi_cxt_create(cxt, &layout))
+		return -ENOMEM;
+	if (cxt->groups & SDXI_OPB_INTR) {
+		err = sdxi_cxt_request_irq(cxt, sdxi_ucxt_irq, false);
+		if (err)
+			return err;
+	}
+	sdxi_key_store(&cxt->tables->akeys[SDXI_AKEY_SELF], &self);
+	sdxi_doorbell_open(ucxt);
+	return sdxi_cxt_start(cxt);
+}
+
+int sdxi_create_cxt(struct sdxi_call *call)
+{
+	struct sdxi_create_cxt_args *args = &call->args.create_cxt;
+	struct sdxi_ucxt *ucxt;
+	struct file *file;
+	int err;
+
+	err = sdxi_check_create_args(call->sdxi, args);
+	if (err)
+		return err;
+	if (atomic_xchg(&call->file->has_cxt, 1))
+		return -EBUSY;
+	ucxt = sdxi_ucxt_alloc(call->file, args);
+	if (IS_ERR(ucxt)) {
+		atomic_set(&call->file->has_cxt, 0);
+		return PTR_ERR(ucxt);
+	}
+
+	err = sdxi_ucxt_start(ucxt, args);
+	/* An inode of its own lets us find this context's mappings, and no others. */
+	file = err ? ERR_PTR(err) :
+		     anon_inode_create_getfile("sdxi-context", &sdxi_ucxt_fops, ucxt, O_RDWR, NULL);
+	if (IS_ERR(file)) {
+		sdxi_ucxt_free(ucxt);
+		return PTR_ERR(file);
+	}
+
+	call->new_file = file;
+	args->cxt_fd = call->new_fd;
+	args->pasid = ucxt->sva.pasid;
+	args->doorbell_mmap_base = ucxt->mmap_offset;
+	return 0;
+}
+
+/* A process that lies here only cuts its own work short. */
+static bool sdxi_ucxt_is_working(struct sdxi_ucxt *ucxt)
+{
+	u8 state;
+
+	if (!READ_ONCE(ucxt->cxt.running) || get_user(state, &ucxt->sts->state))
+		return false;
+	state = FIELD_GET(SDXI_CXT_STS_STATE, state);
+	return state == SDXI_CXTV_RUN || state == SDXI_CXTV_STOPG_SW;
+}
+
+/* What has started may finish. The rest stays in the ring, from Read_Index on. */
+int sdxi_quiesce_cxt(struct sdxi_call *call)
+{
+	struct sdxi_quiesce_cxt_args *args = &call->args.quiesce_cxt;
+	ktime_t deadline = ktime_add_ms(ktime_get(), args->timeout_ms ?: SDXI_DEFAULT_TIMEOUT_MS);
+	struct sdxi_ucxt *ucxt = call->ucxt;
+	struct sdxi_dev *sdxi = call->sdxi;
+
+	args->cst_flags = 0;
+	scoped_guard(mutex, &sdxi->lock) {
+		if (ucxt->gone)
+			return -ENODEV;
+		sdxi_doorbell_revoke(&ucxt->doorbell);
+		if (ucxt->cxt.running)
+			sdxi_admin_begin_stop(sdxi, ucxt->cxt.id);
+	}
+
+	while (sdxi_ucxt_is_working(ucxt)) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		if (ktime_after(ktime_get(), deadline))
+			return -ETIMEDOUT;
+		fsleep(USEC_PER_MSEC);
+	}
+
+	guard(mutex)(&sdxi->lock);
+	sdxi_ucxt_stop(ucxt);
+	return ucxt->gone ? -ENODEV : 0;
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * User space's side of the driver. <sdxi/ioctl.h> is its contract.
+ *
+ * Locking: the function's lock covers user contexts, their keys and all grants,
+ * unless a member says otherwise.
+ */
+#ifndef SDXI_USER_H
+#define SDXI_USER_H
+
+#include <linux/kref.h>
+#include <linux/mmu_notifier.h>
+#include <linux/sched/signal.h>
+#include <linux/wait.h>
+
+#include <sdxi/ioctl.h>
+
+#include "sdxi.h"
+
+static_assert(SDXI_USER_AKEYS == SDXI_KEYS);
+
+/* An open /dev/sdxiN. Its context shares it, and may outlive the fd. */
+struct sdxi_file {
+	struct kref ref;
+	struct sdxi_dev *sdxi;
+	struct pid *tgid;
+	struct mm_struct *mm;
+	atomic_t has_cxt;
+};
+
+static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
+{
+	return file->tgid == task_tgid(current) && file->mm == current->mm;
+}
+
+/**
+ * struct sdxi_sva - an address space, bound to a function
+ * @sdxi: the function
+ * @end: called with the function's lock held, perhaps more than once, when the
+ *	address space or the function goes away. It must end all use of @pasid.
+ * @pasid: names no other address space until sdxi_sva_unbind()
+ * @notifier: tells of exit and exec
+ * @handle: NULL once the function has been removed; under its sva_lock
+ * @node: in the function's bindings; likewise
+ */
+struct sdxi_sva {
+	struct sdxi_dev *sdxi;
+	void (*end)(struct sdxi_sva *sva);
+	u32 pasid;
+	struct mmu_notifier notifier;
+	struct iommu_sva *handle;
+	struct list_head node;
+};
+
+struct sdxi_doorbell {
+	struct mutex lock;	/* for the rest; nests inside the function's */
+	struct inode *inode;	/* of the context fd */
+	unsigned long pfn;	/* 0 once revoked */
+	struct page *dummy;	/* takes its place then */
+};
+
+struct sdxi_attachment;
+
+struct sdxi_ucxt {
+	struct sdxi_cxt cxt;
+	struct sdxi_file *file;
+	struct sdxi_sva sva;
+	struct sdxi_cxt_sts __user *sts;
+	struct sdxi_doorbell doorbell;
+	u64 mmap_offset;
+
+	/* These only ever become true, and are read without the lock. */
+	bool dead;
+	bool gone;		/* its number and tables are lost too */
+	bool suspect;		/* a report of its death may have been lost */
+	wait_queue_head_t wait;
+
+	spinlock_t event_lock;	/* for the interrupt to read @eventfd */
+	struct eventfd_ctx *eventfd;
+	u16 intr_akey;
+	struct sdxi_attachment *attachments[SDXI_KEYS];
+
+	struct work_struct reap_work, free_work;
+};
+
+struct sdxi_grant {
+	struct sdxi_sva sva;
+	struct pid *tgid;
+	struct list_head attachments;
+	bool ended;
+	wait_queue_head_t wait;
+	struct work_struct free_work;
+};
+
+/* One request. Each fd fills in the objects that it has. */
+struct sdxi_call {
+	struct sdxi_dev *sdxi;
+	struct sdxi_file *file;
+	struct sdxi_ucxt *ucxt;
+	struct sdxi_grant *grant;
+
+	union {
+		struct {
+			u32 argsz, flags;
+		};
+		struct sdxi_uapi_info_args uapi_info;
+		struct sdxi_dev_info_args dev_info;
+		struct sdxi_dev_attr_args dev_attr;
+		struct sdxi_create_cxt_args create_cxt;
+		struct sdxi_cxt_eventfd_args cxt_eventfd;
+		struct sdxi_admin_disc_args admin_disc;
+		struct sdxi_admin_vendor_args admin_vendor;
+		struct sdxi_quiesce_cxt_args quiesce_cxt;
+		struct sdxi_create_grant_args create_grant;
+		struct sdxi_attach_grant_args attach_grant;
+		struct sdxi_detach_grant_args detach_grant;
+		u64 raw[12];	/* for the headers of the key requests */
+	} args;
+	void __user *array;	/* what follows such a header */
+
+	/* For a request that makes an fd: it is reserved, the file is not. */
+	int new_fd;
+	struct file *new_file;
+};
+
+/* cdev.c */
+void sdxi_file_put(struct sdxi_file *file);
+
+/* ioctl.c */
+long sdxi_ioctl(struct sdxi_call *call, unsigned int cmd, unsigned long arg);
+
+/* attrs.c */
+int sdxi_get_uapi_info(struct sdxi_call *call);
+int sdxi_get_dev_info(struct sdxi_call *call);
+int sdxi_get_dev_attr(struct sdxi_call *call);
+int sdxi_set_dev_attr(struct sdxi_call *call);
+int sdxi_admin_disc(struct sdxi_call *call);
+int sdxi_admin_vendor(struct sdxi_call *call);
+
+/* sva.c. Neither may be called with the function's lock held. */
+int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *));
+void sdxi_sva_unbind(struct sdxi_sva *sva);
+
+/* user.c */
+int sdxi_create_cxt(struct sdxi_call *call);
+int sdxi_quiesce_cxt(struct sdxi_call *call);
+
+/* doorbell.c */
+void sdxi_doorbell_open(struct sdxi_ucxt *ucxt);
+void sdxi_doorbell_revoke(struct sdxi_doorbell *doorbell);
+int sdxi_doorbell_mmap(struct file *file, struct vm_area_struct *vma);
+
+/* keys.c. The first two need the function's lock. */
+int sdxi_akey_find_free(struct sdxi_ucxt *ucxt);
+int sdxi_akey_set(struct sdxi_ucxt *ucxt, unsigned int index, const struct sdxi_key_ent *key);
+int sdxi_get_key_list(struct sdxi_call *call);
+int sdxi_get_keys(struct sdxi_call *call);
+int sdxi_set_keys(struct sdxi_call *call);
+int sdxi_cxt_eventfd(struct sdxi_call *call);
+
+static inline struct sdxi_key_ent sdxi_key_for_pasid(u32 pasid)
+{
+	return (struct sdxi_key_ent){
+		.flags = cpu_to_le16(SDXI_KEY_VL | SDXI_KEY_PV),
+		.pasid = cpu_to_le32(pasid),
+	};
+}
+
+/* grant.c. The first needs the function's lock, and a stopped context. */
+void sdxi_drop_attachments(struct sdxi_ucxt *ucxt);
+int sdxi_create_grant(struct sdxi_call *call);
+int sdxi_attach_grant(struct sdxi_call *call);
+int sdxi_detach_grant(struct sdxi_call *call);
+int sdxi_revoke_grant(struct sdxi_call *call);
+
+#endif

@@ -3,8 +3,8 @@
  *
  * The cache changes only under both the BQL and the device's lock, so either
  * will do for reading it. Under the BQL no invalidation can slip in between a
- * translation and its entry in the cache, and under the lock none can return while
- * the worker still uses the page.
+ * translation and its entry in the cache, and under the lock none can return
+ * while the worker still uses the page.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -267,7 +267,7 @@ size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
 enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
                                     hwaddr *phys, size_t *len)
 {
-    /* QEMU never frees what it makes for a PASID, so the IOMMU must not know. */
+    /* QEMU never frees what it makes for a PASID: keep this one from it. */
     if (!s->params.pasid_bits || access->pasid >> s->params.pasid_bits) {
         return sdxi_untranslatable(access,
                                    "that PASID is wider than pasid-bits");

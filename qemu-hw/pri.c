@@ -1,9 +1,9 @@
 /*
  * SDXI function: page requests
  *
- * A context that misses a page asks for it and for the missing pages after it, in
- * one group, and waits alone. A response says nothing but "try again", or that
- * some page of the group was refused: then the first is asked for by itself.
+ * A context that misses a page asks for it and for the missing pages after it,
+ * in one group, and waits alone. A response says only "try again", or that some
+ * page of the group was refused: then the first is asked for by itself.
  *
  * SdxiPri is guarded by the device's lock. Requests and responses also hold the
  * BQL, so no response overtakes the rest of its group.
@@ -16,7 +16,7 @@
 #include "sdxi.h"
 #include "trace.h"
 
-/* Grants of one page that leave it missing, after which it counts as refused. */
+/* After this many grants that leave it missing, a page counts as refused. */
 #define SDXI_PRI_MAX_ROUNDS 1000
 
 /* When to try again if there is no room for a request, here or in the IOMMU. */

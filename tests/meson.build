@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 subdir('client')
+subdir('kselftest')
 
 launch = find_program('../scripts/sdxivm/launch')
 

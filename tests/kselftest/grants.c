@@ -1,378 +1,393 @@
 // SPDX-License-Identifier: MIT
-/* Grants. The test is the receiver and its child the grantor; neither is root. */
+/* Grants. The test is the receiver and its child the grantor; neither is root.
+ */
 #include <sys/socket.h>
 
 #include "harness.h"
 
-#define SELF	SDXI_AKEY_SELF
-#define LEN	(4 * MIB)
+#define SELF SDXI_AKEY_SELF
+#define LEN  (4 * MIB)
 
-enum order { REVOKE, CLOSE, CLOSE_A_DUP, EXEC, EXEC_KEEPING_THE_FD, EXIT, FORK, CHECK };
+enum order {
+    REVOKE,
+    CLOSE,
+    CLOSE_A_DUP,
+    EXEC,
+    EXEC_KEEPING_THE_FD,
+    EXIT,
+    FORK,
+    CHECK
+};
 
 static int create_grant(int fd)
 {
-	struct sdxi_create_grant_args args = ARGS(create_grant);
+    struct sdxi_create_grant_args args = ARGS(create_grant);
 
-	return request(fd, SDXI_CREATE_GRANT, &args) ?: args.grant_fd;
+    return request(fd, SDXI_CREATE_GRANT, &args) ?: args.grant_fd;
 }
 
 static int attach(struct cxt *c, int grant)
 {
-	struct sdxi_attach_grant_args args = ARGS(attach_grant, .grant_fd = grant);
+    struct sdxi_attach_grant_args args = ARGS(attach_grant, .grant_fd = grant);
 
-	return request(c->fd, SDXI_ATTACH_GRANT, &args) ?: args.akey;
+    return request(c->fd, SDXI_ATTACH_GRANT, &args) ?: args.akey;
 }
 
 static int detach(struct cxt *c, __u16 akey)
 {
-	return request(c->fd, SDXI_DETACH_GRANT, &ARGS(detach_grant, .akey = akey));
+    return request(c->fd, SDXI_DETACH_GRANT, &ARGS(detach_grant, .akey = akey));
 }
 
 static int revoke_grant(int grant)
 {
-	return request(grant, SDXI_REVOKE_GRANT, &ARGS(revoke_grant));
+    return request(grant, SDXI_REVOKE_GRANT, &ARGS(revoke_grant));
 }
 
-FIXTURE(grant) {
-	pid_t grantor;
-	int sock, fd, akey;
-	struct cxt c, spare;
-	char *private;	/* pattern 1 here, and 2 in the grantor */
-	char *read_only;
-	char *shared;
+FIXTURE(grant)
+{
+    pid_t grantor;
+    int sock, fd, akey;
+    struct cxt c, spare;
+    char *private; /* pattern 1 here, and 2 in the grantor */
+    char *read_only;
+    char *shared;
 };
 
 static bool obey(struct _test_data_grant *self, int grant, enum order order)
 {
-	pid_t child;
+    pid_t child;
 
-	switch (order) {
-	case REVOKE:
-		return !revoke_grant(grant);
-	case CLOSE:
-		return !close(grant);
-	case CLOSE_A_DUP:
-		return !close(dup(grant));
-	case EXEC_KEEPING_THE_FD:
-	case EXEC:
-		if (order == EXEC_KEEPING_THE_FD)
-			fcntl(grant, F_SETFD, 0);
-		dup2(self->sock, STDIN_FILENO);
-		dup2(self->sock, STDOUT_FILENO);
-		execlp("sh", "sh", "-c", "printf y; read -r line", NULL);
-		return false;
-	case EXIT:
-		_exit(0);
-	case FORK:
-		child = fork();
-		if (!child)
-			_exit(revoke_grant(grant) != -EPERM);
-		return !reap(child);
-	case CHECK:
-		return is_filled(self->private, PAGE, 3);
-	}
-	return false;
+    switch (order) {
+    case REVOKE:
+        return !revoke_grant(grant);
+    case CLOSE:
+        return !close(grant);
+    case CLOSE_A_DUP:
+        return !close(dup(grant));
+    case EXEC_KEEPING_THE_FD:
+    case EXEC:
+        if (order == EXEC_KEEPING_THE_FD)
+            fcntl(grant, F_SETFD, 0);
+        dup2(self->sock, STDIN_FILENO);
+        dup2(self->sock, STDOUT_FILENO);
+        execlp("sh", "sh", "-c", "printf y; read -r line", NULL);
+        return false;
+    case EXIT:
+        _exit(0);
+    case FORK:
+        child = fork();
+        if (!child)
+            _exit(revoke_grant(grant) != -EPERM);
+        return !reap(child);
+    case CHECK:
+        return is_filled(self->private, PAGE, 3);
+    }
+    return false;
 }
 
 /* It has no context, and not even the device open. */
 static void be_grantor(struct _test_data_grant *self)
 {
-	int dev = open(DEVICE, O_RDWR), grant;
-	enum order order;
+    int dev = open(DEVICE, O_RDWR), grant;
+    enum order order;
 
-	drop_privileges();
-	fill(self->private, PAGE, 2);
-	madvise(self->shared, LEN, MADV_POPULATE_WRITE);
-	mprotect(self->read_only, PAGE, PROT_READ);
-	grant = create_grant(dev);
-	close(dev);
-	send_fd(self->sock, grant);
-	while (recv(self->sock, &order, sizeof(order), 0) > 0)
-		send(self->sock, obey(self, grant, order) ? "y" : "n", 1, 0);
-	_exit(0);
+    drop_privileges();
+    fill(self->private, PAGE, 2);
+    madvise(self->shared, LEN, MADV_POPULATE_WRITE);
+    mprotect(self->read_only, PAGE, PROT_READ);
+    grant = create_grant(dev);
+    close(dev);
+    send_fd(self->sock, grant);
+    while (recv(self->sock, &order, sizeof(order), 0) > 0)
+        send(self->sock, obey(self, grant, order) ? "y" : "n", 1, 0);
+    _exit(0);
 }
 
 /* Returns once the grantor has done it. */
 static bool command(struct _test_data_grant *self, enum order order)
 {
-	char answer = 0;
+    char answer = 0;
 
-	send(self->sock, &order, sizeof(order), 0);
-	if (order == EXIT)
-		return !reap(self->grantor);
-	return recv(self->sock, &answer, 1, 0) == 1 && answer == 'y';
+    send(self->sock, &order, sizeof(order), 0);
+    if (order == EXIT)
+        return !reap(self->grantor);
+    return recv(self->sock, &answer, 1, 0) == 1 && answer == 'y';
 }
 
 FIXTURE_SETUP(grant)
 {
-	int socks[2];
+    int socks[2];
 
-	self->private = map_filled(PAGE, 1);
-	self->read_only = map_filled(PAGE, 1);
-	self->shared = map(LEN, MAP_SHARED | MAP_POPULATE);
-	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
-	self->grantor = fork();
-	self->sock = socks[!self->grantor];
-	close(socks[!!self->grantor]);
-	if (!self->grantor)
-		be_grantor(self);
+    self->private = map_filled(PAGE, 1);
+    self->read_only = map_filled(PAGE, 1);
+    self->shared = map(LEN, MAP_SHARED | MAP_POPULATE);
+    ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
+    self->grantor = fork();
+    self->sock = socks[!self->grantor];
+    close(socks[!!self->grantor]);
+    if (!self->grantor)
+        be_grantor(self);
 
-	cxt_open(&self->c);
-	cxt_open(&self->spare);
-	/* The effective user only, so that a test can open the device again. */
-	ASSERT_EQ(0, seteuid(1000));
-	self->fd = receive_fd(self->sock);
-	self->akey = attach(&self->c, self->fd);
-	ASSERT_EQ(2, self->akey);
+    cxt_open(&self->c);
+    cxt_open(&self->spare);
+    /* The effective user only, so that a test can open the device again. */
+    ASSERT_EQ(0, seteuid(1000));
+    self->fd = receive_fd(self->sock);
+    self->akey = attach(&self->c, self->fd);
+    ASSERT_EQ(2, self->akey);
 }
 
 FIXTURE_TEARDOWN(grant)
 {
-	close(self->sock);
+    close(self->sock);
 }
 
-static bool reaches_grantor(struct _test_data_grant *self, struct cxt *c, int akey)
+static bool reaches_grantor(struct _test_data_grant *self, struct cxt *c,
+                            int akey)
 {
-	void *got = map(PAGE, MAP_PRIVATE);
+    void *got = map(PAGE, MAP_PRIVATE);
 
-	return !cxt_copy_keys(c, SELF, got, akey, self->private, PAGE) &&
-	       is_filled(got, PAGE, 2);
+    return !cxt_copy_keys(c, SELF, got, akey, self->private, PAGE) &&
+           is_filled(got, PAGE, 2);
 }
 
 TEST_F(grant, read_and_write)
 {
-	EXPECT_EQ(0, poll_fd(self->fd, 0));
-	EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
-	EXPECT_EQ(0, cxt_copy_keys(&self->c, self->akey, self->private,
-				   SELF, map_filled(PAGE, 3), PAGE));
-	EXPECT_TRUE(command(self, CHECK));
-	EXPECT_TRUE(is_filled(self->private, PAGE, 1));
+    EXPECT_EQ(0, poll_fd(self->fd, 0));
+    EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
+    EXPECT_EQ(0, cxt_copy_keys(&self->c, self->akey, self->private, SELF,
+                               map_filled(PAGE, 3), PAGE));
+    EXPECT_TRUE(command(self, CHECK));
+    EXPECT_TRUE(is_filled(self->private, PAGE, 1));
 }
 
 TEST_F(grant, gives_no_more_than_the_grantor_has)
 {
-	EXPECT_EQ(-EIO, cxt_copy_keys(&self->c, self->akey, self->read_only,
-				      SELF, self->private, PAGE));
+    EXPECT_EQ(-EIO, cxt_copy_keys(&self->c, self->akey, self->read_only, SELF,
+                                  self->private, PAGE));
 
-	/* The failure was the receiver's: the grant stands. */
-	EXPECT_EQ(0, poll_fd(self->fd, 0));
-	EXPECT_TRUE(reaches_grantor(self, &self->spare, attach(&self->spare, self->fd)));
-	EXPECT_EQ(-ENODEV, attach(&self->c, self->fd));
-	EXPECT_EQ(-ENODEV, detach(&self->c, self->akey));
+    /* The failure was the receiver's: the grant stands. */
+    EXPECT_EQ(0, poll_fd(self->fd, 0));
+    EXPECT_TRUE(
+        reaches_grantor(self, &self->spare, attach(&self->spare, self->fd)));
+    EXPECT_EQ(-ENODEV, attach(&self->c, self->fd));
+    EXPECT_EQ(-ENODEV, detach(&self->c, self->akey));
 }
 
 TEST_F(grant, serves_only_the_context_that_attached_it)
 {
-	EXPECT_FALSE(reaches_grantor(self, &self->spare, self->akey));
+    EXPECT_FALSE(reaches_grantor(self, &self->spare, self->akey));
 }
 
 /* A copy of the entry would outlive the grant. */
 TEST_F(grant, entry_cannot_be_copied_or_changed)
 {
-	__u32 entry[4], none[4] = {};
+    __u32 entry[4], none[4] = {};
 
-	ASSERT_EQ(0, get_akey(&self->c, self->akey, entry));
-	EXPECT_EQ(-EPERM, set_akey(&self->c, 9, entry));
-	EXPECT_EQ(-EPERM, set_akey(&self->c, self->akey, none));
+    ASSERT_EQ(0, get_akey(&self->c, self->akey, entry));
+    EXPECT_EQ(-EPERM, set_akey(&self->c, 9, entry));
+    EXPECT_EQ(-EPERM, set_akey(&self->c, self->akey, none));
 }
 
 TEST_F(grant, only_the_grantor_revokes)
 {
-	EXPECT_EQ(-EPERM, revoke_grant(self->fd));
-	/* Nor does its child, by a request or by closing what it inherited. */
-	EXPECT_TRUE(command(self, FORK));
-	EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
-	EXPECT_TRUE(command(self, REVOKE));
-	EXPECT_TRUE(command(self, REVOKE));
+    EXPECT_EQ(-EPERM, revoke_grant(self->fd));
+    /* Nor does its child, by a request or by closing what it inherited. */
+    EXPECT_TRUE(command(self, FORK));
+    EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
+    EXPECT_TRUE(command(self, REVOKE));
+    EXPECT_TRUE(command(self, REVOKE));
 }
 
 TEST_F(grant, bad_requests)
 {
-	int own = create_grant(self->c.fd);
+    int own = create_grant(self->c.fd);
 
-	EXPECT_EQ(FD_CLOEXEC, fcntl(own, F_GETFD));
-	EXPECT_EQ(-EBADF, attach(&self->c, -1));
-	EXPECT_EQ(-EBADF, attach(&self->c, 999));
-	EXPECT_EQ(-EINVAL, attach(&self->c, self->sock));
-	EXPECT_EQ(-EINVAL, attach(&self->c, self->spare.fd));
-	EXPECT_EQ(-EINVAL, detach(&self->c, 0));
-	EXPECT_EQ(-EINVAL, detach(&self->c, SELF));
-	EXPECT_EQ(-EINVAL, detach(&self->c, 3));
-	EXPECT_EQ(-EINVAL, detach(&self->c, 256 + self->akey));
+    EXPECT_EQ(FD_CLOEXEC, fcntl(own, F_GETFD));
+    EXPECT_EQ(-EBADF, attach(&self->c, -1));
+    EXPECT_EQ(-EBADF, attach(&self->c, 999));
+    EXPECT_EQ(-EINVAL, attach(&self->c, self->sock));
+    EXPECT_EQ(-EINVAL, attach(&self->c, self->spare.fd));
+    EXPECT_EQ(-EINVAL, detach(&self->c, 0));
+    EXPECT_EQ(-EINVAL, detach(&self->c, SELF));
+    EXPECT_EQ(-EINVAL, detach(&self->c, 3));
+    EXPECT_EQ(-EINVAL, detach(&self->c, 256 + self->akey));
 }
 
 TEST_F(grant, of_another_function)
 {
-	int dev;
+    int dev;
 
-	ASSERT_EQ(0, seteuid(0));
-	dev = open("/dev/sdxi1", O_RDWR);
-	ASSERT_LE(0, dev);
-	EXPECT_EQ(-EXDEV, attach(&self->c, create_grant(dev)));
+    ASSERT_EQ(0, seteuid(0));
+    dev = open("/dev/sdxi1", O_RDWR);
+    ASSERT_LE(0, dev);
+    EXPECT_EQ(-EXDEV, attach(&self->c, create_grant(dev)));
 }
 
 TEST_F(grant, fills_the_table)
 {
-	for (int akey = 3; akey < 256; akey++)
-		ASSERT_EQ(akey, attach(&self->c, self->fd));
-	EXPECT_EQ(-ENOSPC, attach(&self->c, self->fd));
-	EXPECT_TRUE(reaches_grantor(self, &self->c, 255));
-	EXPECT_EQ(0, detach(&self->c, 100));
-	EXPECT_EQ(100, attach(&self->c, self->fd));
+    for (int akey = 3; akey < 256; akey++)
+        ASSERT_EQ(akey, attach(&self->c, self->fd));
+    EXPECT_EQ(-ENOSPC, attach(&self->c, self->fd));
+    EXPECT_TRUE(reaches_grantor(self, &self->c, 255));
+    EXPECT_EQ(0, detach(&self->c, 100));
+    EXPECT_EQ(100, attach(&self->c, self->fd));
 
-	EXPECT_TRUE(command(self, REVOKE));
-	EXPECT_FALSE(reaches_grantor(self, &self->c, 255));
+    EXPECT_TRUE(command(self, REVOKE));
+    EXPECT_FALSE(reaches_grantor(self, &self->c, 255));
 }
 
 TEST_F(grant, an_ended_attachment_keeps_its_slot)
 {
-	int own = create_grant(self->c.fd);
-	__u32 entry[4];
+    int own = create_grant(self->c.fd);
+    __u32 entry[4];
 
-	ASSERT_TRUE(command(self, REVOKE));
-	ASSERT_EQ(0, get_akey(&self->c, self->akey, entry));
-	EXPECT_EQ(0, entry[0] & SDXI_KEY_VL);
-	EXPECT_TRUE(cxt_works(&self->c));
+    ASSERT_TRUE(command(self, REVOKE));
+    ASSERT_EQ(0, get_akey(&self->c, self->akey, entry));
+    EXPECT_EQ(0, entry[0] & SDXI_KEY_VL);
+    EXPECT_TRUE(cxt_works(&self->c));
 
-	EXPECT_EQ(3, attach(&self->c, own));
-	EXPECT_EQ(0, detach(&self->c, self->akey));
-	EXPECT_EQ(-EINVAL, detach(&self->c, self->akey));
-	EXPECT_EQ(2, attach(&self->c, own));
+    EXPECT_EQ(3, attach(&self->c, own));
+    EXPECT_EQ(0, detach(&self->c, self->akey));
+    EXPECT_EQ(-EINVAL, detach(&self->c, self->akey));
+    EXPECT_EQ(2, attach(&self->c, own));
 }
 
 TEST_F(grant, outlives_a_context_that_attached_it)
 {
-	int akey = attach(&self->spare, self->fd);
+    int akey = attach(&self->spare, self->fd);
 
-	cxt_close(&self->c);
-	EXPECT_TRUE(reaches_grantor(self, &self->spare, akey));
-	EXPECT_TRUE(command(self, REVOKE));
+    cxt_close(&self->c);
+    EXPECT_TRUE(reaches_grantor(self, &self->spare, akey));
+    EXPECT_TRUE(command(self, REVOKE));
 }
 
 /* Each closes its own fd, which does nothing to the other's attachment. */
 TEST_F(grant, two_receivers)
 {
-	pid_t child = fork();
+    pid_t child = fork();
 
-	if (!child) {
-		struct cxt c;
+    if (!child) {
+        struct cxt c;
 
-		EXPECT_EQ(0, seteuid(0));
-		cxt_open(&c);
-		EXPECT_TRUE(reaches_grantor(self, &c, attach(&c, self->fd)));
-		close(self->fd);
-		END_CHILD();
-	}
-	EXPECT_EQ(0, reap(child));
-	EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
+        EXPECT_EQ(0, seteuid(0));
+        cxt_open(&c);
+        EXPECT_TRUE(reaches_grantor(self, &c, attach(&c, self->fd)));
+        close(self->fd);
+        END_CHILD();
+    }
+    EXPECT_EQ(0, reap(child));
+    EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
 }
 
 /* The next process to use the function is likely to get the same PASID. */
 TEST_F(grant, does_not_reach_the_next_owner_of_the_pasid)
 {
-	int ready[2];
-	pid_t heir;
+    int ready[2];
+    pid_t heir;
 
-	ASSERT_TRUE(reaches_grantor(self, &self->c, self->akey));
-	ASSERT_TRUE(command(self, EXIT));
-	ASSERT_EQ(0, pipe(ready));
-	heir = fork();
-	if (!heir) {
-		struct cxt c;
+    ASSERT_TRUE(reaches_grantor(self, &self->c, self->akey));
+    ASSERT_TRUE(command(self, EXIT));
+    ASSERT_EQ(0, pipe(ready));
+    heir = fork();
+    if (!heir) {
+        struct cxt c;
 
-		EXPECT_EQ(0, seteuid(0));
-		cxt_open(&c);
-		close(ready[1]);
-		pause();
-	}
-	close(ready[1]);
-	poll_fd(ready[0], PATIENCE_MS);
-	EXPECT_EQ(-EIO, cxt_copy_keys(&self->c, SELF, self->shared,
-				      self->akey, self->private, PAGE));
-	EXPECT_TRUE(is_zero(self->shared, PAGE));
-	ASSERT_EQ(0, seteuid(0));
-	kill(heir, SIGKILL);
-	EXPECT_EQ(SIGKILL, reap(heir));
+        EXPECT_EQ(0, seteuid(0));
+        cxt_open(&c);
+        close(ready[1]);
+        pause();
+    }
+    close(ready[1]);
+    poll_fd(ready[0], PATIENCE_MS);
+    EXPECT_EQ(-EIO, cxt_copy_keys(&self->c, SELF, self->shared, self->akey,
+                                  self->private, PAGE));
+    EXPECT_TRUE(is_zero(self->shared, PAGE));
+    ASSERT_EQ(0, seteuid(0));
+    kill(heir, SIGKILL);
+    EXPECT_EQ(SIGKILL, reap(heir));
 }
 
 /* To be called the moment that access should have ended, in mid-copy. */
 static void expect_no_access(struct __test_metadata *_metadata,
-			     struct _test_data_grant *self)
+                             struct _test_data_grant *self)
 {
-	struct sdxi_desc d;
+    struct sdxi_desc d;
 
-	memset(self->shared, 0, LEN);
-	sdxi_prep_wrt_imm(&d, self->akey, addr(self->shared), "x", 1);
-	cxt_push(&self->c, &d);
-	EXPECT_TRUE(cxt_died(&self->c));
-	EXPECT_TRUE(is_zero(self->shared, LEN));
-	EXPECT_TRUE(cxt_works(&self->spare));
+    memset(self->shared, 0, LEN);
+    sdxi_prep_wrt_imm(&d, self->akey, addr(self->shared), "x", 1);
+    cxt_push(&self->c, &d);
+    EXPECT_TRUE(cxt_died(&self->c));
+    EXPECT_TRUE(is_zero(self->shared, LEN));
+    EXPECT_TRUE(cxt_works(&self->spare));
 }
 
-static void expect_end(struct __test_metadata *_metadata, struct _test_data_grant *self,
-		       enum order order)
+static void expect_end(struct __test_metadata *_metadata,
+                       struct _test_data_grant *self, enum order order)
 {
-	cxt_flood(&self->c, self->akey, self->shared, LEN);
-	ASSERT_TRUE(command(self, order));
-	EXPECT_TRUE(poll_fd(self->fd, 0) & POLLHUP);
-	expect_no_access(_metadata, self);
-	EXPECT_EQ(-EKEYREVOKED, attach(&self->spare, self->fd));
+    cxt_flood(&self->c, self->akey, self->shared, LEN);
+    ASSERT_TRUE(command(self, order));
+    EXPECT_TRUE(poll_fd(self->fd, 0) & POLLHUP);
+    expect_no_access(_metadata, self);
+    EXPECT_EQ(-EKEYREVOKED, attach(&self->spare, self->fd));
 }
 
 TEST_F(grant, ends_by_revoke)
 {
-	expect_end(_metadata, self, REVOKE);
+    expect_end(_metadata, self, REVOKE);
 }
 
 TEST_F(grant, ends_by_close)
 {
-	expect_end(_metadata, self, CLOSE);
+    expect_end(_metadata, self, CLOSE);
 }
 
 TEST_F(grant, ends_by_close_of_a_dup)
 {
-	expect_end(_metadata, self, CLOSE_A_DUP);
+    expect_end(_metadata, self, CLOSE_A_DUP);
 }
 
 TEST_F(grant, ends_by_exec)
 {
-	expect_end(_metadata, self, EXEC);
+    expect_end(_metadata, self, EXEC);
 }
 
 TEST_F(grant, ends_by_exec_that_keeps_the_fd)
 {
-	expect_end(_metadata, self, EXEC_KEEPING_THE_FD);
+    expect_end(_metadata, self, EXEC_KEEPING_THE_FD);
 }
 
 TEST_F(grant, ends_by_exit)
 {
-	expect_end(_metadata, self, EXIT);
+    expect_end(_metadata, self, EXIT);
 }
 
 TEST_F(grant, end_wakes_a_poll)
 {
-	enum order order = REVOKE;
+    enum order order = REVOKE;
 
-	ASSERT_EQ(sizeof(order), send(self->sock, &order, sizeof(order), 0));
-	EXPECT_TRUE(poll_fd(self->fd, -1) & POLLHUP);
+    ASSERT_EQ(sizeof(order), send(self->sock, &order, sizeof(order), 0));
+    EXPECT_TRUE(poll_fd(self->fd, -1) & POLLHUP);
 }
 
 TEST_F(grant, attachment_ends_by_detach)
 {
-	cxt_flood(&self->c, self->akey, self->shared, LEN);
-	ASSERT_EQ(0, detach(&self->c, self->akey));
-	expect_no_access(_metadata, self);
-	EXPECT_TRUE(reaches_grantor(self, &self->spare, attach(&self->spare, self->fd)));
+    cxt_flood(&self->c, self->akey, self->shared, LEN);
+    ASSERT_EQ(0, detach(&self->c, self->akey));
+    expect_no_access(_metadata, self);
+    EXPECT_TRUE(
+        reaches_grantor(self, &self->spare, attach(&self->spare, self->fd)));
 }
 
 TEST_F(grant, attachment_ends_by_the_receivers_close)
 {
-	int kept = dup(self->fd);
+    int kept = dup(self->fd);
 
-	cxt_flood(&self->c, self->akey, self->shared, LEN);
-	ASSERT_EQ(0, close(self->fd));
-	expect_no_access(_metadata, self);
-	EXPECT_TRUE(reaches_grantor(self, &self->spare, attach(&self->spare, kept)));
+    cxt_flood(&self->c, self->akey, self->shared, LEN);
+    ASSERT_EQ(0, close(self->fd));
+    expect_no_access(_metadata, self);
+    EXPECT_TRUE(
+        reaches_grantor(self, &self->spare, attach(&self->spare, kept)));
 }
 
 TEST_HARNESS_MAIN

@@ -8,9 +8,10 @@
 #include <sdxi/ioctl.h>
 
 #define PIN(name, value) _Static_assert((name) == (value), #name)
-#define FIELD(name, field, offset, width)				\
-	_Static_assert(offsetof(struct sdxi_##name, field) == (offset) && \
-		       sizeof(((struct sdxi_##name *)0)->field) == (width), #field)
+#define FIELD(name, field, offset, width)                                   \
+    _Static_assert(offsetof(struct sdxi_##name, field) == (offset) &&       \
+                       sizeof(((struct sdxi_##name *)0)->field) == (width), \
+                   #field)
 
 /* Each number holds the size of its struct. */
 PIN(SDXI_GET_UAPI_INFO, 0xc0305301);

@@ -15,162 +15,166 @@
 
 static void reply(int fuse, __u64 unique, int error, void *data, size_t len)
 {
-	struct fuse_out_header header = { sizeof(header) + len, error, unique };
-	struct iovec parts[] = { { &header, sizeof(header) }, { data, len } };
+    struct fuse_out_header header = {sizeof(header) + len, error, unique};
+    struct iovec parts[] = {{&header, sizeof(header)}, {data, len}};
 
-	if (writev(fuse, parts, ARRAY_SIZE(parts)) < 0)
-		_exit(1);
+    if (writev(fuse, parts, ARRAY_SIZE(parts)) < 0)
+        _exit(1);
 }
 
 /* Tells the test of each read, and waits for it to shut the socket down. */
 static void serve(int fuse, int sock)
 {
-	struct fuse_in_header *in = map(MIB, MAP_PRIVATE);
-	struct fuse_init_out init = { .major = 7, .minor = 31, .max_write = PAGE };
-	struct fuse_attr_out attr = {
-		.attr = { .ino = 1, .size = PAGE, .mode = S_IFREG | 0444, .nlink = 1 },
-	};
-	struct fuse_open_out opened = {};
+    struct fuse_in_header *in = map(MIB, MAP_PRIVATE);
+    struct fuse_init_out init = {.major = 7, .minor = 31, .max_write = PAGE};
+    struct fuse_attr_out attr = {
+        .attr = {.ino = 1, .size = PAGE, .mode = S_IFREG | 0444, .nlink = 1},
+    };
+    struct fuse_open_out opened = {};
 
-	while (read(fuse, in, MIB) > 0) {
-		switch (in->opcode) {
-		case FUSE_INIT:
-			reply(fuse, in->unique, 0, &init, sizeof(init));
-			break;
-		case FUSE_GETATTR:
-			reply(fuse, in->unique, 0, &attr, sizeof(attr));
-			break;
-		case FUSE_OPEN:
-			reply(fuse, in->unique, 0, &opened, sizeof(opened));
-			break;
-		case FUSE_READ:
-			send(sock, "r", 1, MSG_NOSIGNAL);
-			poll_fd(sock, -1);
-			reply(fuse, in->unique, 0, map_filled(PAGE, 7), PAGE);
-			break;
-		case FUSE_FLUSH:
-		case FUSE_RELEASE:
-			reply(fuse, in->unique, 0, NULL, 0);
-			break;
-		case FUSE_INTERRUPT:
-			break;
-		default:
-			reply(fuse, in->unique, -EOPNOTSUPP, NULL, 0);
-		}
-	}
-	_exit(0);
+    while (read(fuse, in, MIB) > 0) {
+        switch (in->opcode) {
+        case FUSE_INIT:
+            reply(fuse, in->unique, 0, &init, sizeof(init));
+            break;
+        case FUSE_GETATTR:
+            reply(fuse, in->unique, 0, &attr, sizeof(attr));
+            break;
+        case FUSE_OPEN:
+            reply(fuse, in->unique, 0, &opened, sizeof(opened));
+            break;
+        case FUSE_READ:
+            send(sock, "r", 1, MSG_NOSIGNAL);
+            poll_fd(sock, -1);
+            reply(fuse, in->unique, 0, map_filled(PAGE, 7), PAGE);
+            break;
+        case FUSE_FLUSH:
+        case FUSE_RELEASE:
+            reply(fuse, in->unique, 0, NULL, 0);
+            break;
+        case FUSE_INTERRUPT:
+            break;
+        default:
+            reply(fuse, in->unique, -EOPNOTSUPP, NULL, 0);
+        }
+    }
+    _exit(0);
 }
 
-FIXTURE(slow_page) {
-	pid_t server, waiter;
-	int sock;
-	struct cxt bystander;
-	/* Shared with the waiter. */
-	void *dst;
-	bool *quiesce, *quiesced;
+FIXTURE(slow_page)
+{
+    pid_t server, waiter;
+    int sock;
+    struct cxt bystander;
+    /* Shared with the waiter. */
+    void *dst;
+    bool *quiesce, *quiesced;
 };
 
 static int wait_for_the_page(struct _test_data_slow_page *self)
 {
-	void *src = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(SLOW_FILE, O_RDONLY), 0);
-	struct sdxi_quiesce_cxt_args stop = ARGS(quiesce_cxt, .timeout_ms = PATIENCE_MS);
-	struct sdxi_desc d;
-	struct cxt c;
+    void *src =
+        mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(SLOW_FILE, O_RDONLY), 0);
+    struct sdxi_quiesce_cxt_args stop =
+        ARGS(quiesce_cxt, .timeout_ms = PATIENCE_MS);
+    struct sdxi_desc d;
+    struct cxt c;
 
-	close(self->sock);
-	cxt_open(&c);
-	if (!cxt_works(&c))
-		return 1;
+    close(self->sock);
+    cxt_open(&c);
+    if (!cxt_works(&c))
+        return 1;
 
-	sdxi_prep_copy(&d, SDXI_AKEY_SELF, addr(self->dst), SDXI_AKEY_SELF, addr(src), PAGE);
-	cxt_start(&c, &d);
-	if (!eventually(load(self->quiesce) || !load(&c.block->signal)))
-		return 2;
-	if (!load(self->quiesce))
-		return -cxt_wait(&c);
-	if (request(c.fd, SDXI_QUIESCE_CXT, &stop))
-		return 3;
-	store(self->quiesced, true);
-	return 0;
+    sdxi_prep_copy(&d, SDXI_AKEY_SELF, addr(self->dst), SDXI_AKEY_SELF,
+                   addr(src), PAGE);
+    cxt_start(&c, &d);
+    if (!eventually(load(self->quiesce) || !load(&c.block->signal)))
+        return 2;
+    if (!load(self->quiesce))
+        return -cxt_wait(&c);
+    if (request(c.fd, SDXI_QUIESCE_CXT, &stop))
+        return 3;
+    store(self->quiesced, true);
+    return 0;
 }
 
 FIXTURE_SETUP(slow_page)
 {
-	int fuse = open("/dev/fuse", O_RDWR), socks[2];
-	char options[80];
+    int fuse = open("/dev/fuse", O_RDWR), socks[2];
+    char options[80];
 
-	ASSERT_LE(0, fuse);
-	close(creat(SLOW_FILE, 0600));
-	snprintf(options, sizeof(options), "fd=%d,rootmode=%o,user_id=0,group_id=0",
-		 fuse, S_IFREG);
-	ASSERT_EQ(0, mount("slow", SLOW_FILE, "fuse", 0, options));
-	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, socks));
-	self->sock = socks[0];
-	self->server = fork();
-	if (!self->server) {
-		close(socks[0]);
-		serve(fuse, socks[1]);
-	}
-	close(fuse);
+    ASSERT_LE(0, fuse);
+    close(creat(SLOW_FILE, 0600));
+    snprintf(options, sizeof(options), "fd=%d,rootmode=%o,user_id=0,group_id=0",
+             fuse, S_IFREG);
+    ASSERT_EQ(0, mount("slow", SLOW_FILE, "fuse", 0, options));
+    ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, socks));
+    self->sock = socks[0];
+    self->server = fork();
+    if (!self->server) {
+        close(socks[0]);
+        serve(fuse, socks[1]);
+    }
+    close(fuse);
 
-	self->dst = map(PAGE, MAP_SHARED);
-	self->quiesce = map(PAGE, MAP_SHARED);
-	self->quiesced = self->quiesce + 1;
-	self->waiter = fork();
-	if (!self->waiter)
-		_exit(wait_for_the_page(self));
+    self->dst = map(PAGE, MAP_SHARED);
+    self->quiesce = map(PAGE, MAP_SHARED);
+    self->quiesced = self->quiesce + 1;
+    self->waiter = fork();
+    if (!self->waiter)
+        _exit(wait_for_the_page(self));
 
-	/* From here on the waiter's context is parked. */
-	ASSERT_EQ(POLLIN, poll_fd(self->sock, PATIENCE_MS));
-	cxt_open(&self->bystander);
-	ASSERT_TRUE(cxt_works(&self->bystander));
+    /* From here on the waiter's context is parked. */
+    ASSERT_EQ(POLLIN, poll_fd(self->sock, PATIENCE_MS));
+    cxt_open(&self->bystander);
+    ASSERT_TRUE(cxt_works(&self->bystander));
 }
 
 FIXTURE_TEARDOWN(slow_page)
 {
-	kill(self->server, SIGKILL);
-	reap(self->server);
-	EXPECT_EQ(0, umount2(SLOW_FILE, MNT_DETACH));
-	EXPECT_EQ(0, unlink(SLOW_FILE));
+    kill(self->server, SIGKILL);
+    reap(self->server);
+    EXPECT_EQ(0, umount2(SLOW_FILE, MNT_DETACH));
+    EXPECT_EQ(0, unlink(SLOW_FILE));
 }
 
 static void release_the_page(struct _test_data_slow_page *self)
 {
-	shutdown(self->sock, SHUT_WR);
+    shutdown(self->sock, SHUT_WR);
 }
 
 TEST_F(slow_page, arrives)
 {
-	EXPECT_TRUE(is_zero(self->dst, PAGE));
-	release_the_page(self);
-	EXPECT_EQ(0, reap(self->waiter));
-	EXPECT_TRUE(is_filled(self->dst, PAGE, 7));
+    EXPECT_TRUE(is_zero(self->dst, PAGE));
+    release_the_page(self);
+    EXPECT_EQ(0, reap(self->waiter));
+    EXPECT_TRUE(is_filled(self->dst, PAGE, 7));
 }
 
 TEST_F(slow_page, does_not_hold_up_a_stop)
 {
-	store(self->quiesce, true);
-	EXPECT_TRUE(eventually(load(self->quiesced)));
-	release_the_page(self);
-	EXPECT_EQ(0, reap(self->waiter));
-	EXPECT_TRUE(cxt_works(&self->bystander));
-	EXPECT_TRUE(is_zero(self->dst, PAGE));
+    store(self->quiesce, true);
+    EXPECT_TRUE(eventually(load(self->quiesced)));
+    release_the_page(self);
+    EXPECT_EQ(0, reap(self->waiter));
+    EXPECT_TRUE(cxt_works(&self->bystander));
+    EXPECT_TRUE(is_zero(self->dst, PAGE));
 }
 
 TEST_F(slow_page, arrives_after_its_process_was_killed)
 {
-	struct cxt later;
+    struct cxt later;
 
-	kill(self->waiter, SIGKILL);
-	for (double begun = now(); now() < begun + 2;)
-		ASSERT_TRUE(cxt_works(&self->bystander));
+    kill(self->waiter, SIGKILL);
+    for (double begun = now(); now() < begun + 2;)
+        ASSERT_TRUE(cxt_works(&self->bystander));
 
-	release_the_page(self);
-	EXPECT_EQ(SIGKILL, reap(self->waiter));
-	cxt_open(&later);
-	EXPECT_TRUE(cxt_works(&later));
-	EXPECT_TRUE(cxt_works(&self->bystander));
-	EXPECT_TRUE(is_zero(self->dst, PAGE));
+    release_the_page(self);
+    EXPECT_EQ(SIGKILL, reap(self->waiter));
+    cxt_open(&later);
+    EXPECT_TRUE(cxt_works(&later));
+    EXPECT_TRUE(cxt_works(&self->bystander));
+    EXPECT_TRUE(is_zero(self->dst, PAGE));
 }
 
 TEST_HARNESS_MAIN

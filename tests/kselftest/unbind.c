@@ -7,103 +7,104 @@
 
 #include "harness.h"
 
-#define DRIVER	"/sys/bus/pci/drivers/sdxi/"
-#define LEN	(4 * MIB)
+#define DRIVER "/sys/bus/pci/drivers/sdxi/"
+#define LEN    (4 * MIB)
 
-FIXTURE(unbind) {
-	char path[PATH_MAX];
-	const char *function;
+FIXTURE(unbind)
+{
+    char path[PATH_MAX];
+    const char *function;
 };
 
 FIXTURE_SETUP(unbind)
 {
-	ASSERT_TRUE(realpath(SYSFS "device", self->path));
-	self->function = strrchr(self->path, '/') + 1;
+    ASSERT_TRUE(realpath(SYSFS "device", self->path));
+    self->function = strrchr(self->path, '/') + 1;
 }
 
 FIXTURE_TEARDOWN(unbind)
 {
-	if (access(DEVICE, F_OK))
-		EXPECT_EQ(0, write_text(DRIVER "bind", self->function));
+    if (access(DEVICE, F_OK))
+        EXPECT_EQ(0, write_text(DRIVER "bind", self->function));
 }
 
 static sigjmp_buf after_fault;
 
 static void on_fault(int signal)
 {
-	siglongjmp(after_fault, signal);
+    siglongjmp(after_fault, signal);
 }
 
 /* A doorbell that was taken away may fault, or lead nowhere. */
 static void ring_stale_doorbell(struct cxt *c)
 {
-	signal(SIGBUS, on_fault);
-	if (!sigsetjmp(after_fault, true))
-		store(c->doorbell, 1);
-	signal(SIGBUS, SIG_DFL);
+    signal(SIGBUS, on_fault);
+    if (!sigsetjmp(after_fault, true))
+        store(c->doorbell, 1);
+    signal(SIGBUS, SIG_DFL);
 }
 
 TEST_F(unbind, with_fds_and_doorbell_held)
 {
-	struct sdxi_create_grant_args grant = ARGS(create_grant);
-	void *dst = map(LEN, MAP_PRIVATE | MAP_POPULATE);
-	struct cxt old, heirs[4], other;
-	struct sdxi_desc nop;
+    struct sdxi_create_grant_args grant = ARGS(create_grant);
+    void *dst = map(LEN, MAP_PRIVATE | MAP_POPULATE);
+    struct cxt old, heirs[4], other;
+    struct sdxi_desc nop;
 
-	cxt_open(&old);
-	ASSERT_EQ(0, request(old.fd, SDXI_CREATE_GRANT, &grant));
-	cxt_flood(&old, SDXI_AKEY_SELF, dst, LEN);
-	ASSERT_EQ(0, write_text(DRIVER "unbind", self->function));
-	memset(dst, 0, LEN);
+    cxt_open(&old);
+    ASSERT_EQ(0, request(old.fd, SDXI_CREATE_GRANT, &grant));
+    cxt_flood(&old, SDXI_AKEY_SELF, dst, LEN);
+    ASSERT_EQ(0, write_text(DRIVER "unbind", self->function));
+    memset(dst, 0, LEN);
 
-	EXPECT_EQ(-1, access(DEVICE, F_OK));
-	EXPECT_EQ(POLLERR | POLLHUP, poll_fd(old.fd, 0));
-	EXPECT_TRUE(poll_fd(grant.grant_fd, 0) & POLLHUP);
-	EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));
-	EXPECT_EQ(-ENODEV, request(old.dev, 0xc0305310, NULL));
-	EXPECT_EQ(-ENODEV, request(old.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
-	EXPECT_EQ(MAP_FAILED, mmap(NULL, old.doorbell_bytes, PROT_WRITE, MAP_SHARED, old.fd,
-				   (off_t)old.args.doorbell_mmap_base));
-	EXPECT_EQ(ENODEV, errno);
+    EXPECT_EQ(-1, access(DEVICE, F_OK));
+    EXPECT_EQ(POLLERR | POLLHUP, poll_fd(old.fd, 0));
+    EXPECT_TRUE(poll_fd(grant.grant_fd, 0) & POLLHUP);
+    EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));
+    EXPECT_EQ(-ENODEV, request(old.dev, 0xc0305310, NULL));
+    EXPECT_EQ(-ENODEV, request(old.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
+    EXPECT_EQ(MAP_FAILED, mmap(NULL, old.doorbell_bytes, PROT_WRITE, MAP_SHARED,
+                               old.fd, (off_t)old.args.doorbell_mmap_base));
+    EXPECT_EQ(ENODEV, errno);
 
-	/* One of the heirs has the old number. Each has work that awaits a ring. */
-	ASSERT_EQ(0, write_text(DRIVER "bind", self->function));
-	for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
-		cxt_open(&heirs[i]);
-	cxt_open(&other);
-	ASSERT_TRUE(cxt_works(&other));
-	sdxi_prep_nop(&nop);
-	sdxi_desc_set_flags(&nop, SDXI_DSC_VL);
-	for (size_t i = 0; i < ARRAY_SIZE(heirs); i++) {
-		heirs[i].ring[0] = nop;
-		store(heirs[i].write_index, 1);
-	}
-	ring_stale_doorbell(&old);
-	ASSERT_TRUE(cxt_works(&other));
-	usleep(100000);
-	for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
-		EXPECT_EQ(0, load(&heirs[i].sts->read_index));
+    /* One of the heirs has the old number. Each has work that awaits a ring. */
+    ASSERT_EQ(0, write_text(DRIVER "bind", self->function));
+    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
+        cxt_open(&heirs[i]);
+    cxt_open(&other);
+    ASSERT_TRUE(cxt_works(&other));
+    sdxi_prep_nop(&nop);
+    sdxi_desc_set_flags(&nop, SDXI_DSC_VL);
+    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++) {
+        heirs[i].ring[0] = nop;
+        store(heirs[i].write_index, 1);
+    }
+    ring_stale_doorbell(&old);
+    ASSERT_TRUE(cxt_works(&other));
+    usleep(100000);
+    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
+        EXPECT_EQ(0, load(&heirs[i].sts->read_index));
 
-	EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));
-	cxt_close(&old);
-	close(grant.grant_fd);
-	EXPECT_TRUE(cxt_works(&heirs[0]));
-	EXPECT_TRUE(is_zero(dst, LEN));
+    EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));
+    cxt_close(&old);
+    close(grant.grant_fd);
+    EXPECT_TRUE(cxt_works(&heirs[0]));
+    EXPECT_TRUE(is_zero(dst, LEN));
 }
 
 /* A program that uses the library gets an error, and no signal. */
 TEST_F(unbind, under_the_library)
 {
-	struct sdxi_client *client;
-	struct sdxi_desc nop;
-	struct sdxi_job job;
+    struct sdxi_client *client;
+    struct sdxi_desc nop;
+    struct sdxi_job job;
 
-	ASSERT_EQ(0, sdxi_client_open(&client, DEVICE, 0, SDXI_CLIENT_EVENTFD));
-	ASSERT_EQ(0, write_text(DRIVER "unbind", self->function));
-	sdxi_prep_nop(&nop);
-	EXPECT_EQ(-EIO, sdxi_client_submit(client, &nop, 1, &job, SDXI_FOREVER) ?:
-			sdxi_client_wait(client, &job, SDXI_FOREVER));
-	EXPECT_EQ(0, sdxi_client_close(client));
+    ASSERT_EQ(0, sdxi_client_open(&client, DEVICE, 0, SDXI_CLIENT_EVENTFD));
+    ASSERT_EQ(0, write_text(DRIVER "unbind", self->function));
+    sdxi_prep_nop(&nop);
+    EXPECT_EQ(-EIO, sdxi_client_submit(client, &nop, 1, &job, SDXI_FOREVER)
+                        ?: sdxi_client_wait(client, &job, SDXI_FOREVER));
+    EXPECT_EQ(0, sdxi_client_close(client));
 }
 
 TEST_HARNESS_MAIN

@@ -22,44 +22,44 @@
 #include <sdxi/regs.h>
 #include <sdxi/tables.h>
 
-#define DEVICE		"/dev/sdxi0"
-#define SYSFS		"/sys/class/sdxi/sdxi0/"
-#define PAGE		4096UL
-#define MIB		(1UL << 20)
-#define KERNEL_ADDRESS	0xffffffff81000000ULL
+#define DEVICE         "/dev/sdxi0"
+#define SYSFS          "/sys/class/sdxi/sdxi0/"
+#define PAGE           4096UL
+#define MIB            (1UL << 20)
+#define KERNEL_ADDRESS 0xffffffff81000000ULL
 
 /* Only a failure waits this long. An emulator on a busy host is very slow. */
-#define PATIENCE_MS	60000
+#define PATIENCE_MS 60000
 
-#define addr(ptr)	((__u64)(uintptr_t)(ptr))
-#define load(ptr)	__atomic_load_n(ptr, __ATOMIC_ACQUIRE)
-#define store(ptr, val)	__atomic_store_n(ptr, val, __ATOMIC_RELEASE)
+#define addr(ptr)       ((__u64)(uintptr_t)(ptr))
+#define load(ptr)       __atomic_load_n(ptr, __ATOMIC_ACQUIRE)
+#define store(ptr, val) __atomic_store_n(ptr, val, __ATOMIC_RELEASE)
 
 /* A request's argument, as in ARGS(dev_attr, .attr = 1). */
-#define ARGS(name, ...)							\
-	((struct sdxi_##name##_args){					\
-		.argsz = sizeof(struct sdxi_##name##_args), __VA_ARGS__	\
-	})
+#define ARGS(name, ...)                                                      \
+    ((struct sdxi_##name##_args){.argsz = sizeof(struct sdxi_##name##_args), \
+                                 __VA_ARGS__})
 
 /* Whether the condition came true in time. */
-#define eventually(condition) ({					\
-	double __deadline = now() + PATIENCE_MS / 1000.0;		\
-	bool __met;							\
-									\
-	while (!(__met = (condition)) && now() < __deadline)		\
-		usleep(200);						\
-	__met;								\
-})
+#define eventually(condition)                                \
+    ({                                                       \
+        double __deadline = now() + PATIENCE_MS / 1000.0;    \
+        bool __met;                                          \
+                                                             \
+        while (!(__met = (condition)) && now() < __deadline) \
+            usleep(200);                                     \
+        __met;                                               \
+    })
 
 struct cxt {
-	int dev, fd;
-	struct sdxi_create_cxt_args args;
-	struct sdxi_desc *ring;
-	struct sdxi_cxt_sts *sts;
-	__u64 *write_index;
-	struct sdxi_cst_blk *block;
-	__u64 *doorbell;
-	size_t doorbell_bytes;
+    int dev, fd;
+    struct sdxi_create_cxt_args args;
+    struct sdxi_desc *ring;
+    struct sdxi_cxt_sts *sts;
+    __u64 *write_index;
+    struct sdxi_cst_blk *block;
+    __u64 *doorbell;
+    size_t doorbell_bytes;
 };
 
 double now(void);
@@ -97,7 +97,7 @@ void cxt_start(struct cxt *c, struct sdxi_desc *d);
 int cxt_wait(struct cxt *c);
 int cxt_run(struct cxt *c, struct sdxi_desc *d);
 int cxt_copy_keys(struct cxt *c, __u16 dst_akey, void *dst, __u16 src_akey,
-		  const void *src, size_t len);
+                  const void *src, size_t len);
 int cxt_copy(struct cxt *c, void *dst, const void *src, size_t len);
 /* Queues far more copies than a test takes time, and sees the first begin. */
 void cxt_flood(struct cxt *c, __u16 dst_akey, void *dst, size_t len);

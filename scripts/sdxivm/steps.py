@@ -46,6 +46,7 @@ class Step:
 
     def __init__(self, title: str, log_name: str) -> None:
         self.title = title
+        self.name = log_name
         self.log = cache.new_log(log_name)
         self.start = time.monotonic()
         say(title)
@@ -83,7 +84,7 @@ class Step:
                 return
             minutes, seconds = divmod(int(time.monotonic() - self.start), 60)
             last = tail(self.log.read_text(errors="replace"), 1).strip()
-            line = f"  {minutes}:{seconds:02} {last}"
+            line = f"  {minutes}:{seconds:02} {self.name}: {last}"
             line = line[:shutil.get_terminal_size().columns - 1]
             print(f"\r\033[K{line}" if terminal else f"{line}\n", end="",
                   file=sys.stderr, flush=True)

@@ -3,28 +3,37 @@
 
 import shlex
 import shutil
+import tempfile
 import uuid
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from harness import LAUNCH, PATIENCE, Case, module_source
-from sdxivm import kernel, modules
+from sdxivm import kernel
 
 
-def built(source: Path) -> Path:
-    return modules.users(source, kernel.ours(), None)[0]
+class OwnCode(Case):
+    def build_folder(self) -> Path:
+        return Path(self.command(LAUNCH, "build", "kernel").out.strip())
 
 
-class Modules(Case):
+class Modules(OwnCode):
+    def build_by_hand(self, source: str, target: Path) -> None:
+        # kbuild cannot work in our own folder, whose name has spaces.
+        with tempfile.TemporaryDirectory() as tree:
+            Path(tree, "Kbuild").write_text("obj-m := binary.o\n")
+            Path(tree, "binary.c").write_text(source)
+            self.command("make", "-C", self.build_folder(), f"M={tree}")
+            shutil.copy(Path(tree, "binary.ko"), target)
+
     def messages(self, *args: str) -> list[str]:
         run = self.vm(*args, "--", "sh", "-c",
                       "dmesg | sed -n 's/.*said: //p'")
         return run.out.splitlines()
 
     def test_each_form_loads_and_an_edit_takes_effect(self) -> None:
-        shutil.copy(built(self.write(
-            "binary.c", module_source(r'pr_info("said: ko\n");'))),
-            self.folder / "built before.ko")
+        self.build_by_hand(module_source(r'pr_info("said: ko\n");'),
+                           self.folder / "built before.ko")
         self.write("one.c", module_source(
             r'pr_info("said: %x\n", SDXI_PCI_CLASS);',
             "#include <sdxi/regs.h>"))
@@ -61,10 +70,7 @@ class Modules(Case):
         self.assertRegex(run.err, "(?s)not load module unwilling.*not today")
 
 
-class Kernels(Case):
-    def build_folder(self) -> Path:
-        return Path(self.command(LAUNCH, "build", "kernel").out.strip())
-
+class Kernels(OwnCode):
     def test_an_image(self) -> None:
         shutil.copy(self.build_folder() / kernel.IMAGE,
                     self.folder / "my kernel")

@@ -4,6 +4,7 @@
 import os
 import pty
 import random
+import re
 import select
 import signal
 import termios
@@ -43,7 +44,9 @@ class Running(Case):
         run = self.vm(
             "--iommu", "none", "--device", "contexts=8", "--device", "",
             "--qemu", "-smp 1", "--append", "sdxi_test=7", "--trace",
+            "--qemu=-virtfs local,path=.,mount_tag=host,security_model=none",
             "--copy", "/usr/bin/getconf", "--", "sh", "-c", """
+            mount -t 9p host /mnt && echo shared >/mnt/file
             ls /sys/bus/pci/drivers/sdxi | grep -c ^0000:
             sdxi-host get contexts; sdxi-host -d 1 get contexts
             getconf _NPROCESSORS_ONLN
@@ -51,19 +54,21 @@ class Running(Case):
             ls /sys/class/iommu | wc -l""")
         self.assertEqual(run.out.split(),
                          ["2", "8", "128", "1", "sdxi_test=7", "0"])
+        self.assertEqual((self.folder / "file").read_text(), "shared\n")
         self.assertRegex(run.err, r"sdxi1.*descriptor \d+: CXT_START")
 
     def test_the_console_loses_nothing_while_the_host_is_busy(self) -> None:
-        vm = self.start("--no-driver", "--verbose", "--", "dmesg",
+        vm = self.start("--no-driver", "--verbose", "--", "dmesg", "-r",
                         stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
         assert vm.stderr
-        self.expect(vm.stderr.fileno(), "Linux version")
+        early = self.expect(vm.stderr.fileno(), "Linux version").string
         vm.send_signal(signal.SIGSTOP)
         time.sleep(2)
         vm.send_signal(signal.SIGCONT)
-        log, console = map(bytes.splitlines, vm.communicate(timeout=PATIENCE))
-        found = [line for line in log if b"] pci 0000:" in line]
-        self.assertGreater(len(found), 20)
+        log, late = map(bytes.decode, vm.communicate(timeout=PATIENCE))
+        console = early + late
+        found = re.findall(r"^<6>(.*)", log.split("Run /init")[0], re.M)
+        self.assertGreater(len(found), 100)
         self.assertEqual([line for line in found if line not in console], [])
 
     def test_shell_on_a_terminal(self) -> None:

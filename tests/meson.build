@@ -11,3 +11,4 @@ test('qtest-asan', launch, args: ['qtest', '--asan', '--tap', '-k'],
 
 subdir('guest')
 subdir('lint')
+subdir('scripts')

@@ -238,6 +238,9 @@ static enum sdxi_status wind_down(struct sdxi_cxt *cxt)
     if (sdxi_not_yet(status))
         return status;
 
+    /* CXT_STS may still say CXTV_RUN: an old doorbell must not revive it. */
+    if (cxt->phase == SDXI_PHASE_HALT)
+        cxt->rung = false;
     if (cxt->error && cxt->phase != SDXI_PHASE_ALERT)
         cxt->phase++;
     else
@@ -311,11 +314,13 @@ enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt)
 
     for (fn->budget = SDXI_SLICE_BYTES; fn->budget > 0 && !fn->disturbed;
          fn->budget -= STEP_COST) {
+        /* Being asked again to stop is no progress. */
+        bool reminded = cxt->stop && cxt->requests & STOPS;
         enum sdxi_status status = step(cxt);
 
         if (sdxi_not_yet(status))
             return status;
-        if (!cxt->error)
+        if (!cxt->error && !reminded)
             cxt->give_up_at = 0;
     }
     return SDXI_AGAIN;

@@ -56,7 +56,8 @@ static enum sdxi_status map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                             struct sdxi_mapping *mapping)
 {
     struct sdxi_fn *fn = cxt->fn;
-    enum sdxi_status status = fn->ops.map(fn->host, access, mapping);
+    enum sdxi_status status =
+        fn->disturbed ? SDXI_AGAIN : fn->ops.map(fn->host, access, mapping);
 
     /* The registers that led to this address may have changed meanwhile. */
     if (fn->disturbed)

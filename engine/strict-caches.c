@@ -40,7 +40,11 @@ void sdxi_strict_load(struct sdxi_cxt *cxt, const struct sdxi_layout *layout)
     struct sdxi_strict *strict = sdxi_strict_of(cxt);
 
     if (cxt->phase == SDXI_PHASE_OFF) {
-        *strict = (struct sdxi_strict){.has_run = true, .idle = !cxt->rung};
+        /* A start is as good as a doorbell. */
+        bool woken =
+            cxt->rung || cxt->requests & (SDXI_REQ_START | SDXI_REQ_RESTORE);
+
+        *strict = (struct sdxi_strict){.has_run = true, .idle = !woken};
     } else if (!same_layout(layout, &cxt->layout)) {
         strict->unsynced = cxt->requests & SDXI_REQ_UPDATE;
         strict->watched_end = 0;

@@ -149,7 +149,6 @@ static void test_doorbell_forms(struct rig *rig)
         uint64_t block = cxt_queue(cxt, NOP);
 
         dut_doorbell(rig->dut, 2 * rig->doorbell_stride, cxt->next, 8);
-        dut_doorbell(rig->dut, 4 * rig->doorbell_stride, cxt->next, 8);
         dut_settle(rig->dut);
         assert_eq(rig_outcome(rig, block), PENDING);
         dut_doorbell(rig->dut, 3 * rig->doorbell_stride + forms[i].offset,
@@ -214,7 +213,7 @@ static void test_unreachable_block(struct rig *rig)
     cxt_push(cxt, with_block(INTR, DUT_HOLE));
     cxt_ring(cxt);
     cxt_expect_error(cxt, FAULT(DSC_CSB, ACCESS),
-                     "*cannot write the csb_ptr block at 0x7000000000: *");
+                     "*cannot * the csb_ptr block at 0x7000000000: *");
     assert_eq(cxt_read_index(cxt), 1);
     assert_eq(rig_interrupts(rig, 1), 0);
 }

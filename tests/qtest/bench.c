@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The figures of docs/device.md. They run only with "-m perf". */
 #include "tests.h"
 

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What docs/debugging.md promises of QEMU's log and monitor. */
 #include "tests.h"
 
@@ -55,8 +55,9 @@ static void test_rate_limit(struct rig *rig)
     g_autofree char *summary = NULL;
 
     while (!machine_log_count(m, "sdxi0: too many guest errors")) {
-        for (int i = 0; i < 10; i++, written++)
+        for (int i = 0; i < 10; i++, written++) {
             dut_reg_write(rig->dut, SDXI_MMIO_CAP0, 0, 8);
+        }
         g_assert_cmpuint(written, <, 30 * LIMIT);
     }
     while (!machine_log_count(m, "guest errors were not shown")) {
@@ -110,8 +111,9 @@ static void test_trace_events(void)
     exercise(cxt);
     cxt_expect_failure(cxt, desc_copy(0, DUT_HOLE, 1), FAULT(DSC_BUF, ACCESS),
                        "*");
-    for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
         expect_in_log(rig, events[i]);
+    }
     rig_free(rig);
 }
 
@@ -120,10 +122,11 @@ static void expect_answer(struct rig *rig, const char *command,
 {
     g_autofree char *answer = qtest_hmp(rig->dut->m->qts, "%s", command);
 
-    if (*text)
+    if (*text) {
         assert_contains(answer, text);
-    else
+    } else {
         g_assert_cmpstr(answer, ==, "");
+    }
     dut_settle(rig->dut);
 }
 

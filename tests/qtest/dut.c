@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The device under test, in QEMU. Reports and interrupts are counted from trace
  * events, which have no rate limit and do not merge.
@@ -32,14 +32,18 @@ static char *device_properties(const struct setup *setup)
     };
     GString *text = g_string_new(config->strict ? ",strict=on" : "");
 
-    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-        if (numbers[i].value)
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+        if (numbers[i].value) {
             g_string_append_printf(text, ",%s=%" PRIu64, numbers[i].name,
                                    numbers[i].value);
-    if (config->reorder)
+        }
+    }
+    if (config->reorder) {
         g_string_append_printf(text, ",reorder=%" PRIu64, config->reorder_seed);
-    if (setup->properties)
+    }
+    if (setup->properties) {
         g_string_append_printf(text, ",%s", setup->properties);
+    }
     return g_string_free(text, false);
 }
 
@@ -57,8 +61,9 @@ static struct machine *boot(const struct setup *setup)
                       setup->below_port ? "bus=rp" : "addr=4", properties,
                       setup->sibling ? sibling : "");
 
-    if (setup->iommu)
+    if (setup->iommu) {
         vtd_enable(m);
+    }
     return m;
 }
 
@@ -67,18 +72,19 @@ struct dut *dut_new(const struct dut_config *config)
     struct dut *dut = g_new0(struct dut, 1);
 
     next_setup.config = *config;
-    if (next_machine)
+    if (next_machine) {
         *dut = (struct dut){.m = next_machine,
                             .id = "sdxi1",
                             .bdf = SIBLING_BDF,
                             .mailboxes = MAILBOXES + MAILBOX_BYTES,
                             .guest = true};
-    else
+    } else {
         *dut = (struct dut){.m = boot(&next_setup),
                             .id = "sdxi0",
                             .bdf = next_setup.below_port ? BELOW_PORT_BDF
                                                          : FIRST_BDF,
                             .mailboxes = MAILBOXES};
+    }
     next_setup = (struct setup){0};
     next_machine = NULL;
     dut_enable(dut);
@@ -87,8 +93,9 @@ struct dut *dut_new(const struct dut_config *config)
 
 void dut_free(struct dut *dut)
 {
-    if (!dut->guest)
+    if (!dut->guest) {
         machine_stop(dut->m);
+    }
     g_free(dut);
 }
 
@@ -206,11 +213,13 @@ static void *ram_at(struct dut *dut, uint64_t addr, size_t len)
 void dut_mem_read(struct dut *dut, uint64_t addr, void *buf, size_t len)
 {
     memcpy(buf, ram_at(dut, addr, len), len);
+    /* An index or a signal is read before what it vouches for. */
     smp_mb();
 }
 
 void dut_mem_write(struct dut *dut, uint64_t addr, const void *buf, size_t len)
 {
+    /* A valid bit or an index is written after what it vouches for. */
     smp_mb();
     memcpy(ram_at(dut, addr, len), buf, len);
 }
@@ -224,10 +233,11 @@ uint64_t dut_reg_read(struct dut *dut, uint64_t offset, unsigned int size)
 static void mmio_write(struct dut *dut, uint64_t addr, uint64_t value,
                        unsigned int size)
 {
-    if (size == 4)
+    if (size == 4) {
         qtest_writel(dut->m->qts, addr, value);
-    else
+    } else {
         qtest_writeq(dut->m->qts, addr, value);
+    }
 }
 
 void dut_reg_write(struct dut *dut, uint64_t offset, uint64_t value,
@@ -244,14 +254,16 @@ void dut_doorbell(struct dut *dut, uint64_t offset, uint64_t value,
 
 void dut_settle(struct dut *dut)
 {
-    if (!dut->busy)
+    if (!dut->busy) {
         machine_await_sleep(dut->m, WORKER);
+    }
 }
 
 void dut_advance(struct dut *dut, uint64_t ns)
 {
-    if (ns)
+    if (ns) {
         qtest_clock_step(dut->m->qts, ns);
+    }
     dut_settle(dut);
 }
 
@@ -281,8 +293,9 @@ char *dut_inject(struct dut *dut, const char *rules)
                   dut->id, rules);
     const char *why;
 
-    if (!qdict_haskey(answer, "error"))
+    if (!qdict_haskey(answer, "error")) {
         return NULL;
+    }
     why = qdict_get_str(qdict_get_qdict(answer, "error"), "desc");
     g_assert_true(g_str_has_prefix(why, "inject: "));
     return g_strdup(why + strlen("inject: "));
@@ -304,8 +317,9 @@ QDict *dut_context_status(struct dut *dut, unsigned int id)
     for (; entry; entry = qlist_next(entry)) {
         QDict *context = qobject_to(QDict, qlist_entry_obj(entry));
 
-        if (qdict_get_int(context, "context") == id)
+        if (qdict_get_int(context, "context") == id) {
             return qobject_ref(context);
+        }
     }
     return NULL;
 }
@@ -317,10 +331,12 @@ char *dut_take_reports(struct dut *dut)
     GString *reports = g_string_new("");
     char *line = log + dut->reports_taken, *end;
 
-    for (; (end = strchr(line, '\n')); line = end + 1)
-        if (!strncmp(line, event, strlen(event)))
+    for (; (end = strchr(line, '\n')); line = end + 1) {
+        if (!strncmp(line, event, strlen(event))) {
             g_string_append_len(reports, line + strlen(event),
                                 end + 1 - line - strlen(event));
+        }
+    }
     dut->reports_taken = line - log;
     return g_string_free(reports, false);
 }

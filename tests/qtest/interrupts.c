@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* MSI-X. */
 #include "tests.h"
 
@@ -116,7 +116,7 @@ static void test_apic(struct rig *rig)
     assert_contains(apic, "IRR\t 77");
 }
 
-/* Scenario 27. The table has no such entry to read an address from. */
+/* The table has no such entry to read an address from. */
 static void test_past_the_table(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);

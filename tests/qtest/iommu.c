@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* DMA without a PASID, through VT-d. */
 #include "tests.h"
 
@@ -12,14 +12,16 @@ static void test_scattered(void)
     uint64_t src = rig_random(rig, len), dst = rig_alloc(rig, len);
 
     /* Runs of three adjacent pages, in reverse order. */
-    for (uint64_t i = 0; i < pages; i++)
+    for (uint64_t i = 0; i < pages; i++) {
         vtd_map(rig->dut->m, IOVA + i * PAGE,
                 dst + (pages - 3 - i / 3 * 3 + i % 3) * PAGE, VTD_WRITE);
+    }
     cxt_push(cxt, desc_copy(IOVA, src, 5));
     assert_eq(cxt_run(cxt, desc_copy(IOVA + 5, src + 5, len - 5)), SUCCEEDED);
-    for (uint64_t at = 0; at < len; at += 3 * PAGE)
+    for (uint64_t at = 0; at < len; at += 3 * PAGE) {
         g_assert_true(
             rig_same(rig, dst + len - 3 * PAGE - at, src + at, 3 * PAGE));
+    }
 
     /* It looks no further than the buffer, where the next page is unmapped. */
     assert_hex(vtd_take_fault(rig->dut->m), 0);
@@ -82,8 +84,9 @@ static void test_unmap_in_mid_copy(void)
     for (int round = 0; round < 50; round++) {
         uint64_t start = cxt_read_index(cxt);
 
-        while (cxt->next < start + cxt->entries)
+        while (cxt->next < start + cxt->entries) {
             cxt_push(cxt, desc_copy(buffer, src, len));
+        }
         vtd_map(m, buffer + last, buffer + last, VTD_WRITE);
         cxt_set_state(cxt, SDXI_CXTV_RUN);
         dut_doorbell(rig->dut, PAGE, 0, 8);

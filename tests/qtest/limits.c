@@ -1,5 +1,5 @@
-/* SPDX-License-Identifier: MIT */
-/* Scenarios 25 and 26: the largest of everything. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The largest of everything. */
 #include "tests.h"
 
 /* RAM for one destination of 4 GiB, at MACHINE_HIGH_RAM. Little is touched. */
@@ -29,8 +29,9 @@ static struct cxt *start_largest_ring(struct rig *rig)
     rig->dut->busy = false;
     rig_activate(rig);
     cxt = cxt_new(rig, 1, 0x20000);
-    while (cxt->next < cxt->entries)
+    while (cxt->next < cxt->entries) {
         cxt_push(cxt, largest_copy());
+    }
     cxt->entries = UINT32_MAX;
     cxt_reserve(cxt, cxt->entries - cxt->next);
     cxt_publish(cxt);
@@ -92,8 +93,9 @@ static uint64_t fill_all_contexts(struct rig *rig)
     struct sdxi_desc fill = desc_repcopy(
         MACHINE_HIGH_RAM, rig_random(rig, PAGE), PAGE, SDXI_REPCOPY_MAX_COPIES);
 
-    for (unsigned int i = 0; i < SDXI_L2_ENTRIES; i++)
+    for (unsigned int i = 0; i < SDXI_L2_ENTRIES; i++) {
         rig_store(rig, rig->l2 + 8 * i, (tables + i * PAGE) | SDXI_L2_VL, 8);
+    }
     rig->admin->l1_entry = tables;
     cxt_publish(rig->admin);
 
@@ -136,16 +138,18 @@ static void test_everything_at_once(void)
     rig_free(rig);
 }
 
-/* Scenario 27. Where an SR-IOV capability could be, writes do nothing. */
+/* Where an SR-IOV capability could be, writes do nothing. */
 static void test_no_vfs(struct rig *rig)
 {
     struct dut *dut = rig->dut;
     struct cxt *cxt = rig_start(rig, 1);
 
-    for (unsigned int at = 0x140; at < 0x400; at += 4)
+    for (unsigned int at = 0x140; at < 0x400; at += 4) {
         config_write(dut->m, dut->bdf, at, 4, ~0U);
-    for (unsigned int function = 1; function < 8; function++)
+    }
+    for (unsigned int function = 1; function < 8; function++) {
         assert_hex(config_read(dut->m, dut->bdf + function, 0, 4), ~0U);
+    }
     cxt_expect_refusal(
         rig->admin, desc_admin(SDXI_OP_CXT_STOP, SDXI_ADMIN_VF, 1, 1), "*vf*");
     exercise(cxt);

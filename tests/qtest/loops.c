@@ -1,5 +1,5 @@
-/* SPDX-License-Identifier: MIT */
-/* Scenario 24: addresses that lead back to the function, or to a sibling. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Addresses that lead back to the function, or to a sibling. */
 #include "tests.h"
 
 /* Each address that a guest gives the function. */
@@ -59,24 +59,25 @@ static void run_with(struct rig *rig, enum pointer pointer, uint64_t addr)
     cxt_set_state(cxt, SDXI_CXTV_RUN);
     cxt_push(cxt, desc_with(pointer, addr, rig_random(rig, PAGE)));
 
-    if (pointer == L2_TABLE)
+    if (pointer == L2_TABLE) {
         rig_write(rig, SDXI_MMIO_CXT_L2, addr);
-    else if (pointer == L1_TABLE)
+    } else if (pointer == L1_TABLE) {
         rig_store(rig, rig->l2, addr | SDXI_L2_VL, 8);
-    else if (pointer == CXT_CTL)
+    } else if (pointer == CXT_CTL) {
         rig_store(rig, cxt->l1_entry, addr | SDXI_L1_VL, 8);
-    else if (pointer == CXT_STS)
+    } else if (pointer == CXT_STS) {
         rig_store(rig, cxt->ctl + 16, addr, 8);
-    else if (pointer == WRITE_INDEX)
+    } else if (pointer == WRITE_INDEX) {
         rig_store(rig, cxt->ctl + 24, addr, 8);
-    else if (pointer == RING)
+    } else if (pointer == RING) {
         rig_store(rig, cxt->ctl, addr | SDXI_CXT_CTL_VL, 8);
-    else if (pointer == AKEYS)
+    } else if (pointer == AKEYS) {
         rig_store(rig, cxt->l1_entry + 8, addr, 8);
-    else if (pointer == ERROR_LOG)
+    } else if (pointer == ERROR_LOG) {
         rig_write(rig, SDXI_MMIO_ERR_CFG, addr | SDXI_ERR_CFG_EN);
-    else if (pointer == MESSAGE)
+    } else if (pointer == MESSAGE) {
         dut_aim_vector(rig->dut, 1, addr, SDXI_GSRV_RESET);
+    }
 
     rig_request(rig, SDXI_GSRV_ACTIVE);
     cxt_ring(cxt);
@@ -134,8 +135,9 @@ static void test_sibling_bars(void)
             rig_activate(sibling);
             run_with(rig, pointer, target(sibling->dut, which));
             assert_eq(rig_state(rig), SDXI_GSV_ACTIVE);
-            if (which == 0 && pointer == IMMEDIATE)
+            if (which == 0 && pointer == IMMEDIATE) {
                 assert_eq(rig_state(sibling), SDXI_GSV_ERROR);
+            }
         }
     }
     expect_to_recover(sibling);

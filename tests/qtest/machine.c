@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "machine.h"
 
 #define ECAM     0xb0000000
@@ -63,8 +63,9 @@ unsigned int machine_log_count(struct machine *m, const char *text)
     g_autofree char *log = machine_log(m);
     unsigned int count = 0;
 
-    for (char *at = log; (at = strstr(at, text)); at++)
+    for (char *at = log; (at = strstr(at, text)); at++) {
         count++;
+    }
     return count;
 }
 
@@ -110,8 +111,9 @@ static struct threads survey(struct machine *m, const char *prefix)
         g_autofree char *status = NULL;
 
         if (!g_file_get_contents(path, &status, NULL, NULL) ||
-            !g_str_has_prefix(status_field(status, "Name"), prefix))
+            !g_str_has_prefix(status_field(status, "Name"), prefix)) {
             continue;
+        }
         threads.count++;
         threads.asleep += *status_field(status, "State") == 'S';
         threads.switches += status_number(status, "voluntary_ctxt_switches") +
@@ -131,8 +133,9 @@ static bool sleep_soundly(struct machine *m, const char *prefix,
 {
     struct threads before = survey(m, prefix), after;
 
-    if (before.asleep < before.count)
+    if (before.asleep < before.count) {
         return false;
+    }
     /* The second is answered in a later pass than the first. */
     qtest_inb(m->qts, 0x80);
     qtest_inb(m->qts, 0x80);
@@ -174,8 +177,9 @@ unsigned int config_find(struct machine *m, unsigned int bdf, uint8_t id)
 {
     unsigned int at = config_read(m, bdf, PCI_CAPABILITY_LIST, 1);
 
-    while (at && config_read(m, bdf, at + PCI_CAP_LIST_ID, 1) != id)
+    while (at && config_read(m, bdf, at + PCI_CAP_LIST_ID, 1) != id) {
         at = config_read(m, bdf, at + PCI_CAP_LIST_NEXT, 1);
+    }
     return at;
 }
 
@@ -184,8 +188,9 @@ unsigned int config_find_extended(struct machine *m, unsigned int bdf,
 {
     unsigned int at = PCI_CFG_SPACE_SIZE;
 
-    while (at && PCI_EXT_CAP_ID(config_read(m, bdf, at, 4)) != id)
+    while (at && PCI_EXT_CAP_ID(config_read(m, bdf, at, 4)) != id) {
         at = PCI_EXT_CAP_NEXT(config_read(m, bdf, at, 4));
+    }
     return at;
 }
 
@@ -205,8 +210,9 @@ void machine_init_pci(struct machine *m)
 {
     qtest_outl(m->qts, 0xcf8, 0x80000000 | PCIEXBAR);
     qtest_outl(m->qts, 0xcfc, ECAM | 1);
-    if (config_read(m, ROOT_PORT_BDF, PCI_VENDOR_ID, 2) != 0xffff)
+    if (config_read(m, ROOT_PORT_BDF, PCI_VENDOR_ID, 2) != 0xffff) {
         init_root_port(m);
+    }
 }
 
 void bar_write(struct machine *m, unsigned int bdf, unsigned int bar,

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A q35 machine under qtest, with no firmware: the tests enumerate PCI. Its RAM
  * is mapped into the test, which so sees it as a CPU would.
@@ -15,8 +15,7 @@
 /* RAM at these addresses is plain, and at the same offset in machine.ram. */
 #define MACHINE_RAM_START (1 * MiB)
 #define MACHINE_RAM_END   (2 * GiB)
-/* RAM past MACHINE_RAM_END appears here, in a machine that has 3 GiB or more.
- */
+/* The rest of RAM, in a machine that has 3 GiB or more. */
 #define MACHINE_HIGH_RAM  (4 * GiB)
 
 /* A root port, and where a device with "bus=rp" then is. */
@@ -28,9 +27,13 @@
 
 /* Polls. The limit is there only to end a test that has failed. */
 #define AWAIT(condition)                                                 \
-    for (int64_t end_ = g_get_monotonic_time() + 2 * G_TIME_SPAN_MINUTE; \
-         !(condition); g_usleep(200))                                    \
-    g_assert_true(g_get_monotonic_time() < end_ || (condition))
+    do {                                                                 \
+        int64_t end_ = g_get_monotonic_time() + 2 * G_TIME_SPAN_MINUTE;  \
+        while (!(condition)) {                                           \
+            g_assert_true(g_get_monotonic_time() < end_ || (condition)); \
+            g_usleep(200);                                               \
+        }                                                                \
+    } while (0)
 
 struct machine {
     QTestState *qts;

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Memory that is not plain RAM, and a memory map that changes. */
 #include "tests.h"
 
@@ -44,7 +44,7 @@ static void test_peer_ram(void)
 }
 
 /*
- * Scenario 28. An MSI-X table is 32 KiB of MMIO that keeps what is written. The
+ * An MSI-X table is 32 KiB of MMIO that keeps what is written. The
  * IOMMU joins those of four idle functions into two buffers.
  */
 static void test_unmappable(void)
@@ -63,9 +63,10 @@ static void test_unmappable(void)
     for (unsigned int i = 0; i < ARRAY_SIZE(tables); i++) {
         tables[i] = bar_assign(m, BDF(0, 8 + i), 0) + MSIX_TABLE;
         config_write(m, BDF(0, 8 + i), PCI_COMMAND, 2, PCI_COMMAND_MEMORY);
-        for (uint64_t at = 0; at < len / 2; at += PAGE)
+        for (uint64_t at = 0; at < len / 2; at += PAGE) {
             vtd_map(m, first + i * len / 2 + at, tables[i] + at,
                     VTD_READ | VTD_WRITE);
+        }
     }
 
     cxt_push(cxt, desc_copy(first, src, len));
@@ -134,8 +135,9 @@ static void test_peer_removed(void)
     rig_activate(rig);
     cxt = cxt_new(rig, 1, 0x10000);
     cxt_start(cxt);
-    while (cxt->next < cxt->entries)
+    while (cxt->next < cxt->entries) {
         cxt_push(cxt, desc_copy(bar, DUT_RAM_BASE, 16 * MIB));
+    }
     dut_doorbell(rig->dut, PAGE, 0, 8);
     AWAIT(cxt_read_index(cxt) > 0);
 

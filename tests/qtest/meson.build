@@ -1,4 +1,4 @@
-# SPDX-License-Identifier: MIT
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Read by QEMU's build, where this folder is tests/qtest/sdxi/.
 subdir('common')
 

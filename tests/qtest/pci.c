@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Configuration space, and the places where the function can be plugged in. */
 #include "tests.h"
 
@@ -101,11 +101,13 @@ static void scribble(struct dut *dut)
     unsigned int exp = config_find(dut->m, dut->bdf, PCI_CAP_ID_EXP);
     unsigned int pm = config_find(dut->m, dut->bdf, PCI_CAP_ID_PM);
 
-    for (unsigned int at = PCI_STD_HEADER_SIZEOF; at < 0x200; at += 4)
-        if (at != pm + PCI_PM_CTRL)
+    for (unsigned int at = PCI_STD_HEADER_SIZEOF; at < 0x200; at += 4) {
+        if (at != pm + PCI_PM_CTRL) {
             config_write(dut->m, dut->bdf, at, 4,
                          at == exp + PCI_EXP_DEVCTL ? ~PCI_EXP_DEVCTL_BCR_FLR
                                                     : ~0U);
+        }
+    }
 }
 
 static void test_reset_values(void)
@@ -114,8 +116,9 @@ static void test_reset_values(void)
     struct dut dut = {.m = m, .bdf = BDF(0, 4)};
     uint32_t fresh[0x200 / 4];
 
-    for (size_t i = 0; i < ARRAY_SIZE(fresh); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(fresh); i++) {
         fresh[i] = config_read(m, dut.bdf, 4 * i, 4);
+    }
     for (int system = 0; system < 2; system++) {
         dut_enable(&dut);
         scribble(&dut);
@@ -127,9 +130,10 @@ static void test_reset_values(void)
             dut_flr(&dut);
         }
         /* The offset goes along, to show in a failure. */
-        for (uint64_t i = 0; i < ARRAY_SIZE(fresh); i++)
+        for (uint64_t i = 0; i < ARRAY_SIZE(fresh); i++) {
             assert_hex(4 * i << 32 | config_read(m, dut.bdf, 4 * i, 4),
                        4 * i << 32 | fresh[i]);
+        }
     }
     machine_stop(m);
 }

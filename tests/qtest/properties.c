@@ -1,41 +1,44 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The device's properties, as people type them. */
 #include "tests.h"
 
 #define FIRST_SLOT 3
+
+#define SETTING(text, reg, field, value)                   \
+    {                                                      \
+        text, SDXI_MMIO_##reg, SDXI_##reg##_##field, value \
+    }
 
 /* A property, and the field of a capability register that shows it. */
 static const struct setting {
     const char *text;
     uint64_t reg, mask, value;
 } settings[] = {
-#define CAP0(field) SDXI_MMIO_CAP0, SDXI_CAP0_##field
-#define CAP1(field) SDXI_MMIO_CAP1, SDXI_CAP1_##field
-    {"", CAP1(MAX_CXT), 127},
-    {"", CAP1(MAX_BUFFER), 11},
-    {"", CAP1(MAX_AKEY_SZ), 8},
-    {"", CAP0(MAX_DS_RING_SZ), 22},
-    {"", CAP0(DB_STRIDE), 0},
-    {"contexts=1", CAP1(MAX_CXT), 0},
-    {"contexts=4096", CAP1(MAX_CXT), 4095},
-    {"contexts=4k", CAP1(MAX_CXT), 4095},
-    {"contexts=4K", CAP1(MAX_CXT), 4095},
-    {"contexts=0x1000", CAP1(MAX_CXT), 4095},
-    {"contexts=0x1b", CAP1(MAX_CXT), 26}, /* b and e are suffixes too */
-    {"contexts=0X1E", CAP1(MAX_CXT), 29},
-    {"contexts=010", CAP1(MAX_CXT), 9},
-    {"contexts=64k", CAP1(MAX_CXT), 65535},
-    {"max-buffer=2m", CAP1(MAX_BUFFER), 0},
-    {"max-buffer=4096k", CAP1(MAX_BUFFER), 1},
-    {"max-buffer=0x100000000", CAP1(MAX_BUFFER), 11},
-    {"max-akeys=256", CAP1(MAX_AKEY_SZ), 0},
-    {"max-akeys=1k", CAP1(MAX_AKEY_SZ), 2},
-    {"max-ring-entries=1024", CAP0(MAX_DS_RING_SZ), 0},
-    {"max-ring-entries=4294967296", CAP0(MAX_DS_RING_SZ), 22},
-    {"doorbell-stride=0x2000", CAP0(DB_STRIDE), 1},
-    {"doorbell-stride=512K", CAP0(DB_STRIDE), 7},
-    {"strict=on,reorder=4k", CAP0(SFUNC), 24},
-    {"strict=off,reorder=0xffffffffffffffff", CAP0(SFUNC), 25},
+    SETTING("", CAP1, MAX_CXT, 127),
+    SETTING("", CAP1, MAX_BUFFER, 11),
+    SETTING("", CAP1, MAX_AKEY_SZ, 8),
+    SETTING("", CAP0, MAX_DS_RING_SZ, 22),
+    SETTING("", CAP0, DB_STRIDE, 0),
+    SETTING("contexts=1", CAP1, MAX_CXT, 0),
+    SETTING("contexts=4096", CAP1, MAX_CXT, 4095),
+    SETTING("contexts=4k", CAP1, MAX_CXT, 4095),
+    SETTING("contexts=4K", CAP1, MAX_CXT, 4095),
+    SETTING("contexts=0x1000", CAP1, MAX_CXT, 4095),
+    SETTING("contexts=0x1b", CAP1, MAX_CXT, 26), /* b and e are suffixes too */
+    SETTING("contexts=0X1E", CAP1, MAX_CXT, 29),
+    SETTING("contexts=010", CAP1, MAX_CXT, 9),
+    SETTING("contexts=64k", CAP1, MAX_CXT, 65535),
+    SETTING("max-buffer=2m", CAP1, MAX_BUFFER, 0),
+    SETTING("max-buffer=4096k", CAP1, MAX_BUFFER, 1),
+    SETTING("max-buffer=0x100000000", CAP1, MAX_BUFFER, 11),
+    SETTING("max-akeys=256", CAP1, MAX_AKEY_SZ, 0),
+    SETTING("max-akeys=1k", CAP1, MAX_AKEY_SZ, 2),
+    SETTING("max-ring-entries=1024", CAP0, MAX_DS_RING_SZ, 0),
+    SETTING("max-ring-entries=4294967296", CAP0, MAX_DS_RING_SZ, 22),
+    SETTING("doorbell-stride=0x2000", CAP0, DB_STRIDE, 1),
+    SETTING("doorbell-stride=512K", CAP0, DB_STRIDE, 7),
+    SETTING("strict=on,reorder=4k", CAP0, SFUNC, 24),
+    SETTING("strict=off,reorder=0xffffffffffffffff", CAP0, SFUNC, 25),
 };
 
 static void test_spellings(void)
@@ -43,9 +46,10 @@ static void test_spellings(void)
     g_autoptr(GString) args = g_string_new("");
     struct machine *m;
 
-    for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
         g_string_append_printf(args, " -device sdxi,addr=%zx,%s",
                                FIRST_SLOT + i, settings[i].text);
+    }
     m = machine_start(16 * MiB, "%s", args->str);
     for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
         const struct setting *s = &settings[i];

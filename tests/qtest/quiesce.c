@@ -1,6 +1,5 @@
-/* SPDX-License-Identifier: MIT */
-/* Scenario 29: whatever takes the function away in mid-copy, takes all of it.
- */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whatever takes the function away in mid-copy ends its DMA and interrupts. */
 #include "tests.h"
 
 static void expect_fresh(struct rig *rig)

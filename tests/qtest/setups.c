@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One test, on several machines. */
 #include "tests.h"
 
@@ -6,13 +6,10 @@ static const struct {
     const char *name;
     struct setup setup;
 } setups[] = {
-    {"plain", {.below_port = true}},
-    {"iommu", {.below_port = true, .iommu = true}},
-    {"iothread",
-     {.below_port = true,
-      .iommu = true,
-      .args = IOTHREAD,
-      .properties = "iothread=sdxi-io"}},
+    {"plain", .setup.iommu = false},
+    {"iommu", .setup.iommu = true},
+    {"iothread", .setup.iommu = true, .setup.args = IOTHREAD,
+     .setup.properties = "iothread=sdxi-io"},
 };
 
 struct variant {
@@ -23,8 +20,11 @@ struct variant {
 static void run_variant(const void *data)
 {
     const struct variant *variant = data;
-    struct rig *rig = rig_boot(variant->setup);
+    struct setup setup = *variant->setup;
+    struct rig *rig;
 
+    setup.below_port = true;
+    rig = rig_boot(&setup);
     variant->test(rig);
     rig_free(rig);
 }

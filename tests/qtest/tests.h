@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The QEMU back end of common/dut.h, laid open for the tests of QEMU's side. */
 #ifndef SDXI_QTEST_TESTS_H
 #define SDXI_QTEST_TESTS_H

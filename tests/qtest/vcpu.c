@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The function's atomics against those of a running vCPU, under TCG. */
 #include "tests.h"
 
@@ -63,8 +63,9 @@ static void test_race(void)
     rig_store(rig, GO, 1, 1);
     AWAIT(rig_load(rig, OWN, 4));
     for (int round = 1; round <= 4; round++) {
-        while (cxt->next < round * cxt->entries)
+        while (cxt->next < round * cxt->entries) {
             cxt_push(cxt, desc_atomic(SDXI_OP_UADD, 4, SHARED, 1, 0, 0));
+        }
         cxt_ring(cxt);
         AWAIT(cxt_read_index(cxt) == cxt->next);
     }

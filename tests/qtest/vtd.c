@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Just enough of a VT-d driver: legacy mode, and one domain for all devices. */
 #include "tests.h"
 
@@ -41,10 +41,12 @@ void vtd_enable(struct machine *m)
         set_word(m, CONTEXT_TABLE, 2 * i + 1, THREE_LEVELS);
     }
     set_word(m, LEVEL3, 0, LEVEL2 | all);
-    for (unsigned int i = 0; i < 512; i++)
+    for (unsigned int i = 0; i < 512; i++) {
         set_word(m, LEVEL2, i, (LEVEL1 + i * PAGE) | all);
-    for (uint64_t at = 0; at < DUT_RAM_BASE + DUT_RAM_BYTES; at += PAGE)
+    }
+    for (uint64_t at = 0; at < DUT_RAM_BASE + DUT_RAM_BYTES; at += PAGE) {
         set_word(m, LEVEL1, at / PAGE, at | all);
+    }
 
     qtest_writeq(m->qts, RTADDR, ROOT_TABLE);
     qtest_writel(m->qts, GCMD, GCMD_SRTP);
@@ -65,8 +67,9 @@ uint64_t vtd_take_fault(struct machine *m)
     uint64_t record =
         REGISTERS + SDXI_GET(CAP_FRO, qtest_readq(m->qts, CAP)) * 16;
 
-    if (!(qtest_readq(m->qts, record + 8) & FAULT_VALID))
+    if (!(qtest_readq(m->qts, record + 8) & FAULT_VALID)) {
         return 0;
+    }
     qtest_writeq(m->qts, record + 8, FAULT_VALID);
     return qtest_readq(m->qts, record);
 }

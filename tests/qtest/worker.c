@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The thread that does the work. */
 #include "tests.h"
 
@@ -90,8 +90,9 @@ static void test_exactly_once(struct rig *rig)
             cxt_push(cxt, with_block(INTR, block));
         }
         dut_doorbell(rig->dut, PAGE, 0, 8);
-        for (int i = 0; i < 10; i++)
+        for (int i = 0; i < 10; i++) {
             dut_reg_write(rig->dut, SDXI_MMIO_ERR_RD, 0, 8);
+        }
         run_command(rig, "stop");
         run_command(rig, "cont");
     }

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Work for tests that are about something else. */
 #include "tests.h"
 
@@ -27,8 +27,9 @@ struct flood flood_start(struct rig *rig, uint16_t id)
     uint64_t src = rig_random(rig, FLOOD_BYTES);
     struct flood flood = {.dst = rig_alloc(rig, FLOOD_BYTES)};
 
-    if (!rig->admin)
+    if (!rig->admin) {
         rig_activate(rig);
+    }
     flood.cxt = cxt_new(rig, id, FLOOD_ENTRIES);
     cxt_start(flood.cxt);
     while (flood.cxt->next < FLOOD_ENTRIES) {

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-system_ss.add(when: 'CONFIG_SDXI', if_true: files(
+subdir('engine')
+
+system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'ats.c',
   'debug.c',
   'device.c',
@@ -9,25 +11,4 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: files(
   'properties.c',
   'ram.c',
   'worker.c',
-  'engine/admin.c',
-  'engine/atomic.c',
-  'engine/context.c',
-  'engine/dma.c',
-  'engine/error.c',
-  'engine/function.c',
-  'engine/inject.c',
-  'engine/keys.c',
-  'engine/memory.c',
-  'engine/names.c',
-  'engine/ops.c',
-  'engine/regs.c',
-  'engine/reorder.c',
-  'engine/ring.c',
-  'engine/rules.c',
-  'engine/sched.c',
-  'engine/status.c',
-  'engine/strict-caches.c',
-  'engine/strict-fields.c',
-  'engine/strict-ring.c',
-  'engine/tables.c',
 ))

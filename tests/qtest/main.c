@@ -12,6 +12,7 @@ int main(int argc, char **argv)
     add_limit_tests();
     add_loop_tests();
     add_memory_tests();
+    add_pasid_tests();
     add_pci_tests();
     add_property_tests();
     add_quiesce_tests();

@@ -16,6 +16,7 @@ executable(
     'machine.c',
     'main.c',
     'memory.c',
+    'pasid.c',
     'pci.c',
     'properties.c',
     'quiesce.c',

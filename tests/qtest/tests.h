@@ -116,6 +116,7 @@ void add_iommu_tests(void);
 void add_limit_tests(void);
 void add_loop_tests(void);
 void add_memory_tests(void);
+void add_pasid_tests(void);
 void add_pci_tests(void);
 void add_property_tests(void);
 void add_quiesce_tests(void);

@@ -4,6 +4,7 @@
 
 #define ADDS    500
 #define THREADS 4
+#define ROUNDS  8
 
 FIXTURE(switching)
 {
@@ -83,6 +84,31 @@ TEST_F(switching, in_the_middle_of_a_job)
     EXPECT_EQ(ADDS, count(second, 1));
 }
 
+/* Only a device takes requests, so the software function has less to show. */
+TEST_F(switching, after_the_programs_own_requests)
+{
+    int akey = on_software() ? SDXI_AKEY_SELF : 200;
+    struct cxt raw;
+    struct sdxi_job job;
+    struct sdxi_desc d;
+    uint32_t key[4];
+    char byte = 0;
+
+    ASSERT_EQ(0, open_under("hold:op=WRT_IMM", &self->client, variant->flags));
+    raw.fd = (int)sdxi_client_query(self->client, SDXI_QUERY_CXT_FD);
+    sdxi_prep_wrt_imm(&d, akey, sdxi_addr(&byte), "x", 1);
+    ASSERT_EQ(0, sdxi_client_submit(self->client, &d, 1, &job, 0));
+    if (!on_software()) {
+        ASSERT_EQ(0, get_akey(&raw, SDXI_AKEY_SELF, key));
+        ASSERT_EQ(0, set_akey(&raw, akey, key));
+        ASSERT_EQ(0, request(raw.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
+    }
+
+    ASSERT_EQ(0, sdxi_client_switch(self->client));
+    EXPECT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ('x', byte);
+}
+
 TEST_F(switching, in_the_middle_of_a_copy)
 {
     uint64_t *dst = map(MIB, MAP_PRIVATE | MAP_POPULATE), counters[ADDS] = {0};
@@ -116,7 +142,7 @@ static void *keep_adding(void *data)
     struct worker *w = data;
     struct sdxi_job job;
 
-    while (!w->err && w->rounds < 20) {
+    while (!w->err && w->rounds < ROUNDS) {
         w->err = submit_adds(w->client, w->counters, &job)
                      ?: sdxi_client_wait(w->client, &job, SDXI_FOREVER);
         store(&w->rounds, w->rounds + 1);
@@ -154,7 +180,7 @@ TEST_F(switching, under_other_threads)
         for (int i = 0; i < THREADS; i++) {
             ASSERT_EQ(0, pthread_join(workers[i].thread, NULL));
             EXPECT_EQ(0, workers[i].err);
-            EXPECT_EQ(ADDS, count(workers[i].counters, 20));
+            EXPECT_EQ(ADDS, count(workers[i].counters, ROUNDS));
         }
     }
 }

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
 subdir('client')
+subdir('common')
+subdir('unit')
+subdir('fuzz')
 subdir('kselftest')
 
 launch = find_program('../scripts/sdxivm/launch')

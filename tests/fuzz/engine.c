@@ -60,6 +60,7 @@ static struct run {
     uint64_t now;
     uint64_t moods; /* how the host answers next, four bits an access */
     bool no_pages;  /* it answers SDXI_WAIT to everything */
+    bool read_only; /* it refuses every write */
     unsigned int accesses;
 } run;
 
@@ -130,6 +131,8 @@ static enum sdxi_status answer(const struct sdxi_access *access,
     CHECK(access->cxt < CONTEXTS);
     if (run.no_pages)
         return SDXI_WAIT;
+    if (run.read_only && access->write)
+        return SDXI_FAILED;
     if (mood >= SDXI_FAILED && mood <= SDXI_WAIT)
         return mood;
     return locate(access->addr, &room) ? SDXI_DONE : SDXI_FAILED;
@@ -366,6 +369,15 @@ static enum sdxi_fn_gsv state(void)
     return sdxi_fn_read(run.fn, SDXI_MMIO_STS0, 8);
 }
 
+/* A function that can record no progress must not try for ever. */
+static void check_read_only(void)
+{
+    run.moods = 0;
+    run.read_only = true;
+    for (int turns = 0; turn(); turns++)
+        CHECK(turns < 64);
+}
+
 /* Even if no page ever comes. */
 static void check_hard_stop(void)
 {
@@ -421,13 +433,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options = take(1);
     config.strict = options & 1;
     config.reorder = options & 2;
-    config.reorder_seed = options / 4;
+    config.reorder_seed = options / 8;
     run.fn = sdxi_fn_new(&config, &ops, NULL);
     CHECK(run.fn);
 
     bring_up();
     while (run.input < run.end)
         play_command();
+    if (options & 4)
+        check_read_only();
     check_hard_stop();
     sdxi_fn_free(run.fn);
     return 0;

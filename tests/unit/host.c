@@ -1,0 +1,327 @@
+/* SPDX-License-Identifier: MIT */
+/* dut.h on the bare engine, with flat memory that ignores PASIDs. */
+#include "host.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#define ENDLESS_PERIOD SDXI_SLICE_BYTES
+
+/* Far more than any test needs: an engine that gets here is spinning. */
+#define MAX_TURNS 500000
+
+enum mood {
+    MOOD_PLAIN,
+    MOOD_AGAIN,
+    MOOD_WAIT,
+    MOOD_ONE_PAGE,
+    MOOD_NO_POINTER,
+    MOODS = 12, /* the rest are plain too */
+};
+
+bool host_is_moody;
+
+static uint8_t *locate(struct dut *dut, uint64_t addr, uint64_t *room)
+{
+    if (addr - DUT_RAM_BASE < DUT_RAM_BYTES) {
+        *room = DUT_RAM_BASE + DUT_RAM_BYTES - addr;
+        return dut->ram + (addr - DUT_RAM_BASE);
+    }
+    *room = ENDLESS_PERIOD - addr % ENDLESS_PERIOD;
+    return addr - ENDLESS < ENDLESS_BYTES ? dut->endless + addr % ENDLESS_PERIOD
+                                          : NULL;
+}
+
+static enum mood next_mood(struct dut *dut)
+{
+    return dut->moods ? g_rand_int_range(dut->moods, 0, MOODS) : MOOD_PLAIN;
+}
+
+static bool is_trapped(const struct trap *trap,
+                       const struct sdxi_access *access)
+{
+    return access->addr >= trap->start && access->addr < trap->end &&
+           (access->write || !trap->writes_only);
+}
+
+static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
+                               enum mood mood)
+{
+    uint64_t room;
+
+    g_assert_true(access->len && access->len <= access->ahead);
+    dut->accesses++;
+    if (dut->watch)
+        dut->watch(dut, access);
+    if (is_trapped(&dut->trap, access)) {
+        dut->trap.hits++;
+        access->untranslatable = dut->trap.untranslatable;
+        return dut->trap.status;
+    }
+    if (mood == MOOD_AGAIN)
+        return SDXI_AGAIN;
+    if (mood == MOOD_WAIT) {
+        sdxi_fn_wake(dut->fn, access->cxt);
+        return SDXI_WAIT;
+    }
+    return locate(dut, access->addr, &room) ? SDXI_DONE : SDXI_FAILED;
+}
+
+static enum sdxi_status map(void *host, struct sdxi_access *access,
+                            struct sdxi_mapping *mapping)
+{
+    struct dut *dut = host;
+    enum mood mood = next_mood(dut);
+    uint64_t room;
+
+    mapping->ptr = locate(dut, access->addr, &room);
+    if (mood == MOOD_ONE_PAGE || (access->addr < dut->trap.end &&
+                                  access->addr + access->len > dut->trap.start))
+        room = PAGE - access->addr % PAGE;
+    if (mood == MOOD_NO_POINTER || is_trapped(&dut->trap, access))
+        mapping->ptr = NULL;
+    mapping->len = MIN(access->len, room);
+    return answer(dut, access, mood);
+}
+
+static enum sdxi_status transfer(void *host, struct sdxi_access *access,
+                                 void *buf)
+{
+    struct dut *dut = host;
+    enum sdxi_status status = answer(dut, access, next_mood(dut));
+    uint64_t room;
+    uint8_t *ptr = locate(dut, access->addr, &room);
+
+    g_assert_cmpuint(access->addr % PAGE + access->len, <=, PAGE);
+    if (sdxi_fn_disturbed(dut->fn))
+        return SDXI_AGAIN;
+    if (status)
+        return status;
+    if (!ptr)
+        return SDXI_FAILED;
+    memcpy(access->write ? ptr : buf, access->write ? buf : ptr, access->len);
+    return SDXI_DONE;
+}
+
+static enum sdxi_status interrupt(void *host, unsigned int vector)
+{
+    struct dut *dut = host;
+
+    g_assert_cmpuint(vector, <, dut->config.vectors);
+    if (dut->watch)
+        dut->watch(dut, NULL);
+    if (dut->interrupts_busy || sdxi_fn_disturbed(dut->fn) ||
+        next_mood(dut) == MOOD_AGAIN)
+        return SDXI_AGAIN;
+    dut->interrupts[vector]++;
+    return SDXI_DONE;
+}
+
+static uint64_t now(void *host)
+{
+    return ((struct dut *)host)->now;
+}
+
+static void dirty(void *host, const struct sdxi_mapping *mapping, size_t offset,
+                  size_t len)
+{
+    g_assert_true(mapping->ptr && len && offset + len <= mapping->len);
+    ((struct dut *)host)->dirty_bytes += len;
+}
+
+static void abandon(void *host, uint16_t cxt)
+{
+    ((struct dut *)host)->abandoned++;
+}
+
+static void report(void *host, const char *message)
+{
+    g_assert_null(strchr(message, '\n'));
+    g_assert_cmpuint(((struct dut *)host)->reports->len, <, MIB);
+    g_string_append_printf(((struct dut *)host)->reports, "%s\n", message);
+}
+
+#define TRACE(host, ...)                                          \
+    do {                                                          \
+        if (((struct dut *)(host))->trace)                        \
+            g_string_append_printf(((struct dut *)(host))->trace, \
+                                   __VA_ARGS__);                  \
+    } while (0)
+
+static void trace_fn_state(void *host, enum sdxi_fn_gsv state)
+{
+    TRACE(host, "%s\n", sdxi_fn_state_name(state));
+}
+
+static void trace_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state)
+{
+    TRACE(host, "%u %s\n", cxt, sdxi_cxt_state_name(state));
+}
+
+static void trace_desc(void *host, uint16_t cxt, uint64_t index,
+                       const struct sdxi_desc *desc)
+{
+    TRACE(host, "%u #%" PRIu64 " 0x%x\n", cxt, index, sdxi_desc_op(desc));
+}
+
+static void trace_error(void *host, const struct sdxi_errlog_ent *entry)
+{
+    TRACE(host, "step %llu\n",
+          SDXI_GET(SDXI_ERRLOG_STEP, sdxi_from_le(64, entry->head)));
+}
+
+/* A power of two as its field in a capability register. */
+static uint8_t encode(uint64_t value, unsigned int bias, uint8_t otherwise)
+{
+    return value ? __builtin_ctzll(value) - bias : otherwise;
+}
+
+struct dut *dut_new(const struct dut_config *config)
+{
+    static const struct sdxi_host_ops ops = {
+        .map = map,
+        .transfer = transfer,
+        .interrupt = interrupt,
+        .now = now,
+        .dirty = dirty,
+        .abandon = abandon,
+        .report = report,
+        .trace_fn_state = trace_fn_state,
+        .trace_cxt_state = trace_cxt_state,
+        .trace_desc = trace_desc,
+        .trace_error = trace_error,
+    };
+    struct dut *dut = g_new0(struct dut, 1);
+    uint32_t contexts = config->contexts ?: 128;
+
+    dut->config = (struct sdxi_config){
+        .contexts = contexts,
+        .vectors = config->vectors ?: MIN(contexts, SDXI_MAX_VECTORS),
+        .sfunc = 1,
+        .max_buffer = encode(config->max_buffer, 21, SDXI_MAX_BUFFER_LIMIT),
+        .max_ds_ring_sz =
+            encode(config->max_ring_entries, 10, SDXI_MAX_RING_SZ_LIMIT),
+        .max_akey_sz = encode(config->max_akeys, 8, SDXI_MAX_AKEY_SZ_LIMIT),
+        .db_stride = encode(config->doorbell_stride, 12, 0),
+        .strict = config->strict,
+        .reorder = config->reorder,
+        .reorder_seed = config->reorder_seed,
+    };
+    dut->ram = mmap(NULL, DUT_RAM_BYTES + ENDLESS_PERIOD,
+                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    g_assert_true(dut->ram != MAP_FAILED);
+    dut->endless = dut->ram + DUT_RAM_BYTES;
+    dut->reports = g_string_new("");
+    /* Strict mode gives up a look at memory that is not to be had at once. */
+    if (host_is_moody && !g_str_has_prefix(g_test_get_path(), "/strict/"))
+        dut->moods = g_rand_new_with_seed(g_test_rand_int());
+    dut->fn = sdxi_fn_new(&dut->config, &ops, dut);
+    g_assert_nonnull(dut->fn);
+    return dut;
+}
+
+void dut_free(struct dut *dut)
+{
+    sdxi_fn_free(dut->fn);
+    munmap(dut->ram, DUT_RAM_BYTES + ENDLESS_PERIOD);
+    g_string_free(dut->reports, true);
+    if (dut->trace)
+        g_string_free(dut->trace, true);
+    g_clear_pointer(&dut->moods, g_rand_free);
+    g_free(dut);
+}
+
+void dut_reset(struct dut *dut)
+{
+    sdxi_fn_reset(dut->fn);
+}
+
+static uint8_t *ram(struct dut *dut, uint64_t addr, size_t len)
+{
+    uint64_t room;
+    uint8_t *ptr = locate(dut, addr, &room);
+
+    g_assert_true(ptr && len <= room);
+    return ptr;
+}
+
+void dut_mem_read(struct dut *dut, uint64_t addr, void *buf, size_t len)
+{
+    memcpy(buf, ram(dut, addr, len), len);
+}
+
+void dut_mem_write(struct dut *dut, uint64_t addr, const void *buf, size_t len)
+{
+    memcpy(ram(dut, addr, len), buf, len);
+}
+
+uint64_t dut_reg_read(struct dut *dut, uint64_t offset, unsigned int size)
+{
+    return sdxi_fn_read(dut->fn, offset, size);
+}
+
+void dut_reg_write(struct dut *dut, uint64_t offset, uint64_t value,
+                   unsigned int size)
+{
+    sdxi_fn_write(dut->fn, offset, value, size);
+}
+
+void dut_doorbell(struct dut *dut, uint64_t offset, uint64_t value,
+                  unsigned int size)
+{
+    sdxi_fn_doorbell(dut->fn,
+                     offset / SDXI_DOORBELL_BYTES(dut->config.db_stride));
+}
+
+void dut_settle(struct dut *dut)
+{
+    unsigned int turns = 0;
+
+    while (!dut->paused &&
+           (sdxi_fn_run(dut->fn) || sdxi_fn_deadline(dut->fn) <= dut->now))
+        g_assert_cmpuint(++turns, <, MAX_TURNS);
+}
+
+void dut_advance(struct dut *dut, uint64_t ns)
+{
+    dut->now += ns;
+    /* No sooner, so that a deadline that is too late shows. */
+    if (sdxi_fn_deadline(dut->fn) <= dut->now)
+        dut_settle(dut);
+}
+
+unsigned int dut_interrupts(struct dut *dut, unsigned int vector)
+{
+    return dut->interrupts[vector];
+}
+
+char *dut_inject(struct dut *dut, const char *rules)
+{
+    char why[512];
+
+    return sdxi_fn_inject(dut->fn, rules, why, sizeof(why)) ? NULL
+                                                            : g_strdup(why);
+}
+
+char *dut_take_reports(struct dut *dut)
+{
+    char *text = g_strdup(dut->reports->str);
+
+    g_string_truncate(dut->reports, 0);
+    return text;
+}
+
+void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
+               enum sdxi_status status)
+{
+    dut->trap =
+        (struct trap){.start = addr, .end = addr + len, .status = status};
+}
+
+void host_release(struct dut *dut)
+{
+    dut->trap = (struct trap){0};
+    for (uint32_t id = 0; id < dut->config.contexts; id++)
+        sdxi_fn_wake(dut->fn, id);
+    dut_settle(dut);
+}

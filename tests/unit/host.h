@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* The engine's host in the unit tests, and what a test can change about it. */
+#ifndef SDXI_TESTS_HOST_H
+#define SDXI_TESTS_HOST_H
+
+#include "engine.h"
+#include "rig.h"
+
+/* 8 GiB in which one small buffer repeats, for operations of any size. */
+#define ENDLESS       0x1000000000ULL
+#define ENDLESS_BYTES 0x200000000ULL
+
+/* Answers for the memory from start to end in the host's place. */
+struct trap {
+    uint64_t start, end;
+    enum sdxi_status status; /* SDXI_DONE: memory without a pointer */
+    bool writes_only;
+    bool untranslatable;
+    unsigned int hits;
+};
+
+struct dut {
+    struct sdxi_fn *fn;
+    struct sdxi_config config;
+    uint8_t *ram, *endless;
+    uint64_t now;
+    unsigned int interrupts[SDXI_MAX_VECTORS];
+    GString *reports;
+
+    struct trap trap;
+    bool interrupts_busy; /* they answer SDXI_AGAIN */
+    bool paused;          /* the test gives the turns itself */
+    GRand *moods;         /* or NULL: see host_is_moody */
+    /* Sees each access first, or NULL for an interrupt. It may re-enter. */
+    void (*watch)(struct dut *dut, const struct sdxi_access *access);
+    void *watch_data;
+
+    GString *trace; /* set by a test that wants one */
+    uint64_t accesses, dirty_bytes;
+    unsigned int abandoned;
+};
+
+/*
+ * Makes every new host answer "not yet", cut mappings short and withhold
+ * pointers at random. Software must not be able to tell.
+ */
+extern bool host_is_moody;
+
+void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
+               enum sdxi_status status);
+/* Removes the trap, wakes every context, and settles. */
+void host_release(struct dut *dut);
+
+void add_layout_tests(void);
+void add_memory_tests(void);
+void add_pasid_tests(void);
+void add_load_tests(void);
+void add_model_tests(void);
+void add_status_tests(void);
+
+#endif

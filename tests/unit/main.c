@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* With --moody: the tests that must not care how the host answers. */
+#include "host.h"
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    host_is_moody = argc > 1 && g_str_equal(argv[1], "--moody");
+
+    add_common_tests();
+    add_model_tests();
+    add_pasid_tests();
+    if (!host_is_moody) {
+        add_layout_tests();
+        add_load_tests();
+        add_memory_tests();
+        add_status_tests();
+    }
+    return g_test_run();
+}

@@ -79,7 +79,7 @@ static int sdxi_admin_synced(struct sdxi_dev *sdxi, enum sdxi_op op, u32 param,
 
 	sdxi_prep_admin(&descs[0], op, param, first, last);
 	sdxi_prep_admin(&descs[1], SDXI_OP_SYNC, filter, first, last);
-	if (filter == SDXI_SYNC_AKEY) {
+	if (filter == SDXI_SYNC_AKEY || filter == SDXI_SYNC_RKEY) {
 		sdxi_desc_set_keys(&descs[0], 0, SDXI_KEYS - 1);
 		sdxi_desc_set_keys(&descs[1], 0, SDXI_KEYS - 1);
 	}
@@ -123,4 +123,10 @@ int sdxi_admin_update_cxt(struct sdxi_dev *sdxi, u16 id)
 int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt)
 {
 	return sdxi_admin_synced(sdxi, SDXI_OP_AKEY_UPD, 0, SDXI_SYNC_AKEY, first_cxt, last_cxt);
+}
+
+/* On return, even with an error, no byte moves under an old RKey. */
+int sdxi_admin_update_rkeys(struct sdxi_dev *sdxi)
+{
+	return sdxi_admin_synced(sdxi, SDXI_OP_RKEY_UPD, 0, SDXI_SYNC_RKEY, 0, 0);
 }

@@ -94,8 +94,12 @@ static int sdxi_activate(struct sdxi_dev *sdxi)
 	if (gsv == SDXI_GSV_STOP) {
 		sdxi_write(sdxi, SDXI_MMIO_CTL2, sdxi->ctl2);
 		sdxi_write(sdxi, SDXI_MMIO_CXT_L2, sdxi->l2_dma);
-		if (sdxi->cap1 & SDXI_CAP1_RKEY_CAP)
+		if (sdxi->rkeys) {
 			sdxi_write(sdxi, SDXI_MMIO_RKEY, 0);
+			sdxi_write(sdxi, SDXI_MMIO_RKEY, sdxi->rkeys_dma | SDXI_RKEY_EN);
+		}
+		if (sdxi_has_mailbox(sdxi))
+			sdxi_write(sdxi, SDXI_MMIO_MB_CTL, 0);
 		sdxi_error_arm(sdxi);
 		sdxi_admin_arm(sdxi);
 		pci_set_master(sdxi->pdev);
@@ -231,6 +235,12 @@ int sdxi_function_init(struct sdxi_dev *sdxi)
 	sdxi->l2 = dmam_alloc_coherent(sdxi->dev, SDXI_PAGE_SIZE, &sdxi->l2_dma, GFP_KERNEL);
 	if (!sdxi->l2)
 		return -ENOMEM;
+	if (sdxi->cap1 & SDXI_CAP1_RKEY_CAP) {
+		sdxi->rkeys = dmam_alloc_coherent(sdxi->dev, SDXI_KEYS * sizeof(*sdxi->rkeys),
+						  &sdxi->rkeys_dma, GFP_KERNEL);
+		if (!sdxi->rkeys)
+			return -ENOMEM;
+	}
 	err = sdxi_error_init(sdxi);
 	if (err)
 		return err;
@@ -253,6 +263,9 @@ void sdxi_function_exit(struct sdxi_dev *sdxi)
 		xa_for_each_start(&sdxi->cxts, id, cxt, SDXI_ADMIN_CXT + 1)
 			cxt->ops->revoke(cxt);
 		sdxi_admin_exit(sdxi);
+		if (sdxi->rkeys)
+			sdxi_write(sdxi, SDXI_MMIO_RKEY, 0);
+		sdxi->rkeys = NULL;
 	}
 	sdxi_error_exit(sdxi);
 }

@@ -43,9 +43,20 @@ static int sdxi_map_bars(struct sdxi_dev *sdxi)
 	return 0;
 }
 
+/* A VF has no switch of its own: its PF's holds for it. */
+static bool sdxi_enable_atomic_ops(struct pci_dev *pdev)
+{
+	u16 devctl2;
+
+	if (!pdev->is_virtfn)
+		return !pci_enable_atomic_ops_to_root(pdev, PCI_EXP_DEVCAP2_ATOMIC_COMP32 |
+							    PCI_EXP_DEVCAP2_ATOMIC_COMP64);
+	return !pcie_capability_read_word(pci_physfn(pdev), PCI_EXP_DEVCTL2, &devctl2) &&
+	       devctl2 & PCI_EXP_DEVCTL2_ATOMIC_REQ;
+}
+
 static int sdxi_read_caps(struct sdxi_dev *sdxi)
 {
-	const u32 atomic_ops = PCI_EXP_DEVCAP2_ATOMIC_COMP32 | PCI_EXP_DEVCAP2_ATOMIC_COMP64;
 	u64 doorbells;
 
 	sdxi->cap0 = sdxi_read(sdxi, SDXI_MMIO_CAP0);
@@ -56,6 +67,9 @@ static int sdxi_read_caps(struct sdxi_dev *sdxi)
 				     sdxi->version);
 	if (!(sdxi->cap1 & SDXI_CAP1_MMIO64))
 		return dev_err_probe(sdxi->dev, -ENODEV, "no 64-bit register access\n");
+	if (sdxi_has_mailbox(sdxi) &&
+	    pci_resource_len(sdxi->pdev, SDXI_BAR_MMIO) <= SDXI_MMIO_MB_CTL)
+		return dev_err_probe(sdxi->dev, -ENODEV, "BAR0 is too small for a mailbox\n");
 
 	doorbells = pci_resource_len(sdxi->pdev, SDXI_BAR_DOORBELL) / sdxi_doorbell_stride(sdxi);
 	if (!doorbells)
@@ -63,7 +77,7 @@ static int sdxi_read_caps(struct sdxi_dev *sdxi)
 	sdxi->max_cxt = min(FIELD_GET(SDXI_CAP1_MAX_CXT, sdxi->cap1), doorbells - 1);
 
 	sdxi->groups = SDXI_OPB_INTR;
-	if (!pci_enable_atomic_ops_to_root(sdxi->pdev, atomic_ops))
+	if (sdxi_enable_atomic_ops(sdxi->pdev))
 		sdxi->groups |= SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
 	else if (FIELD_GET(SDXI_CAP0_CS_CAP, sdxi->cap0) == SDXI_CS_CAP_ATOMIC)
 		return dev_err_probe(sdxi->dev, -ENODEV, "completion needs PCIe AtomicOps\n");
@@ -75,6 +89,11 @@ static int sdxi_enable_pci(struct sdxi_dev *sdxi)
 {
 	struct pci_dev *pdev = sdxi->pdev;
 	int ret;
+
+	/* A VF must go to sleep before its PF, and wake after it. */
+	if (pdev->is_virtfn &&
+	    !device_link_add(sdxi->dev, &pci_physfn(pdev)->dev, DL_FLAG_AUTOREMOVE_CONSUMER))
+		return -ENOMEM;
 
 	/* Whoever had the function last may have left it running. */
 	pci_clear_master(pdev);
@@ -111,6 +130,7 @@ static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		return err;
 
+	sdxi_group_join(sdxi);
 	err = sdxi_dma_register(sdxi);
 	if (err)
 		goto exit_function;
@@ -125,6 +145,7 @@ static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 unregister_dma:
 	sdxi_dma_unregister(sdxi);
 exit_function:
+	sdxi_group_leave(sdxi);
 	sdxi_function_exit(sdxi);
 	return err;
 }
@@ -134,9 +155,11 @@ static void sdxi_remove(struct pci_dev *pdev)
 {
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
 
+	pci_disable_sriov(pdev);
 	sdxi_debugfs_remove(sdxi);
 	cdev_device_del(&sdxi->cdev, &sdxi->node);
 	sdxi_dma_unregister(sdxi);
+	sdxi_group_leave(sdxi);
 	sdxi_function_exit(sdxi);
 	sdxi_sva_unbind_all(sdxi);
 }
@@ -188,6 +211,7 @@ static struct pci_driver sdxi_driver = {
 	.probe = sdxi_probe,
 	.remove = sdxi_remove,
 	.shutdown = sdxi_shutdown,
+	.sriov_configure = pci_sriov_configure_simple,
 	.driver.pm = pm_sleep_ptr(&sdxi_pm_ops),
 	.err_handler = &sdxi_error_handlers,
 };

@@ -125,6 +125,8 @@ struct sdxi_dev {
 	u32 groups;		/* the optional groups that work here */
 	u32 max_cxt;		/* the last context that has a doorbell */
 	unsigned int vectors;
+	u64 group;		/* see sdxi_same_group() */
+	struct list_head group_node;
 
 	struct mutex lock;	/* see above */
 	enum sdxi_state state;
@@ -138,6 +140,10 @@ struct sdxi_dev {
 	struct sdxi_cxt_l1_ent *l1[SDXI_L2_ENTRIES];
 	struct xarray cxts;
 	struct ida vector_ida;
+
+	/* SDXI_KEYS of them, until removal. NULL if the function has none. */
+	struct sdxi_key_ent *rkeys;
+	dma_addr_t rkeys_dma;
 
 	struct sdxi_cxt admin;
 	struct sdxi_ring admin_ring;
@@ -187,6 +193,17 @@ static inline size_t sdxi_doorbell_stride(struct sdxi_dev *sdxi)
 	return SDXI_DOORBELL_BYTES(FIELD_GET(SDXI_CAP0_DB_STRIDE, sdxi->cap0));
 }
 
+static inline bool sdxi_has_mailbox(struct sdxi_dev *sdxi)
+{
+	return sdxi->pdev->is_physfn || sdxi->cap0 & SDXI_CAP0_VF;
+}
+
+/* Whatever their labels say. It needs no lock, and holds past removal. */
+static inline bool sdxi_same_group(const struct sdxi_dev *a, const struct sdxi_dev *b)
+{
+	return a->group == b->group;
+}
+
 /* pci.c */
 extern unsigned int sdxi_timeout_ms;
 extern struct workqueue_struct *sdxi_wq;
@@ -213,6 +230,7 @@ int sdxi_admin_begin_stop(struct sdxi_dev *sdxi, u16 id);
 int sdxi_admin_stop(struct sdxi_dev *sdxi, u16 id);
 int sdxi_admin_update_cxt(struct sdxi_dev *sdxi, u16 id);
 int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt);
+int sdxi_admin_update_rkeys(struct sdxi_dev *sdxi);
 
 /* context.c. All need the lock. */
 int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout);
@@ -233,6 +251,10 @@ void sdxi_error_suspect(struct sdxi_dev *sdxi);
 void sdxi_error_arm(struct sdxi_dev *sdxi);
 bool sdxi_error_drain(struct sdxi_dev *sdxi);
 void sdxi_error_check(struct sdxi_dev *sdxi);
+
+/* group.c */
+void sdxi_group_join(struct sdxi_dev *sdxi);
+void sdxi_group_leave(struct sdxi_dev *sdxi);
 
 /* dma.c */
 int sdxi_dma_register(struct sdxi_dev *sdxi);

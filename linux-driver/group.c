@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Function groups: which functions can reach each other through RKeys. The
+ * hardware decides. CTL0.fn_grp_id is only a label, which an administrator may
+ * change, so the driver goes by a number of its own.
+ *
+ * Locking: sdxi_group_lock covers the list and every function's MMIO_GRP_ENUM.
+ * It is taken before a function's lock.
+ */
+#include <linux/iopoll.h>
+
+#include "sdxi.h"
+
+#define SDXI_GROUP_POLL_US 100
+
+static DEFINE_MUTEX(sdxi_group_lock);
+static LIST_HEAD(sdxi_functions);	/* the oldest first */
+static u64 sdxi_last_group;
+
+static u32 sdxi_label(const struct sdxi_dev *sdxi)
+{
+	return FIELD_GET(SDXI_CTL0_FN_GRP_ID, READ_ONCE(sdxi->ctl0));
+}
+
+/* Has the hardware copy @probe to every function of the group. */
+static int sdxi_spread_probe(struct sdxi_dev *sdxi, u64 probe)
+{
+	u64 val;
+
+	sdxi_write(sdxi, SDXI_MMIO_GRP_ENUM, probe | SDXI_GRP_ENUM_BUSY);
+	return read_poll_timeout(sdxi_read, val, !(val & SDXI_GRP_ENUM_BUSY), SDXI_GROUP_POLL_US,
+				 READ_ONCE(sdxi_timeout_ms) * USEC_PER_MSEC, false,
+				 sdxi, SDXI_MMIO_GRP_ENUM);
+}
+
+static bool sdxi_shows_probe(struct sdxi_dev *sdxi)
+{
+	u64 val = sdxi_read(sdxi, SDXI_MMIO_GRP_ENUM);
+
+	return val != U64_MAX && val & SDXI_GRP_ENUM_PROBE;
+}
+
+/* Returns a listed function of the same group, if possible with the same label. */
+static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
+{
+	struct sdxi_dev *other, *peer = NULL;
+
+	if (list_empty(&sdxi_functions))
+		return NULL;
+
+	/* The read after each write also flushes it. */
+	list_for_each_entry(other, &sdxi_functions, group_node) {
+		sdxi_write(other, SDXI_MMIO_GRP_ENUM, 0);
+		sdxi_read(other, SDXI_MMIO_GRP_ENUM);
+	}
+	if (sdxi_spread_probe(sdxi, SDXI_GRP_ENUM_PROBE)) {
+		dev_warn(sdxi->dev, "group discovery timed out: taking the function to be alone\n");
+		return NULL;
+	}
+
+	list_for_each_entry(other, &sdxi_functions, group_node)
+		if (sdxi_shows_probe(other) && (!peer || sdxi_label(other) == sdxi_label(sdxi)))
+			peer = other;
+	sdxi_spread_probe(sdxi, 0);
+	return peer;
+}
+
+static bool sdxi_label_is_free(u32 label)
+{
+	struct sdxi_dev *other;
+
+	list_for_each_entry(other, &sdxi_functions, group_node)
+		if (sdxi_label(other) == label)
+			return false;
+	return label;
+}
+
+/* A new group keeps the label that it comes with, unless another has it. */
+static u32 sdxi_new_label(u32 label)
+{
+	for (u32 next = 1; !sdxi_label_is_free(label); next++)
+		label = next;
+	return label;
+}
+
+void sdxi_group_join(struct sdxi_dev *sdxi)
+{
+	struct sdxi_dev *peer;
+	u32 label;
+
+	guard(mutex)(&sdxi_group_lock);
+	peer = sdxi_find_peer(sdxi);
+	sdxi->group = peer ? peer->group : ++sdxi_last_group;
+	label = peer ? sdxi_label(peer) : sdxi_new_label(sdxi_label(sdxi));
+	list_add_tail(&sdxi->group_node, &sdxi_functions);
+
+	guard(mutex)(&sdxi->lock);
+	FIELD_MODIFY(SDXI_CTL0_FN_GRP_ID, &sdxi->ctl0, label);
+	if (sdxi->state == SDXI_ACTIVE)
+		sdxi_write(sdxi, SDXI_MMIO_CTL0, sdxi->ctl0);
+}
+
+void sdxi_group_leave(struct sdxi_dev *sdxi)
+{
+	guard(mutex)(&sdxi_group_lock);
+	list_del(&sdxi->group_node);
+}

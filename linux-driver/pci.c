@@ -104,7 +104,7 @@ static int sdxi_enable_pci(struct sdxi_dev *sdxi)
 	dma_set_mask_and_coherent(sdxi->dev, DMA_BIT_MASK(64));
 	dma_set_max_seg_size(sdxi->dev, UINT_MAX);
 
-	ret = sdxi_map_bars(sdxi) ?: sdxi_read_caps(sdxi);
+	ret = sdxi_map_bars(sdxi) ?: sdxi_read_caps(sdxi) ?: sdxi_enable_page_faults(sdxi->dev);
 	if (ret)
 		return ret;
 

@@ -198,6 +198,11 @@ static inline bool sdxi_has_mailbox(struct sdxi_dev *sdxi)
 	return sdxi->pdev->is_physfn || sdxi->cap0 & SDXI_CAP0_VF;
 }
 
+static inline u32 sdxi_group_label(const struct sdxi_dev *sdxi)
+{
+	return FIELD_GET(SDXI_CTL0_FN_GRP_ID, READ_ONCE(sdxi->ctl0));
+}
+
 /* Whatever their labels say. It needs no lock, and holds past removal. */
 static inline bool sdxi_same_group(const struct sdxi_dev *a, const struct sdxi_dev *b)
 {

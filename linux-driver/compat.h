@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that differs between Linux 7.3 and the 6.12 LTS series. */
+#ifndef SDXI_COMPAT_H
+#define SDXI_COMPAT_H
+
+#include <linux/device.h>
+#include <linux/export.h>
+#include <linux/iommu.h>
+#include <linux/timer.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_MAJOR > 6
+
+#define __sdxi_bin_const const
+
+static inline int sdxi_enable_page_faults(struct device *dev)
+{
+	return 0;
+}
+
+#else
+
+/* Binary sysfs attributes cannot be constant. */
+#define __sdxi_bin_const
+
+#ifndef timer_container_of
+#define timer_container_of from_timer
+#endif
+
+/* A namespace is not a string. With none, a client's source can stay the same. */
+#undef EXPORT_SYMBOL_NS_GPL
+#define EXPORT_SYMBOL_NS_GPL(symbol, namespace) EXPORT_SYMBOL_GPL(symbol)
+
+static inline void sdxi_disable_page_faults(void *dev)
+{
+	iommu_dev_disable_feature(dev, IOMMU_DEV_FEAT_SVA);
+	iommu_dev_disable_feature(dev, IOMMU_DEV_FEAT_IOPF);
+}
+
+/* The driver must ask. A refusal leaves PRI off, which only user contexts mind. */
+static inline int sdxi_enable_page_faults(struct device *dev)
+{
+	if (iommu_dev_enable_feature(dev, IOMMU_DEV_FEAT_IOPF))
+		return 0;
+	if (iommu_dev_enable_feature(dev, IOMMU_DEV_FEAT_SVA)) {
+		iommu_dev_disable_feature(dev, IOMMU_DEV_FEAT_IOPF);
+		return 0;
+	}
+	return devm_add_action_or_reset(dev, sdxi_disable_page_faults, dev);
+}
+
+#endif
+#endif

@@ -25,10 +25,18 @@ static int sdxi_contexts_show(struct seq_file *s, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(sdxi_contexts);
 
+static int sdxi_members_show(struct seq_file *s, void *unused)
+{
+	sdxi_group_show(s->private, s);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(sdxi_members);
+
 void sdxi_debugfs_add(struct sdxi_dev *sdxi)
 {
 	sdxi->debugfs = debugfs_create_dir(dev_name(&sdxi->node), sdxi_debugfs_root);
 	debugfs_create_file("contexts", 0400, sdxi->debugfs, sdxi, &sdxi_contexts_fops);
+	debugfs_create_file("group", 0400, sdxi->debugfs, sdxi, &sdxi_members_fops);
 	debugfs_create_u32("recoveries", 0400, sdxi->debugfs, &sdxi->recoveries);
 }
 

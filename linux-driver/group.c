@@ -8,6 +8,7 @@
  * It is taken before a function's lock.
  */
 #include <linux/iopoll.h>
+#include <linux/seq_file.h>
 
 #include "sdxi.h"
 
@@ -16,11 +17,6 @@
 static DEFINE_MUTEX(sdxi_group_lock);
 static LIST_HEAD(sdxi_functions);	/* the oldest first */
 static u64 sdxi_last_group;
-
-static u32 sdxi_label(const struct sdxi_dev *sdxi)
-{
-	return FIELD_GET(SDXI_CTL0_FN_GRP_ID, READ_ONCE(sdxi->ctl0));
-}
 
 /* Has the hardware copy @probe to every function of the group. */
 static int sdxi_spread_probe(struct sdxi_dev *sdxi, u64 probe)
@@ -59,7 +55,8 @@ static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
 	}
 
 	list_for_each_entry(other, &sdxi_functions, group_node)
-		if (sdxi_shows_probe(other) && (!peer || sdxi_label(other) == sdxi_label(sdxi)))
+		if (sdxi_shows_probe(other) &&
+		    (!peer || sdxi_group_label(other) == sdxi_group_label(sdxi)))
 			peer = other;
 	sdxi_spread_probe(sdxi, 0);
 	return peer;
@@ -70,7 +67,7 @@ static bool sdxi_label_is_free(u32 label)
 	struct sdxi_dev *other;
 
 	list_for_each_entry(other, &sdxi_functions, group_node)
-		if (sdxi_label(other) == label)
+		if (sdxi_group_label(other) == label)
 			return false;
 	return label;
 }
@@ -91,7 +88,7 @@ void sdxi_group_join(struct sdxi_dev *sdxi)
 	guard(mutex)(&sdxi_group_lock);
 	peer = sdxi_find_peer(sdxi);
 	sdxi->group = peer ? peer->group : ++sdxi_last_group;
-	label = peer ? sdxi_label(peer) : sdxi_new_label(sdxi_label(sdxi));
+	label = peer ? sdxi_group_label(peer) : sdxi_new_label(sdxi_group_label(sdxi));
 	list_add_tail(&sdxi->group_node, &sdxi_functions);
 
 	guard(mutex)(&sdxi->lock);
@@ -104,4 +101,17 @@ void sdxi_group_leave(struct sdxi_dev *sdxi)
 {
 	guard(mutex)(&sdxi_group_lock);
 	list_del(&sdxi->group_node);
+}
+
+/* A line for each member of the function's group, itself included. */
+void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s)
+{
+	struct sdxi_dev *other;
+
+	guard(mutex)(&sdxi_group_lock);
+	list_for_each_entry(other, &sdxi_functions, group_node)
+		if (sdxi_same_group(other, sdxi))
+			seq_printf(s, "%s %s sfunc=%llu label=%u\n", dev_name(&other->node),
+				   pci_name(other->pdev), FIELD_GET(SDXI_CAP0_SFUNC, other->cap0),
+				   sdxi_group_label(other));
 }

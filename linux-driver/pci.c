@@ -140,6 +140,9 @@ static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		goto unregister_dma;
 
 	sdxi_debugfs_add(sdxi);
+	dev_info(sdxi->dev, "%s: sfunc %llu, group %u, %u contexts, %u vectors\n",
+		 dev_name(&sdxi->node), FIELD_GET(SDXI_CAP0_SFUNC, sdxi->cap0),
+		 sdxi_group_label(sdxi), sdxi->max_cxt + 1, sdxi->vectors);
 	return 0;
 
 unregister_dma:

@@ -9,6 +9,9 @@
 /* Makes up for a lost interrupt, and ends the jobs that nobody polls for. */
 #define SDXI_WATCHDOG_JIFFIES (HZ / 10)
 
+/* Each may be lost to a restart of the function. */
+#define SDXI_OPEN_TRIES 3
+
 #define to_queue(c) container_of(c, struct sdxi_queue, cxt)
 
 static struct sdxi_queue_slot *sdxi_queue_slot(struct sdxi_queue *queue, u64 index)
@@ -331,14 +334,21 @@ static int sdxi_queue_create(struct sdxi_queue *queue)
 /* Returns -EBUSY if no context is free, and -ENODEV if the function is gone. */
 int sdxi_queue_open(struct sdxi_queue *queue)
 {
-	int err;
+	struct sdxi_dev *sdxi = queue->cxt.sdxi;
 
 	if (!(queue->cxt.groups & SDXI_OPB_INTR))
 		return -EOPNOTSUPP;
-	err = sdxi_function_await(queue->cxt.sdxi) ?: sdxi_queue_create(queue);
-	if (err)
+
+	for (int tries = 1; ; tries++) {
+		int err = sdxi_function_await(sdxi) ?: sdxi_queue_create(queue);
+
+		if (!err)
+			return 0;
 		sdxi_queue_close(queue);
-	return err;
+		/* A client that asks at its own probe would not ask again. */
+		if (err == -EBUSY || err == -ENOMEM || tries == SDXI_OPEN_TRIES)
+			return err;
+	}
 }
 
 /* Cancels all jobs. */

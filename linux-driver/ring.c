@@ -48,24 +48,6 @@ void sdxi_ring_reset(struct sdxi_ring *ring, enum sdxi_cxt_state state)
 	ring->mem->sts = (struct sdxi_cxt_sts){ .state = state };
 }
 
-enum sdxi_cxt_state sdxi_ring_state(const struct sdxi_ring *ring)
-{
-	return FIELD_GET(SDXI_CXT_STS_STATE, READ_ONCE(ring->mem->sts.state));
-}
-
-u64 sdxi_ring_read_index(const struct sdxi_ring *ring)
-{
-	return le64_to_cpu(READ_ONCE(ring->mem->sts.read_index));
-}
-
-/* Read_Index can run ahead of completion, or behind it. A slot needs both. */
-unsigned int sdxi_ring_room(const struct sdxi_ring *ring)
-{
-	u64 used = ring->head - min(ring->tail, sdxi_ring_read_index(ring));
-
-	return used < SDXI_RING_SIZE ? SDXI_RING_SIZE - used : 0;
-}
-
 /* Adds a descriptor, for which there must be room, with its slot's block. */
 void sdxi_ring_put(struct sdxi_ring *ring, const struct sdxi_desc *desc)
 {
@@ -94,16 +76,4 @@ void sdxi_ring_doorbell(struct sdxi_ring *ring)
 	dma_wmb();
 	WRITE_ONCE(ring->mem->write_index, cpu_to_le64(ring->head));
 	writeq(ring->head, ring->cxt->doorbell);
-}
-
-/* Returns 0 once the descriptor's results can be read, -EIO or -EINPROGRESS. */
-int sdxi_ring_result(const struct sdxi_ring *ring, u64 index)
-{
-	const struct sdxi_cst_blk *block = &ring->mem->blocks[index % SDXI_RING_SIZE];
-
-	if (READ_ONCE(block->signal))
-		return -EINPROGRESS;
-	/* The signal before the error flag and the data. */
-	dma_rmb();
-	return le32_to_cpu(READ_ONCE(block->flags)) & SDXI_CST_ER ? -EIO : 0;
 }

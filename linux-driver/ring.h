@@ -7,7 +7,11 @@
 #ifndef SDXI_RING_H
 #define SDXI_RING_H
 
+#include <linux/bitfield.h>
+#include <linux/errno.h>
+#include <linux/minmax.h>
 #include <linux/types.h>
+#include <asm/barrier.h>
 
 #include <sdxi/desc.h>
 #include <sdxi/tables.h>
@@ -34,11 +38,37 @@ struct sdxi_ring {
 int sdxi_ring_create(struct sdxi_ring *ring, struct sdxi_cxt *cxt);
 void sdxi_ring_destroy(struct sdxi_ring *ring);
 void sdxi_ring_reset(struct sdxi_ring *ring, enum sdxi_cxt_state state);
-enum sdxi_cxt_state sdxi_ring_state(const struct sdxi_ring *ring);
-u64 sdxi_ring_read_index(const struct sdxi_ring *ring);
-unsigned int sdxi_ring_room(const struct sdxi_ring *ring);
 void sdxi_ring_put(struct sdxi_ring *ring, const struct sdxi_desc *desc);
 void sdxi_ring_doorbell(struct sdxi_ring *ring);
-int sdxi_ring_result(const struct sdxi_ring *ring, u64 index);
+
+static inline enum sdxi_cxt_state sdxi_ring_state(const struct sdxi_ring *ring)
+{
+	return FIELD_GET(SDXI_CXT_STS_STATE, READ_ONCE(ring->mem->sts.state));
+}
+
+static inline u64 sdxi_ring_read_index(const struct sdxi_ring *ring)
+{
+	return le64_to_cpu(READ_ONCE(ring->mem->sts.read_index));
+}
+
+/* Read_Index can run ahead of completion, or behind it. A slot needs both. */
+static inline unsigned int sdxi_ring_room(const struct sdxi_ring *ring)
+{
+	u64 used = ring->head - min(ring->tail, sdxi_ring_read_index(ring));
+
+	return used < SDXI_RING_SIZE ? SDXI_RING_SIZE - used : 0;
+}
+
+/* Returns 0 once the descriptor's results can be read, -EIO or -EINPROGRESS. */
+static inline int sdxi_ring_result(const struct sdxi_ring *ring, u64 index)
+{
+	const struct sdxi_cst_blk *block = &ring->mem->blocks[index % SDXI_RING_SIZE];
+
+	if (READ_ONCE(block->signal))
+		return -EINPROGRESS;
+	/* The signal before the error flag and the data. */
+	dma_rmb();
+	return le32_to_cpu(READ_ONCE(block->flags)) & SDXI_CST_ER ? -EIO : 0;
+}
 
 #endif

@@ -30,6 +30,7 @@
 #include <sdxi/regs.h>
 #include <sdxi/tables.h>
 
+#include "compat.h"
 #include "ring.h"
 
 /* The smallest key table, which is the one that we use. */
@@ -260,6 +261,7 @@ void sdxi_error_check(struct sdxi_dev *sdxi);
 /* group.c */
 void sdxi_group_join(struct sdxi_dev *sdxi);
 void sdxi_group_leave(struct sdxi_dev *sdxi);
+void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s);
 
 /* dma.c */
 int sdxi_dma_register(struct sdxi_dev *sdxi);

@@ -4,6 +4,7 @@ subdir('common')
 subdir('unit')
 subdir('fuzz')
 subdir('kselftest')
+subdir('programs')
 
 launch = find_program('../scripts/sdxivm/launch')
 

@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash
+# For the driver's tests, on top of test.sh.
+. /usr/share/sdxi/test.sh
+
+driver=/sys/bus/pci/drivers/sdxi
+debugfs=/sys/kernel/debug
+
+# set_timeout MS
+set_timeout() {
+	echo "$1" >/sys/module/sdxi/parameters/timeout_ms
+}
+
+# A busy host must not look like a function that hangs.
+be_patient() {
+	set_timeout 60000
+}
+[ ! -d $driver ] || be_patient
+
+# reload_driver [PARAMETER=VALUE...]
+reload_driver() {
+	assert rmmod sdxi
+	assert modprobe sdxi "$@"
+	be_patient
+}
+
+# passed TEXT: one TAP result.
+passed() {
+	echo "ok - $*"
+}
+
+# pci_of NAME, name_of ADDRESS and channels_of ADDRESS
+pci_of() {
+	basename "$(readlink "/sys/class/sdxi/$1/device")"
+}
+
+name_of() {
+	ls "/sys/bus/pci/devices/$1/sdxi"
+}
+
+channels_of() {
+	(cd "/sys/bus/pci/devices/$1/dma" && echo *)
+}
+
+# run_kunit MODULE SUITE-GLOB [PARAMETER=VALUE...] needs kunit.autorun=1.
+run_kunit() {
+	local module="$1" suites="$2" results
+
+	shift 2
+	printf %s "$suites" >/sys/module/kunit/parameters/filter_glob
+	assert modprobe "$module" "$@"
+	results=$(cat $debugfs/kunit/*/results) || fail "no suite matches $suites"
+	assert rmmod "$module"
+	# The plans too, so that a suite which does not run is a failure.
+	echo "$results" | sed -En 's/^    (# [a-z_]*: [0-9].*|(not )?ok .*|1\.\.[0-9]+)/\1/p'
+	assert_match "$results" '^    ok '
+	if echo "$results" | grep -Eq '^ *not ok|# SKIP'; then
+		echo "$results" >&2
+		fail "$module did not pass in full"
+	fi
+}
+
+# start_load NAME... puts kernel clients and a user context on each function.
+# They check all data. With $churn set to 1, kernel clients also come and go.
+start_load() {
+	local name
+
+	load_pids=
+	assert modprobe sdxi-load "functions=$(echo "$*" | tr ' ' ,)" "churn=${churn:-0}"
+	for name; do
+		: >"/tmp/load-$name"
+		sdxi-test-load "/dev/$name" "/tmp/load-$name" &
+		load_pids="$load_pids $!"
+	done
+}
+
+stop_load() {
+	local pid
+
+	for pid in $load_pids; do
+		kill "$pid" || fail "a user client has ended"
+		wait "$pid" || fail "a user client failed"
+	done
+	assert rmmod sdxi-load
+}
+
+# count kernel|user NAME succeeded|failed|terminated
+count() {
+	local text
+
+	if [ "$1" = kernel ]; then
+		text=$(grep "^$2 " $debugfs/sdxi-load)
+	else
+		read -r text <"/tmp/load-$2" || text="$3=0"
+	fi
+	text=${text#*"$3"=}
+	echo "${text%% *}"
+}
+
+# count_passes NUMBER kernel|user NAME COUNT
+count_passes() {
+	[ "$(count "$2" "$3" "$4")" -gt "$1" ]
+}
+
+# await_progress NAME [kernel|user...]: by more than can have been in flight.
+await_progress() {
+	local name="$1" side
+
+	shift
+	[ $# != 0 ] || set -- kernel user
+	for side; do
+		case $side in
+		kernel) wait_for 120 count_passes $(($(count kernel "$name" succeeded) + 100)) \
+			kernel "$name" succeeded ;;
+		user) wait_for 120 count_passes $(($(count user "$name" succeeded) + 20)) \
+			user "$name" succeeded ;;
+		esac
+	done
+}
+
+# assert_unharmed NAME: its load goes on, and nothing of it has ever failed.
+assert_unharmed() {
+	await_progress "$1"
+	assert_eq "$(count kernel "$1" failed)" 0 "the number of failed transfers on $1"
+	assert_eq "$(count user "$1" failed)" 0 "the number of dead contexts on $1"
+}
+
+# start_dmatest CHANNEL... runs until stop_dmatest.
+start_dmatest() {
+	local channel
+
+	assert modprobe dmatest timeout=60000 test_buf_size=4096
+	for channel; do echo "$channel" >/sys/module/dmatest/parameters/channel; done
+	echo 1 >/sys/module/dmatest/parameters/run
+}
+
+stop_dmatest() {
+	assert rmmod dmatest
+	assert_no_dmesg 'dmatest.*(data error|mismatch|overwritten|not copied)'
+}
+
+# has_worked NAME: one of its kernel contexts has ended ten transfers.
+has_worked() {
+	grep -Eq ' ended=[0-9]{2}' "$debugfs/sdxi/$1/contexts"
+}
+
+# device_is STATE true|false [sdxi-host's options]: its state, and bus mastering.
+device_is() {
+	local state="$1" master="$2" status
+
+	shift 2
+	status=$(sdxi-host "$@" get status)
+	assert_match "$status" "\"state\": \"GSV_$state\""
+	assert_match "$status" "\"bus-master\": $master"
+}
+
+# DMA-API debugging warns of the mappings that a client still has at an unbind.
+# without_mapping_warnings MOST COMMAND... allows that many reports.
+without_mapping_warnings() {
+	local most="$1" api=$debugfs/dma-api
+
+	shift
+	[ -d $api ] || { "$@"; return; }
+	most=$(($(cat $api/error_count) + most))
+	echo 0 >$api/num_errors
+	"$@"
+	echo 1 >$api/num_errors
+	assert [ "$(cat $api/error_count)" -le $most ]
+}

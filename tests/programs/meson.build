@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+# What the driver's guest tests need and a shell cannot do.
+foreach name : ['kexec', 'load', 'no-memory']
+  executable(
+    'sdxi-test-' + name, name + '.c',
+    c_args: '-D_GNU_SOURCE',
+    dependencies: sdxi_client_dep,
+    install: true,
+    install_tag: 'tests',
+  )
+endforeach

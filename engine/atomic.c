@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* AtomicGrp, and the read-modify-write that completions use too. */
+#include "link.h"
 #include "strict.h"
 
 /* Lost races after which other contexts get a turn. */
@@ -96,7 +97,7 @@ enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
 
         if (rmw.size == 4 ? try_apply32(target, &rmw, old)
                           : try_apply64(target, &rmw, old)) {
-            sdxi_mem_dirty(cxt->fn, &mapping, 0, rmw.size);
+            sdxi_mem_dirty(cxt, &ref, &mapping, 0, rmw.size);
             return SDXI_DONE;
         }
     }
@@ -126,7 +127,9 @@ static enum sdxi_status apply(struct sdxi_cxt *cxt, enum sdxi_op op,
         sdxi_key_buffer(cxt, 0, sdxi_from_le(64, job->desc.addr0), &ref);
 
     if (!status)
-        status = sdxi_atomic_apply(cxt, ref, rmw, &job->old);
+        status = sdxi_ref_is_far(&ref)
+                     ? sdxi_link_atomic(cxt, &ref, rmw, &job->old)
+                     : sdxi_atomic_apply(cxt, ref, rmw, &job->old);
     if (status)
         return status;
 

@@ -4,6 +4,7 @@
  * requests; each context serves its own, in its own turn, so that one whose
  * memory is slow holds up no other.
  */
+#include "link.h"
 #include "strict.h"
 
 #define STARTS (SDXI_REQ_START | SDXI_REQ_RESTORE)
@@ -21,16 +22,17 @@ static void abandon_access(struct sdxi_cxt *cxt)
         fn->ops.abandon(fn->host, cxt->id);
 }
 
-void sdxi_cxt_reset(struct sdxi_fn *fn, uint16_t id)
+void sdxi_cxt_reset(struct sdxi_fn *fn, uint32_t id)
 {
     struct sdxi_cxt *cxt = &fn->cxts[id];
 
+    sdxi_link_forget(cxt);
     if (cxt->phase != SDXI_PHASE_OFF || cxt->wait == SDXI_WAIT_MEMORY)
         abandon_access(cxt);
     if (fn->strict && fn->strict[id].has_run)
         fn->strict[id].has_run = false;
     *cxt = (struct sdxi_cxt){.fn = fn, .id = id};
-    if (fn->windows && id != SDXI_ADMIN_CXT)
+    if (fn->windows && id != SDXI_ADMIN_CXT && id < fn->config.contexts)
         cxt->window = &fn->windows[(size_t)id * SDXI_WINDOW];
 }
 
@@ -40,6 +42,9 @@ static void wake_admin(struct sdxi_fn *fn)
 
     if (admin->wait == SDXI_WAIT_CONTEXTS)
         sdxi_sched_ready(admin);
+    /* That of its PF may be waiting too. */
+    if (fn->config.vf_num)
+        sdxi_group_stir(fn->group);
 }
 
 void sdxi_cxt_request(struct sdxi_cxt *cxt, unsigned int request)
@@ -58,8 +63,10 @@ static void retire_requests(struct sdxi_cxt *cxt, unsigned int requests)
     if (!cxt->requests)
         return;
     cxt->requests &= ~requests;
-    if (!cxt->requests && !--cxt->fn->requested)
+    if (!cxt->requests && !--cxt->fn->requested) {
+        cxt->fn->settled++;
         wake_admin(cxt->fn);
+    }
 }
 
 static void set_phase(struct sdxi_cxt *cxt, enum sdxi_phase phase)
@@ -76,6 +83,8 @@ static void unload(struct sdxi_cxt *cxt)
     cxt->error = 0;
     cxt->window_len = 0;
     cxt->fn->loaded--;
+    sdxi_queue_leave(cxt);
+    sdxi_link_forget(cxt);
     abandon_access(cxt);
     wake_admin(cxt->fn);
 }
@@ -283,7 +292,8 @@ enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt)
     uint64_t now;
 
     cxt->wait = SDXI_WAIT_MEMORY;
-    if (!cxt->requests && !cxt->stop && !sdxi_fn_stopping(fn))
+    if ((!cxt->requests && !cxt->stop && !sdxi_fn_stopping(fn)) ||
+        sdxi_cxt_is_server(cxt))
         return SDXI_WAIT;
 
     now = fn->ops.now(fn->host);
@@ -312,8 +322,7 @@ enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt)
         sdxi_strict_rung(cxt);
     cxt->freshly_rung = false;
 
-    for (fn->budget = SDXI_SLICE_BYTES; fn->budget > 0 && !fn->disturbed;
-         fn->budget -= STEP_COST) {
+    for (; fn->budget > 0 && !fn->disturbed; fn->budget -= STEP_COST) {
         /* Being asked again to stop is no progress. */
         bool reminded = cxt->stop && cxt->requests & STOPS;
         enum sdxi_status status = step(cxt);

@@ -2,8 +2,8 @@
 /* DmaBaseGrp. Each operation repeats a source over a destination, by slices. */
 #include "strict.h"
 
-/* How many times dearer a byte is when it has to go through transfer(). */
-#define TRANSFER_COST 16
+/* From here on, a copy is worth what it may cost the host to drop its lock. */
+#define LONG_MOVE 0x10000
 
 /* A buffer, and the part of it that is mapped, from offset mapped_at on. */
 struct buffer {
@@ -56,8 +56,16 @@ static enum sdxi_status map(struct sdxi_cxt *cxt, struct buffer *buf,
                         buf->write, &buf->mapping);
 }
 
+static void record(struct sdxi_cxt *cxt, size_t moved, int cost)
+{
+    cxt->fn->budget -= (int64_t)moved * cost;
+    cxt->job.offset += moved;
+    cxt->counters.bytes += moved;
+    cxt->give_up_at = 0;
+}
+
 /* Moves what the two mappings allow, straight from one to the other. */
-static size_t move_mapped(struct sdxi_fn *fn, const struct buffer *dst,
+static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
                           const struct buffer *src, uint64_t start)
 {
     uint64_t offset = start, from = start % src->size;
@@ -69,8 +77,29 @@ static size_t move_mapped(struct sdxi_fn *fn, const struct buffer *dst,
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
-    sdxi_mem_dirty(fn, &dst->mapping, start - dst->mapped_at, offset - start);
+    sdxi_mem_dirty(cxt, &dst->ref, &dst->mapping, start - dst->mapped_at,
+                   offset - start);
+    if (sdxi_ref_is_far(&dst->ref))
+        dst->mapping.len = 0;
     return offset - start;
+}
+
+/* Has the host do the same, if it is long. Returns false if it is not. */
+static bool move_by_host(struct sdxi_cxt *cxt, struct buffer *dst,
+                         struct buffer *src)
+{
+    struct sdxi_fn *fn = cxt->fn;
+    uint64_t to = cxt->job.offset, from = to % src->size;
+    size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
+
+    if (len < LONG_MOVE || !fn->ops.move || fn->abroad)
+        return false;
+    /* First: whoever gets in meanwhile finds the bytes moved. */
+    record(cxt, len, 1);
+    fn->ops.move(fn->host, &dst->mapping, to - dst->mapped_at,
+                 pointer(src, from), len);
+    dst->mapping.len = src->mapping.len = 0;
+    return true;
 }
 
 /* Moves up to a page, where one end or both have no pointer. */
@@ -130,18 +159,14 @@ static enum sdxi_status move(struct sdxi_cxt *cxt, struct buffer *dst,
         if (status)
             return status;
 
-        if (dst->mapping.ptr && src->mapping.ptr) {
-            moved = move_mapped(fn, dst, src, job->offset);
-            fn->budget -= (int64_t)moved;
-        } else {
+        if (!dst->mapping.ptr || !src->mapping.ptr) {
             status = move_bounced(cxt, dst, src, &moved);
             if (status)
                 return status;
-            fn->budget -= (int64_t)moved * TRANSFER_COST;
+            record(cxt, moved, SDXI_TRANSFER_COST);
+        } else if (!move_by_host(cxt, dst, src)) {
+            record(cxt, move_mapped(cxt, dst, src, job->offset), 1);
         }
-        job->offset += moved;
-        cxt->counters.bytes += moved;
-        cxt->give_up_at = 0;
     }
     return SDXI_DONE;
 }

@@ -5,9 +5,11 @@
  * struct sdxi_host_ops, and calls sdxi_fn_run() while there is work.
  *
  * Locking: none here. sdxi_fn_doorbell() may be called from any thread at any
- * time; the host serialises every other call. One exception lets a host drop
- * its lock, or be re-entered: while map(), transfer() or interrupt() is in
- * progress, anything but sdxi_fn_run() and sdxi_fn_free() may be called.
+ * time; the host serialises every other call, across a whole group. One
+ * exception lets a host drop its lock, or be re-entered: while map(),
+ * transfer(), move() or interrupt() is in progress, anything may be called,
+ * except to free a function that is involved, or to run the one whose turn it
+ * is, its PF or a VF of either.
  */
 #ifndef SDXI_ENGINE_H
 #define SDXI_ENGINE_H
@@ -31,16 +33,25 @@
 #define SDXI_MAX_BUFFER_LIMIT  11
 #define SDXI_MAX_RING_SZ_LIMIT 22
 #define SDXI_MAX_AKEY_SZ_LIMIT 8
+#define SDXI_MAX_RKEY_SZ_LIMIT 8
 #define SDXI_DB_STRIDE_LIMIT   7
+
+/* Numbered after software's contexts, for work on behalf of other functions. */
+#define SDXI_OWN_CONTEXTS 9
+
+/* The upper bits of an sfunc say on which side of a link its function is. */
+#define SDXI_NODE_BITS SDXI_BITS(15, 12)
 
 struct sdxi_config {
     uint32_t contexts; /* 1 to SDXI_MAX_CONTEXTS, with the admin context */
     uint32_t vectors;  /* 1 to SDXI_MAX_VECTORS */
     uint16_t sfunc;
+    uint16_t vf_num; /* 0 for a PF, whose VF n has its sfunc plus n */
     /* These are encoded as in the capability registers. */
     uint8_t max_buffer;
     uint8_t max_ds_ring_sz;
     uint8_t max_akey_sz;
+    uint8_t max_rkey_sz;
     uint8_t db_stride;
 
     bool strict;  /* also report what works by luck */
@@ -55,13 +66,14 @@ enum sdxi_status {
     SDXI_WAIT,  /* not yet: ask again after sdxi_fn_wake() */
 };
 
-/* An access to memory on behalf of a context. */
+/* An access to memory on behalf of a context, perhaps another function's. */
 struct sdxi_access {
     uint64_t addr;
     size_t len;     /* bytes wanted now, never 0 */
     uint64_t ahead; /* bytes from addr to the end of the buffer */
     uint32_t pasid;
-    uint16_t cxt;
+    uint32_t cxt;
+    void *origin; /* the host of the function that has that context */
     bool write;
     bool atomic; /* a read-modify-write: atomic only through a pointer */
 
@@ -97,8 +109,17 @@ struct sdxi_host_ops {
     /* These bytes of a mapping have been written. */
     void (*dirty)(void *host, const struct sdxi_mapping *mapping, size_t offset,
                   size_t len);
+    /*
+     * A memmove() into a mapping and its dirty(), for a long copy within the
+     * function. It ends all mappings, as transfer() does, but whatever it lets
+     * in for this function must wait until the bytes have moved.
+     */
+    void (*move)(void *host, const struct sdxi_mapping *to, size_t offset,
+                 const void *from, size_t len);
     /* The context no longer cares for the access that was told to wait. */
-    void (*abandon)(void *host, uint16_t cxt);
+    void (*abandon)(void *host, uint32_t cxt);
+    /* Another member of the group gave the function work: run it soon. */
+    void (*kick)(void *host);
     /* One line, without a newline, on what software did wrong. */
     void (*report)(void *host, const char *message);
 
@@ -129,7 +150,7 @@ void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
 void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt);
 
 /* Ends an SDXI_WAIT. A needless call is harmless. */
-void sdxi_fn_wake(struct sdxi_fn *fn, uint16_t cxt);
+void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t cxt);
 
 /*
  * Gives one context one bounded turn. Call it after a write, a doorbell, a wake
@@ -142,10 +163,52 @@ bool sdxi_fn_run(struct sdxi_fn *fn);
 uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn);
 
 /*
- * Whether a write or a reset came in during this turn. A host that let one in
- * answers SDXI_AGAIN to a transfer() or interrupt() that it has yet to perform.
+ * Whether a write, a reset or a revocation came in during this turn. A host
+ * that let one in answers SDXI_AGAIN to a transfer() or interrupt() that it has
+ * yet to perform for the turn.
  */
 bool sdxi_fn_disturbed(const struct sdxi_fn *fn);
+
+/* Contexts that wait for the same thing, first come first. */
+struct sdxi_queue {
+    struct sdxi_cxt *head, *tail;
+};
+
+/* Functions that can reach each other. It starts as zeroes. */
+struct sdxi_fn_group {
+    struct sdxi_fn *members;
+    struct sdxi_link *link;
+    struct sdxi_queue waiting;
+};
+
+/* Only a member of a group has RKeys. No two members share an sfunc. */
+void sdxi_fn_join(struct sdxi_fn *fn, struct sdxi_fn_group *group);
+
+/* Resets it, and fails its requesters. Run it no more, and free it. */
+void sdxi_fn_leave(struct sdxi_fn *fn);
+
+/* Whether this turn may have mappings from another function's host. */
+bool sdxi_fn_abroad(const struct sdxi_fn *fn);
+
+/*
+ * A link joins the function's group, which has none yet, to one elsewhere, over
+ * a byte stream that the host provides. The function serves the peer's requests
+ * in its turns, and the link goes with it. Returns NULL if memory runs out.
+ *
+ * The calls below are for between two of that function's turns. After a turn or
+ * any of them, send the output, and hang up if the link is no longer open.
+ */
+struct sdxi_link *sdxi_link_new(struct sdxi_fn *fn);
+void sdxi_link_open(struct sdxi_link *link);
+void sdxi_link_close(struct sdxi_link *link);
+bool sdxi_link_is_open(const struct sdxi_link *link);
+
+/* Where to put the next bytes from the peer. An open link always has room. */
+size_t sdxi_link_input(struct sdxi_link *link, void **room);
+void sdxi_link_received(struct sdxi_link *link, size_t len);
+
+size_t sdxi_link_output(const struct sdxi_link *link, const void **bytes);
+void sdxi_link_sent(struct sdxi_link *link, size_t len);
 
 /*
  * Replaces the fault-injection rules, and releases what the old ones held. Call

@@ -26,7 +26,9 @@ static void report_about(const struct sdxi_cxt *cxt, const char *prefix,
 {
     const char *op = sdxi_op_name(sdxi_desc_op(&cxt->job.desc));
 
-    if (!of_job)
+    if (sdxi_cxt_is_server(cxt))
+        sdxi_report(cxt->fn, "%slink: request from the peer: %s", prefix, text);
+    else if (!of_job)
         sdxi_report(cxt->fn, "%scontext %u: %s", prefix, cxt->id, text);
     else if (!op)
         sdxi_report(cxt->fn, "%scontext %u, descriptor %" PRIu64 ": %s", prefix,

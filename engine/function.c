@@ -2,23 +2,33 @@
 /* A function's life, its state machine and its main loop. */
 #include <stdlib.h>
 
+#include "link.h"
 #include "strict.h"
 
 static void forget_contexts(struct sdxi_fn *fn)
 {
-    for (uint32_t id = 0; id < fn->config.contexts; id++)
-        sdxi_cxt_reset(fn, id);
+    /* First, so that none of them is handed what another lets go of. */
+    for (uint32_t id = 0; id <= fn->config.contexts; id++)
+        sdxi_queue_leave(&fn->cxts[id]);
     sdxi_sched_reset(fn);
+    for (uint32_t id = 0; id <= fn->config.contexts; id++)
+        sdxi_cxt_reset(fn, id);
     fn->loaded = 0;
     fn->requested = 0;
+    fn->settled++;
+    fn->refusals = 0;
     fn->must_forget = false;
+    if (fn->link)
+        sdxi_link_wake_servers(fn->link);
+    sdxi_group_stir(fn->group);
 }
 
 struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
                             const struct sdxi_host_ops *ops, void *host)
 {
+    size_t with_porter = config->contexts + 1;
     struct sdxi_fn *fn =
-        calloc(1, sizeof(*fn) + config->contexts * sizeof(fn->cxts[0]));
+        calloc(1, sizeof(*fn) + with_porter * sizeof(fn->cxts[0]));
 
     if (!fn)
         return NULL;
@@ -26,7 +36,7 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
     fn->ops = *ops;
     fn->host = host;
     if (config->strict)
-        fn->strict = calloc(config->contexts, sizeof(*fn->strict));
+        fn->strict = calloc(with_porter, sizeof(*fn->strict));
     if (config->reorder)
         fn->windows =
             calloc(config->contexts, SDXI_WINDOW * sizeof(*fn->windows));
@@ -43,6 +53,8 @@ void sdxi_fn_free(struct sdxi_fn *fn)
 {
     if (!fn)
         return;
+    if (fn->link)
+        sdxi_link_unref(fn->link);
     free(fn->strict);
     free(fn->windows);
     free(fn);
@@ -55,6 +67,9 @@ static void set_state(struct sdxi_fn *fn, enum sdxi_fn_gsv state)
     fn->state = state;
     fn->must_stop = sdxi_fn_stopping(fn);
     atomic_store(&fn->sched.listening, state == SDXI_GSV_ACTIVE);
+    sdxi_group_evict(fn);
+    if (fn->strict)
+        sdxi_strict_forget_rkeys(fn);
     if (fn->ops.trace_fn_state)
         fn->ops.trace_fn_state(fn->host, state);
 }
@@ -162,17 +177,27 @@ static void alert(struct sdxi_fn *fn)
         fn->must_alert = true;
 }
 
+static enum sdxi_status turn_of(struct sdxi_cxt *cxt)
+{
+    cxt->fn->budget = SDXI_SLICE_BYTES;
+    if (cxt->id < cxt->fn->config.contexts)
+        return sdxi_cxt_turn(cxt);
+    return sdxi_cxt_is_server(cxt) ? sdxi_link_serve(cxt)
+                                   : sdxi_porter_turn(cxt);
+}
+
 static void take_turn(struct sdxi_fn *fn)
 {
     struct sdxi_cxt *cxt;
 
     sdxi_sched_collect(fn);
     cxt = sdxi_sched_next(fn);
-    if (cxt && sdxi_cxt_turn(cxt) == SDXI_AGAIN && !fn->must_forget) {
+    if (cxt && turn_of(cxt) == SDXI_AGAIN && !fn->must_forget) {
         /* Whoever rang during this turn goes first. */
         sdxi_sched_collect(fn);
         sdxi_sched_ready(cxt);
     }
+    sdxi_group_end_turn(fn);
 }
 
 static bool stop_is_due(struct sdxi_fn *fn)

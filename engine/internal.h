@@ -31,6 +31,9 @@
 /* A context's worth in bytes copied, to an operation that passes over it. */
 #define SDXI_VISIT_COST 64
 
+/* How many times dearer a byte is when it has to go through transfer(). */
+#define SDXI_TRANSFER_COST 16
+
 /* The descriptors that a context has under way when it reorders. */
 #define SDXI_WINDOW 16
 
@@ -73,6 +76,9 @@ enum sdxi_wait {
     SDXI_WAIT_CONTEXTS,
     SDXI_WAIT_HOLD,
     SDXI_WAIT_DELAY,
+    SDXI_WAIT_REQUESTERS,
+    SDXI_WAIT_CHANNEL,
+    SDXI_WAIT_PEER,
 };
 
 /* A checked copy of a context's level-1 entry and CXT_CTL. */
@@ -87,7 +93,7 @@ struct sdxi_job {
     struct sdxi_desc desc;
     uint64_t index;
     uint64_t offset; /* bytes moved, or contexts that a SYNC has seen stop */
-    uint64_t old;    /* an atomic's result, until it is returned */
+    uint64_t old;    /* an atomic's result, or the settled that a request saw */
     uint64_t not_before; /* an injected delay ends */
     uint16_t vector;
     bool applied;    /* the part that must not be repeated is done */
@@ -99,7 +105,7 @@ struct sdxi_job {
 
 struct sdxi_cxt {
     struct sdxi_fn *fn;
-    uint16_t id;
+    uint32_t id;
 
     enum sdxi_phase phase;
     unsigned int requests;
@@ -114,6 +120,7 @@ struct sdxi_cxt {
     struct sdxi_job job;
     struct sdxi_job *window; /* the other jobs, if it reorders */
     unsigned int window_len;
+    struct sdxi_channel *channel; /* of the link, while it has work there */
     struct sdxi_counters counters;
 
     /* The first fault, as the log's first two words. No fault: 0. */
@@ -122,6 +129,8 @@ struct sdxi_cxt {
     /* sched.c */
     enum sdxi_wait wait;
     struct sdxi_cxt *next_ready, *next_sleeper;
+    struct sdxi_queue *queue;
+    struct sdxi_cxt *prev_queued, *next_queued;
     uint64_t wake_at;
     bool ready, sleeping;
 };
@@ -160,7 +169,15 @@ struct sdxi_fn {
 
     uint32_t loaded;    /* contexts that are not SDXI_PHASE_OFF */
     uint32_t requested; /* contexts that have a request */
+    uint64_t settled;   /* how often that has come down to none */
     int64_t budget;     /* what is left of this turn, in bytes or their worth */
+
+    struct sdxi_fn_group *group;
+    struct sdxi_fn *next_member;
+    struct sdxi_link *link; /* that it serves */
+    bool abroad;            /* this turn has used an RKey */
+    bool evicted;           /* which may have changed since */
+    unsigned int refusals;  /* for the porter to log */
 
     struct sdxi_rules rules;
     struct sdxi_job *windows;   /* for each context, or NULL */
@@ -168,7 +185,7 @@ struct sdxi_fn {
     bool peeking;               /* strict mode is reading: a fault is none */
 
     struct sdxi_sched sched;
-    struct sdxi_cxt cxts[];
+    struct sdxi_cxt cxts[]; /* software's, then the porter (see rkeys.c) */
 };
 
 #define SDXI_NO_BUFFER (-1)
@@ -179,7 +196,30 @@ struct sdxi_ref {
     uint32_t pasid;
     enum sdxi_err_step step;
     int buffer;
+
+    /* Only for a place in another function. */
+    uint16_t sfunc, rkey;
+    struct sdxi_fn *via; /* NULL if it is beyond the link */
 };
+
+static inline bool sdxi_ref_is_far(const struct sdxi_ref *ref)
+{
+    return ref->sfunc && !ref->via;
+}
+
+/* The function that makes the access. */
+static inline struct sdxi_fn *sdxi_ref_fn(const struct sdxi_cxt *cxt,
+                                          const struct sdxi_ref *ref)
+{
+    return ref->via ?: cxt->fn;
+}
+
+static inline uint32_t sdxi_key_pasid(const struct sdxi_key_ent *key)
+{
+    return sdxi_from_le(16, key->flags) & SDXI_KEY_PV
+               ? SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key->pasid))
+               : SDXI_NO_PASID;
+}
 
 static inline uint64_t sdxi_min(uint64_t a, uint64_t b)
 {
@@ -214,7 +254,8 @@ sdxi_ref_table(const struct sdxi_fn *fn, uint64_t addr, enum sdxi_err_step step)
                          ? SDXI_GET(SDXI_CTL0_FN_PASID, ctl0)
                          : SDXI_NO_PASID;
 
-    return (struct sdxi_ref){addr, pasid, step, SDXI_NO_BUFFER};
+    return (struct sdxi_ref){
+        .addr = addr, .pasid = pasid, .step = step, .buffer = SDXI_NO_BUFFER};
 }
 
 /* A structure that is reached under the context's PASID. */
@@ -222,7 +263,10 @@ static inline struct sdxi_ref sdxi_ref_ring(const struct sdxi_layout *layout,
                                             uint64_t addr,
                                             enum sdxi_err_step step)
 {
-    return (struct sdxi_ref){addr, layout->pasid, step, SDXI_NO_BUFFER};
+    return (struct sdxi_ref){.addr = addr,
+                             .pasid = layout->pasid,
+                             .step = step,
+                             .buffer = SDXI_NO_BUFFER};
 }
 
 /* The job is between leaving the ring and its last effect. */
@@ -234,7 +278,13 @@ static inline bool sdxi_cxt_running(const struct sdxi_cxt *cxt)
 /* Some descriptor has left the ring and is yet to complete. */
 static inline bool sdxi_cxt_busy(const struct sdxi_cxt *cxt)
 {
-    return sdxi_cxt_running(cxt) || cxt->window_len;
+    return sdxi_cxt_running(cxt) || cxt->window_len || cxt->channel;
+}
+
+/* It serves the link's peer, whatever becomes of its own function. */
+static inline bool sdxi_cxt_is_server(const struct sdxi_cxt *cxt)
+{
+    return cxt->id > cxt->fn->config.contexts;
 }
 
 static inline enum sdxi_status sdxi_cxt_wait(struct sdxi_cxt *cxt,
@@ -267,13 +317,28 @@ void sdxi_regs_reset(struct sdxi_fn *fn);
 /* sched.c */
 void sdxi_sched_reset(struct sdxi_fn *fn);
 void sdxi_sched_ready(struct sdxi_cxt *cxt);
+void sdxi_sched_wake(struct sdxi_cxt *cxt);
 void sdxi_sched_wake_at(struct sdxi_cxt *cxt, uint64_t when);
 void sdxi_sched_collect(struct sdxi_fn *fn);
 struct sdxi_cxt *sdxi_sched_next(struct sdxi_fn *fn);
 bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt);
+void sdxi_queue_join(struct sdxi_queue *queue, struct sdxi_cxt *cxt);
+void sdxi_queue_leave(struct sdxi_cxt *cxt);
+void sdxi_queue_wake(struct sdxi_queue *queue);
+
+/* group.c */
+struct sdxi_fn *sdxi_group_find(const struct sdxi_fn_group *group,
+                                uint32_t sfunc);
+struct sdxi_fn *sdxi_group_find_vf(const struct sdxi_fn *pf, uint16_t number);
+void sdxi_group_probe(struct sdxi_fn *fn);
+enum sdxi_status sdxi_group_wait(struct sdxi_cxt *cxt, enum sdxi_wait reason);
+void sdxi_group_stir(struct sdxi_fn_group *group);
+void sdxi_group_evict(struct sdxi_fn *fn);
+bool sdxi_group_evicting(const struct sdxi_fn *fn);
+void sdxi_group_end_turn(struct sdxi_fn *fn);
 
 /* context.c */
-void sdxi_cxt_reset(struct sdxi_fn *fn, uint16_t id);
+void sdxi_cxt_reset(struct sdxi_fn *fn, uint32_t id);
 void sdxi_cxt_request(struct sdxi_cxt *cxt, unsigned int request);
 enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt);
@@ -292,10 +357,19 @@ enum sdxi_status sdxi_tables_walk(struct sdxi_cxt *cxt,
 /* keys.c */
 enum sdxi_status sdxi_key_buffer(struct sdxi_cxt *cxt, int buffer,
                                  uint64_t addr, struct sdxi_ref *ref);
-enum sdxi_status sdxi_key_vector(struct sdxi_cxt *cxt, uint16_t *vector);
+enum sdxi_status sdxi_key_interrupt(struct sdxi_cxt *cxt);
+
+/* rkeys.c */
+enum sdxi_status sdxi_rkey_buffer(struct sdxi_cxt *cxt, uint16_t requester,
+                                  struct sdxi_ref *ref);
+enum sdxi_status sdxi_rkey_interrupt(struct sdxi_cxt *cxt, uint16_t requester,
+                                     struct sdxi_ref ref);
+enum sdxi_status sdxi_porter_turn(struct sdxi_cxt *porter);
 
 /* ring.c */
 struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index);
+enum sdxi_status sdxi_ring_flag(struct sdxi_cxt *cxt);
+enum sdxi_status sdxi_ring_signal(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt);
 
 /* reorder.c */
@@ -333,8 +407,9 @@ enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                               struct sdxi_mapping *mapping);
 enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                                      size_t len, struct sdxi_mapping *mapping);
-void sdxi_mem_dirty(struct sdxi_fn *fn, const struct sdxi_mapping *mapping,
-                    size_t offset, size_t len);
+void sdxi_mem_dirty(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
+                    const struct sdxi_mapping *mapping, size_t offset,
+                    size_t len);
 enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                                    void *buf, size_t len, bool write);
 enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, struct sdxi_ref ref,

@@ -3,6 +3,7 @@
  * AKeys. None is cached: an operation reads its keys again in every slice, so a
  * changed key holds from the next turn on, well before any SYNC completes.
  */
+#include "link.h"
 #include "strict.h"
 
 static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
@@ -29,12 +30,20 @@ static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
                            field, index);
     if (fn->strict)
         sdxi_strict_key(cxt, index, key);
-    if (key->sfunc)
-        return sdxi_fail(cxt, SDXI_ERRV_DSC_BUF, SDXI_ERR_SUB_ACCESS, buffer,
-                         "AKey %u has tgt_sfunc %u: it must be 0, as this "
-                         "function has no RKeys",
-                         index, sdxi_from_le(16, key->sfunc));
     return SDXI_DONE;
+}
+
+static struct sdxi_ref ref_by_key(const struct sdxi_key_ent *key, int buffer,
+                                  uint64_t addr)
+{
+    return (struct sdxi_ref){
+        .addr = addr,
+        .pasid = key->sfunc ? SDXI_NO_PASID : sdxi_key_pasid(key),
+        .step = SDXI_ERRV_DSC_BUF,
+        .buffer = buffer,
+        .sfunc = sdxi_from_le(16, key->sfunc),
+        .rkey = sdxi_from_le(16, key->rkey),
+    };
 }
 
 /* Where the job's buffer 0 or 1, at this address, is to be found. */
@@ -46,14 +55,24 @@ enum sdxi_status sdxi_key_buffer(struct sdxi_cxt *cxt, int buffer,
     struct sdxi_key_ent key = {0};
     enum sdxi_status status = read_akey(cxt, buffer, index, &key);
 
-    *ref = (struct sdxi_ref){addr, SDXI_NO_PASID, SDXI_ERRV_DSC_BUF, buffer};
-    if (sdxi_from_le(16, key.flags) & SDXI_KEY_PV)
-        ref->pasid = SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key.pasid));
-    return status;
+    *ref = ref_by_key(&key, buffer, addr);
+    if (status || !ref->sfunc || sdxi_link_leads_to(cxt->fn, ref->sfunc))
+        return status;
+    return sdxi_rkey_buffer(cxt, cxt->fn->config.sfunc, ref);
 }
 
-enum sdxi_status sdxi_key_vector(struct sdxi_cxt *cxt, uint16_t *vector)
+static enum sdxi_status interrupt_target(struct sdxi_cxt *cxt,
+                                         struct sdxi_ref ref)
 {
+    if (sdxi_link_leads_to(cxt->fn, ref.sfunc))
+        return sdxi_link_interrupt(cxt, &ref);
+    return sdxi_rkey_interrupt(cxt, cxt->fn->config.sfunc, ref);
+}
+
+/* INTR. A vector of the function's own is raised after the completion. */
+enum sdxi_status sdxi_key_interrupt(struct sdxi_cxt *cxt)
+{
+    uint16_t *vector = &cxt->job.vector;
     unsigned int index = sdxi_from_le(16, cxt->job.desc.akey0);
     struct sdxi_key_ent key = {0};
     enum sdxi_status status = read_akey(cxt, SDXI_NO_BUFFER, index, &key);
@@ -61,6 +80,8 @@ enum sdxi_status sdxi_key_vector(struct sdxi_cxt *cxt, uint16_t *vector)
 
     if (status)
         return status;
+    if (key.sfunc)
+        return interrupt_target(cxt, ref_by_key(&key, SDXI_NO_BUFFER, 0));
     if (!(flags & SDXI_KEY_IV))
         return sdxi_reject(cxt, SDXI_ERRV_DSC_AKEY,
                            "akey0 names AKey %u, which has no vector (iv = 0)",
@@ -71,5 +92,6 @@ enum sdxi_status sdxi_key_vector(struct sdxi_cxt *cxt, uint16_t *vector)
                            "AKey %u has intr_num %u, past the %" PRIu32
                            " vectors",
                            index, *vector, cxt->fn->config.vectors);
+    cxt->job.interrupts = true;
     return SDXI_DONE;
 }

@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "internal.h"
+#include "link.h"
 
 static struct sdxi_access describe(const struct sdxi_cxt *cxt,
                                    struct sdxi_ref ref, size_t len,
@@ -17,6 +17,7 @@ static struct sdxi_access describe(const struct sdxi_cxt *cxt,
         .ahead = ahead,
         .pasid = ref.pasid,
         .cxt = cxt->id,
+        .origin = cxt->fn->host,
         .write = write,
     };
 }
@@ -25,15 +26,21 @@ static enum sdxi_status fault(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                               const struct sdxi_access *access)
 {
     char space[sizeof(" under PASID 4294967295")] = "";
+    char target[sizeof(" in tgt_sfunc 0xffff")] = "";
+    /* To the requester, a target that cannot read its RKey refuses. */
+    bool refused = ref.step == SDXI_ERRV_FN_RKEY;
 
     if (ref.pasid != SDXI_NO_PASID)
         snprintf(space, sizeof(space), " under PASID %" PRIu32, ref.pasid);
+    if (ref.sfunc)
+        snprintf(target, sizeof(target), " in tgt_sfunc 0x%x", ref.sfunc);
     return sdxi_fail(
-        cxt, ref.step,
-        access->untranslatable ? SDXI_ERR_SUB_TRANSLATION : SDXI_ERR_SUB_ACCESS,
-        ref.buffer, "cannot %s %s at 0x%" PRIx64 "%s: %s",
+        cxt, refused ? SDXI_ERRV_DSC_BUF : ref.step,
+        access->untranslatable && !refused ? SDXI_ERR_SUB_TRANSLATION
+                                           : SDXI_ERR_SUB_ACCESS,
+        ref.buffer, "cannot %s %s at 0x%" PRIx64 "%s%s: %s",
         access->write ? "write" : "read", sdxi_ref_name(ref), ref.addr, space,
-        access->why ? access->why : "the access failed");
+        target, access->why ? access->why : "the access failed");
 }
 
 /* Deals with any answer of the host but SDXI_DONE. */
@@ -44,6 +51,9 @@ static enum sdxi_status setback(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     if (cxt->fn->peeking)
         return status;
     if (status == SDXI_WAIT) {
+        /* The target may stop, or revoke its key, before the page comes. */
+        if (ref.via)
+            sdxi_group_wait(cxt, SDXI_WAIT_MEMORY);
         status = sdxi_cxt_await_memory(cxt);
         access->untranslatable = true;
         access->why = "a start or stop gave up waiting for the page";
@@ -55,9 +65,14 @@ static enum sdxi_status map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                             struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
-    struct sdxi_fn *fn = cxt->fn;
-    enum sdxi_status status =
-        fn->disturbed ? SDXI_AGAIN : fn->ops.map(fn->host, access, mapping);
+    struct sdxi_fn *fn = cxt->fn, *via = sdxi_ref_fn(cxt, &ref);
+    enum sdxi_status status;
+
+    if (fn->disturbed)
+        return SDXI_AGAIN;
+    if (sdxi_ref_is_far(&ref))
+        return sdxi_link_map(cxt, &ref, access, mapping);
+    status = via->ops.map(via->host, access, mapping);
 
     /* The registers that led to this address may have changed meanwhile. */
     if (fn->disturbed)
@@ -83,22 +98,30 @@ enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     return map(cxt, ref, &access, mapping);
 }
 
-void sdxi_mem_dirty(struct sdxi_fn *fn, const struct sdxi_mapping *mapping,
-                    size_t offset, size_t len)
+/* Beyond the link this sends the bytes, and ends the mapping. */
+void sdxi_mem_dirty(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
+                    const struct sdxi_mapping *mapping, size_t offset,
+                    size_t len)
 {
-    if (fn->ops.dirty)
-        fn->ops.dirty(fn->host, mapping, offset, len);
+    struct sdxi_fn *via = sdxi_ref_fn(cxt, ref);
+
+    if (sdxi_ref_is_far(ref))
+        sdxi_link_written(cxt, len);
+    else if (via->ops.dirty)
+        via->ops.dirty(via->host, mapping, offset, len);
 }
 
 enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
                                    void *buf, size_t len, bool write)
 {
-    struct sdxi_fn *fn = cxt->fn;
+    struct sdxi_fn *fn = cxt->fn, *via = sdxi_ref_fn(cxt, &ref);
     struct sdxi_access access = describe(cxt, ref, len, len, write);
-    enum sdxi_status status = fn->ops.transfer(fn->host, &access, buf);
+    enum sdxi_status status =
+        fn->disturbed ? SDXI_AGAIN : via->ops.transfer(via->host, &access, buf);
 
     /* What is done must be recorded, unless a reset leaves no record. */
-    if (fn->must_forget)
+    if ((fn->must_forget && !sdxi_cxt_is_server(cxt)) ||
+        (fn->disturbed && status == SDXI_WAIT))
         return SDXI_AGAIN;
     return status ? setback(cxt, ref, &access, status) : SDXI_DONE;
 }
@@ -140,7 +163,7 @@ enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt, struct sdxi_ref ref,
         return sdxi_mem_transfer(cxt, ref, buf, len, true);
 
     memcpy(mapping.ptr, buf, len);
-    sdxi_mem_dirty(cxt->fn, &mapping, 0, len);
+    sdxi_mem_dirty(cxt, &ref, &mapping, 0, len);
     return SDXI_DONE;
 }
 
@@ -169,6 +192,6 @@ enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     else
         atomic_store_explicit((_Atomic uint64_t *)to, bytes,
                               memory_order_release);
-    sdxi_mem_dirty(cxt->fn, &mapping, 0, size);
+    sdxi_mem_dirty(cxt, &ref, &mapping, 0, size);
     return SDXI_DONE;
 }

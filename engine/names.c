@@ -113,7 +113,7 @@ const char *sdxi_step_object(enum sdxi_err_step step)
 
 const char *sdxi_ref_name(struct sdxi_ref ref)
 {
-    if (ref.buffer == SDXI_NO_BUFFER)
+    if (ref.step != SDXI_ERRV_DSC_BUF || ref.buffer == SDXI_NO_BUFFER)
         return sdxi_step_object(ref.step);
     return ref.buffer ? "the addr1 buffer" : "the addr0 buffer";
 }

@@ -15,14 +15,6 @@ static enum sdxi_status check_group(struct sdxi_cxt *cxt, uint32_t bit,
         available & bit ? "CXT_L1_ENT.opb_000_enb" : "MMIO_CTL2.opb_000_avl");
 }
 
-static enum sdxi_status interrupt(struct sdxi_cxt *cxt)
-{
-    enum sdxi_status status = sdxi_key_vector(cxt, &cxt->job.vector);
-
-    cxt->job.interrupts = !status;
-    return status;
-}
-
 enum sdxi_status sdxi_op_execute(struct sdxi_cxt *cxt)
 {
     uint32_t opcode = sdxi_from_le(32, cxt->job.desc.opcode);
@@ -47,7 +39,7 @@ enum sdxi_status sdxi_op_execute(struct sdxi_cxt *cxt)
         return status ? status : sdxi_op_atomic(cxt, op);
     case SDXI_GRP_INTR:
         status = check_group(cxt, SDXI_OPB_INTR, "IntrGrp");
-        return status ? status : interrupt(cxt);
+        return status ? status : sdxi_key_interrupt(cxt);
     default:
         return sdxi_op_admin(cxt, op);
     }

@@ -12,6 +12,8 @@ _Static_assert(SDXI_ERRLOG_ENTRIES(MAX_ERR_CFG_SZ) ==
 static uint64_t cap0(const struct sdxi_config *config)
 {
     return SDXI_PUT(SDXI_CAP0_SFUNC, config->sfunc) |
+           SDXI_PUT(SDXI_CAP0_VF, config->vf_num != 0) |
+           SDXI_PUT(SDXI_CAP0_MAX_RKEY_SZ, config->max_rkey_sz) |
            SDXI_PUT(SDXI_CAP0_CS_CAP, SDXI_CS_CAP_BOTH) |
            SDXI_PUT(SDXI_CAP0_DB_STRIDE, config->db_stride) |
            SDXI_PUT(SDXI_CAP0_MAX_DS_RING_SZ, config->max_ds_ring_sz);
@@ -61,7 +63,7 @@ static uint64_t read_register(const struct sdxi_fn *fn, uint64_t offset)
     case SDXI_MMIO_CAP0:
         return cap0(&fn->config);
     case SDXI_MMIO_CAP1:
-        return cap1(&fn->config);
+        return cap1(&fn->config) | (fn->group ? SDXI_CAP1_RKEY_CAP : 0);
     case SDXI_MMIO_VERSION:
         return SDXI_PUT(SDXI_VERSION_MAJOR, 1);
     case SDXI_MMIO_CXT_L2:
@@ -111,11 +113,14 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
     switch (offset) {
     case SDXI_MMIO_CTL0:
         regs->ctl0 = value & SDXI_CTL0_WRITABLE;
+        sdxi_group_evict(fn);
         if (mask & SDXI_CTL0_FN_GSR)
             sdxi_fn_request(fn, SDXI_GET(SDXI_CTL0_FN_GSR, value));
         break;
     case SDXI_MMIO_GRP_ENUM:
         regs->grp_enum = value & SDXI_GRP_ENUM_PROBE;
+        if (value & SDXI_GRP_ENUM_BUSY)
+            sdxi_group_probe(fn);
         break;
     case SDXI_MMIO_CTL2:
         regs->ctl2 = clamp_ctl2(&fn->config, value);
@@ -124,7 +129,11 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         write_cxt_l2(fn, value);
         break;
     case SDXI_MMIO_RKEY:
-        regs->rkey = value & (SDXI_RKEY_EN | SDXI_RKEY_SZ | SDXI_RKEY_PTR);
+        regs->rkey = (value & (SDXI_RKEY_EN | SDXI_RKEY_PTR)) |
+                     clamp(SDXI_RKEY_SZ, value, fn->config.max_rkey_sz);
+        sdxi_group_evict(fn);
+        if (fn->strict)
+            sdxi_strict_forget_rkeys(fn);
         break;
     case SDXI_MMIO_ERR_CTL:
         regs->err_ctl = value & SDXI_ERR_CTL_INTR_EN;

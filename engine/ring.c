@@ -4,6 +4,7 @@
  * window (see reorder.c), descriptors run one at a time and in order, which
  * satisfies the fence and sequential flags.
  */
+#include "link.h"
 #include "strict.h"
 
 struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index)
@@ -85,6 +86,8 @@ static enum sdxi_status fetch(struct sdxi_cxt *cxt)
         sdxi_strict_of(cxt)->idle = false;
     if (cxt->fn->rules.count && sdxi_inject_holds(cxt))
         return sdxi_cxt_wait(cxt, SDXI_WAIT_HOLD);
+    if (cxt->channel && !sdxi_link_admits(cxt))
+        return sdxi_cxt_wait(cxt, SDXI_WAIT_PEER);
     return SDXI_DONE;
 }
 
@@ -140,7 +143,7 @@ static enum sdxi_status update_block(struct sdxi_cxt *cxt, size_t offset,
         cxt, sdxi_ref_ring(&cxt->layout, addr, SDXI_ERRV_DSC_CSB), rmw, &old);
 }
 
-static enum sdxi_status flag(struct sdxi_cxt *cxt)
+enum sdxi_status sdxi_ring_flag(struct sdxi_cxt *cxt)
 {
     if (!cxt->job.incomplete)
         return SDXI_DONE;
@@ -148,8 +151,17 @@ static enum sdxi_status flag(struct sdxi_cxt *cxt)
                         (struct sdxi_rmw){SDXI_OP_OR, 4, SDXI_CST_ER, 0});
 }
 
+static enum sdxi_status flag(struct sdxi_cxt *cxt)
+{
+    if (!cxt->channel)
+        return sdxi_ring_flag(cxt);
+    sdxi_link_post(cxt);
+    cxt->job.desc.csb_ptr = sdxi_to_le(64, SDXI_DSC_NP);
+    return SDXI_DONE;
+}
+
 /* The simple mode subtracts too: some software waits for "not 0" in it. */
-static enum sdxi_status complete(struct sdxi_cxt *cxt)
+enum sdxi_status sdxi_ring_signal(struct sdxi_cxt *cxt)
 {
     return update_block(cxt, offsetof(struct sdxi_cst_blk, signal),
                         (struct sdxi_rmw){SDXI_OP_USUB, 8, 1, 0});
@@ -168,7 +180,7 @@ static enum sdxi_status step_in_order(struct sdxi_cxt *cxt)
     static enum sdxi_status (*const steps[])(struct sdxi_cxt *) = {
         [SDXI_PHASE_FETCH] = fetch,     [SDXI_PHASE_CONSUME] = consume,
         [SDXI_PHASE_EXECUTE] = execute, [SDXI_PHASE_ADVANCE] = advance,
-        [SDXI_PHASE_FLAG] = flag,       [SDXI_PHASE_SIGNAL] = complete,
+        [SDXI_PHASE_FLAG] = flag,       [SDXI_PHASE_SIGNAL] = sdxi_ring_signal,
         [SDXI_PHASE_NOTIFY] = notify,
     };
     enum sdxi_status status = steps[cxt->phase](cxt);
@@ -214,7 +226,7 @@ static enum sdxi_status step_out_of_order(struct sdxi_cxt *cxt)
     status = step_in_order(cxt);
     if (sdxi_not_yet(status)) {
         /* Another job may overtake one that used up the turn, or is delayed. */
-        if (phase == SDXI_PHASE_EXECUTE &&
+        if (phase == SDXI_PHASE_EXECUTE && !cxt->channel &&
             (cxt->fn->budget <= 0 ||
              (status == SDXI_WAIT && cxt->wait == SDXI_WAIT_DELAY)))
             sdxi_reorder_stash(cxt);
@@ -228,7 +240,23 @@ static enum sdxi_status step_out_of_order(struct sdxi_cxt *cxt)
     return status;
 }
 
+/* While earlier jobs await the peer, the context may go on with the next. */
+static enum sdxi_status fetch_past_link(struct sdxi_cxt *cxt)
+{
+    if (!cxt->error && !cxt->stop && !cxt->window) {
+        enum sdxi_status status = step_in_order(cxt);
+
+        if (status != SDXI_WAIT || cxt->wait == SDXI_WAIT_MEMORY)
+            return status;
+    }
+    return sdxi_link_wait(cxt);
+}
+
 enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt)
 {
+    if (cxt->channel && sdxi_link_has_answer(cxt))
+        return sdxi_link_retire(cxt);
+    if (cxt->channel && cxt->phase == SDXI_PHASE_FETCH)
+        return fetch_past_link(cxt);
     return cxt->window ? step_out_of_order(cxt) : step_in_order(cxt);
 }

@@ -3,12 +3,15 @@
  * Who runs next: doorbells, timers and a round-robin queue. The cost follows
  * the contexts that have work. A needless turn does no harm.
  */
-#include "internal.h"
+#include "link.h"
 
 void sdxi_sched_reset(struct sdxi_fn *fn)
 {
     struct sdxi_sched *sched = &fn->sched;
 
+    /* Those that serve the link are not reset with the rest. */
+    while (sched->head)
+        sdxi_sched_next(fn);
     /* The doorbells stay: the function may have been activated again. */
     sched->head = sched->tail = sched->sleepers = NULL;
     sched->deadline = SDXI_NEVER;
@@ -27,6 +30,51 @@ void sdxi_sched_ready(struct sdxi_cxt *cxt)
     else
         sched->head = cxt;
     sched->tail = cxt;
+}
+
+/* The same, from another function's turn or from none. */
+void sdxi_sched_wake(struct sdxi_cxt *cxt)
+{
+    struct sdxi_fn *fn = cxt->fn;
+
+    if (cxt->ready)
+        return;
+    sdxi_sched_ready(cxt);
+    if (fn->ops.kick)
+        fn->ops.kick(fn->host);
+}
+
+/* A context is in one queue at most, and keeps its place if it joins again. */
+void sdxi_queue_join(struct sdxi_queue *queue, struct sdxi_cxt *cxt)
+{
+    if (cxt->queue == queue)
+        return;
+    sdxi_queue_leave(cxt);
+    cxt->queue = queue;
+    cxt->prev_queued = queue->tail;
+    cxt->next_queued = NULL;
+    *(queue->tail ? &queue->tail->next_queued : &queue->head) = cxt;
+    queue->tail = cxt;
+}
+
+void sdxi_queue_leave(struct sdxi_cxt *cxt)
+{
+    struct sdxi_cxt *prev = cxt->prev_queued, *next = cxt->next_queued;
+    struct sdxi_queue *queue = cxt->queue;
+
+    if (!queue)
+        return;
+    *(prev ? &prev->next_queued : &queue->head) = next;
+    *(next ? &next->prev_queued : &queue->tail) = prev;
+    cxt->queue = NULL;
+}
+
+void sdxi_queue_wake(struct sdxi_queue *queue)
+{
+    for (struct sdxi_cxt *cxt; (cxt = queue->head);) {
+        sdxi_queue_leave(cxt);
+        sdxi_sched_wake(cxt);
+    }
 }
 
 struct sdxi_cxt *sdxi_sched_next(struct sdxi_fn *fn)
@@ -130,10 +178,12 @@ bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt)
            atomic_load(&sched->rung[cxt->id / 64]) & SDXI_BIT(cxt->id % 64);
 }
 
-void sdxi_fn_wake(struct sdxi_fn *fn, uint16_t cxt)
+void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t cxt)
 {
-    if (cxt < fn->config.contexts)
+    if (cxt <= fn->config.contexts)
         sdxi_sched_ready(&fn->cxts[cxt]);
+    else if (fn->link)
+        sdxi_link_wake_servers(fn->link);
 }
 
 uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn)

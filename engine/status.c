@@ -11,6 +11,9 @@ static const char *waiting_for(const struct sdxi_cxt *cxt)
         [SDXI_WAIT_CONTEXTS] = "other contexts to start or stop",
         [SDXI_WAIT_HOLD] = "the end of an injected hold",
         [SDXI_WAIT_DELAY] = "the end of an injected delay",
+        [SDXI_WAIT_REQUESTERS] = "other functions to let go of an RKey",
+        [SDXI_WAIT_CHANNEL] = "a free channel of the link",
+        [SDXI_WAIT_PEER] = "the peer",
     };
 
     if (cxt->ready)

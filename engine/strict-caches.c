@@ -74,28 +74,61 @@ void sdxi_strict_layout(struct sdxi_cxt *cxt)
               reached == SDXI_WALK_FOUND ? "changed" : "became invalid");
 }
 
-/* A descriptor is about to use this valid key. */
+/*
+ * Remembers a valid key that is about to be used. Returns whether it is new,
+ * and says in *lapse what software left out if it replaces one that was in use.
+ */
+static bool cache_key(struct sdxi_strict *strict, unsigned int index,
+                      const struct sdxi_key_ent *entry, bool under_way,
+                      const char **lapse)
+{
+    struct sdxi_cached_key *cached = &strict->keys[index % SDXI_STRICT_KEYS];
+
+    if (!cached->valid || cached->index != index)
+        *lapse = NULL;
+    /* A change may overtake work that is under way. */
+    else if (under_way || memcmp(&cached->entry, entry, sizeof(*entry)) == 0)
+        return false;
+    else if (cached->updated)
+        *lapse = "an update but no SYNC";
+    *cached = (struct sdxi_cached_key){*entry, index, true, false};
+    return true;
+}
+
+#define KEY_CHANGED                                                        \
+    "Key %u changed after its first use, with %s: the function may still " \
+    "use the old entry"
+
 void sdxi_strict_key(struct sdxi_cxt *cxt, unsigned int index,
                      const struct sdxi_key_ent *entry)
 {
-    struct sdxi_cached_key *cached =
-        &sdxi_strict_of(cxt)->keys[index % SDXI_STRICT_KEYS];
+    const char *lapse = "no AKEY_UPD and SYNC";
 
-    if (cached->valid && cached->index == index) {
-        if (memcmp(&cached->entry, entry, sizeof(*entry)) == 0)
-            return;
-        /* A change may overtake work that is under way. */
-        if (cxt->job.offset)
-            return;
-        sdxi_warn(cxt, true,
-                  "AKey %u changed after its first use, with %s: the function "
-                  "may still use the old entry",
-                  index,
-                  cached->updated ? "an update but no SYNC"
-                                  : "no AKEY_UPD and SYNC");
-    }
+    if (!cache_key(sdxi_strict_of(cxt), index, entry, cxt->job.offset, &lapse))
+        return;
+    if (lapse)
+        sdxi_warn(cxt, true, "A" KEY_CHANGED, index, lapse);
     sdxi_strict_reserved(cxt, SDXI_ERRV_DSC_AKEY, entry);
-    *cached = (struct sdxi_cached_key){*entry, index, true, false};
+}
+
+/* A function's RKeys are kept as its porter's keys. */
+static struct sdxi_strict *rkeys_of(const struct sdxi_fn *fn)
+{
+    return &fn->strict[fn->config.contexts];
+}
+
+void sdxi_strict_rkey(struct sdxi_fn *target, unsigned int index,
+                      const struct sdxi_key_ent *entry, bool under_way)
+{
+    const char *lapse = "no RKEY_UPD and SYNC";
+
+    if (cache_key(rkeys_of(target), index, entry, under_way, &lapse) && lapse)
+        sdxi_report(target, "strict: R" KEY_CHANGED, index, lapse);
+}
+
+void sdxi_strict_forget_rkeys(struct sdxi_fn *fn)
+{
+    memset(rkeys_of(fn)->keys, 0, sizeof(rkeys_of(fn)->keys));
 }
 
 static void update_keys(struct sdxi_strict *strict, struct sdxi_span keys)
@@ -114,10 +147,10 @@ static void synchronize(struct sdxi_strict *strict)
             strict->keys[i].valid = false;
 }
 
-static void start_one(struct sdxi_cxt *admin, uint32_t id)
+static void start_one(struct sdxi_cxt *admin, struct sdxi_fn *fn, uint32_t id)
 {
-    if (id <= sdxi_max_cxt(admin->fn))
-        admin->fn->strict[id].named = true;
+    if (id <= sdxi_max_cxt(fn))
+        fn->strict[id].named = true;
     else
         sdxi_warn(admin, true,
                   "it does nothing: context %" PRIu32
@@ -125,10 +158,10 @@ static void start_one(struct sdxi_cxt *admin, uint32_t id)
                   id);
 }
 
-/* An admin operation begins. Beginning it again does no harm. */
-void sdxi_strict_admin(struct sdxi_cxt *admin, enum sdxi_op op)
+/* An admin operation begins. */
+void sdxi_strict_admin(struct sdxi_cxt *admin, struct sdxi_fn *subject,
+                       enum sdxi_op op)
 {
-    struct sdxi_fn *fn = admin->fn;
     const struct sdxi_desc *desc = &admin->job.desc;
     /* The level of an update, or the filter of a SYNC. */
     unsigned int kind = SDXI_GET(SDXI_ADMIN_FLT, sdxi_from_le(32, desc->param));
@@ -138,22 +171,26 @@ void sdxi_strict_admin(struct sdxi_cxt *admin, enum sdxi_op op)
 
     if (op == SDXI_OP_FN_UPD || (op == SDXI_OP_SYNC && kind == SDXI_SYNC_FN))
         cxts = (struct sdxi_span){0, UINT16_MAX};
-    if (op == SDXI_OP_AKEY_UPD)
+    if (op == SDXI_OP_AKEY_UPD || op == SDXI_OP_RKEY_UPD)
         keys = (struct sdxi_span){sdxi_from_le(16, desc->key_start),
                                   sdxi_from_le(16, desc->key_end)};
     if (op == SDXI_OP_CXT_START_NM && cxts.first == cxts.last)
-        start_one(admin, cxts.first);
+        start_one(admin, subject, cxts.first);
+    if (op == SDXI_OP_RKEY_UPD || op == SDXI_OP_FN_UPD)
+        update_keys(rkeys_of(subject), keys);
+    if (op == SDXI_OP_SYNC && kind >= SDXI_SYNC_RKEY)
+        synchronize(rkeys_of(subject));
 
-    for (uint32_t id = cxts.first; id <= cxts.last && id < fn->config.contexts;
-         id++) {
-        fn->budget -= SDXI_VISIT_COST;
-        if (fn->cxts[id].phase == SDXI_PHASE_OFF)
+    for (uint32_t id = cxts.first;
+         id <= cxts.last && id < subject->config.contexts; id++) {
+        admin->fn->budget -= SDXI_VISIT_COST;
+        if (subject->cxts[id].phase == SDXI_PHASE_OFF)
             continue;
         if (op == SDXI_OP_AKEY_UPD || op == SDXI_OP_FN_UPD ||
             (op == SDXI_OP_CXT_UPD && kind != SDXI_UPD_CTL))
-            update_keys(&fn->strict[id], keys);
+            update_keys(&subject->strict[id], keys);
         else if (op == SDXI_OP_SYNC && kind != SDXI_SYNC_STOP &&
                  kind != SDXI_SYNC_RKEY)
-            synchronize(&fn->strict[id]);
+            synchronize(&subject->strict[id]);
     }
 }

@@ -99,8 +99,13 @@ void sdxi_strict_reserved(struct sdxi_cxt *cxt, enum sdxi_err_step object,
 void sdxi_strict_overlap(struct sdxi_cxt *cxt, struct sdxi_ref a,
                          uint64_t a_size, struct sdxi_ref b, uint64_t b_size)
 {
-    if (a.pasid == b.pasid &&
-        (a.addr - b.addr < b_size || b.addr - a.addr < a_size))
+    /* Beyond the link, only the same RKey is known to be the same space. */
+    bool same_space = sdxi_ref_is_far(&a) || sdxi_ref_is_far(&b)
+                          ? a.sfunc == b.sfunc && a.rkey == b.rkey
+                          : sdxi_ref_fn(cxt, &a) == sdxi_ref_fn(cxt, &b) &&
+                                a.pasid == b.pasid;
+
+    if (same_space && (a.addr - b.addr < b_size || b.addr - a.addr < a_size))
         sdxi_warn(cxt, true,
                   "%s at 0x%" PRIx64 " and %s at 0x%" PRIx64
                   " overlap: the result is undefined",

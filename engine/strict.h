@@ -56,7 +56,11 @@ void sdxi_strict_load(struct sdxi_cxt *cxt, const struct sdxi_layout *layout);
 void sdxi_strict_layout(struct sdxi_cxt *cxt);
 void sdxi_strict_key(struct sdxi_cxt *cxt, unsigned int index,
                      const struct sdxi_key_ent *entry);
-void sdxi_strict_admin(struct sdxi_cxt *admin, enum sdxi_op op);
+void sdxi_strict_rkey(struct sdxi_fn *target, unsigned int index,
+                      const struct sdxi_key_ent *entry, bool under_way);
+void sdxi_strict_forget_rkeys(struct sdxi_fn *fn);
+void sdxi_strict_admin(struct sdxi_cxt *admin, struct sdxi_fn *subject,
+                       enum sdxi_op op);
 
 /* strict-ring.c */
 void sdxi_strict_rung(struct sdxi_cxt *cxt);

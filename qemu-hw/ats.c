@@ -1,7 +1,7 @@
 /*
  * SDXI function: translation by PASID, and its cache
  *
- * The cache changes only under both the BQL and the device's lock, so either
+ * The cache changes only under both the BQL and the group's lock, so either
  * will do for reading it. Under the BQL no invalidation can slip in between a
  * translation and its entry in the cache, and under the lock none can return
  * while the worker still uses the page.
@@ -84,7 +84,7 @@ static void sdxi_space_invalidate(IOMMUNotifier *notifier, IOMMUTLBEntry *range)
     sdxi_lock(s);
     s->ats.tables -= g_hash_table_foreach_remove(space->tables,
                                                  sdxi_table_invalidate, range);
-    s->generation++;
+    sdxi_mappings_changed(s);
     sdxi_unlock(s);
 }
 
@@ -306,7 +306,7 @@ void sdxi_ats_reset(SdxiState *s)
 
     sdxi_lock(s);
     s->ats = (SdxiAts) { .spaces = sdxi_spaces_new() };
-    s->generation++;
+    sdxi_mappings_changed(s);
     sdxi_unlock(s);
     sdxi_pri_reset(s);
 }

@@ -32,8 +32,6 @@
 #define SDXI_PORT_ATOMICS \
     (PCI_EXP_DEVCAP2_ATOMIC_COMP32 | PCI_EXP_DEVCAP2_ATOMIC_COMP64)
 
-static QLIST_HEAD(, SdxiState) sdxi_functions;
-
 static uint64_t sdxi_now(void *host)
 {
     return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
@@ -45,7 +43,9 @@ static const struct sdxi_host_ops sdxi_host_ops = {
     .interrupt = sdxi_dma_interrupt,
     .now = sdxi_now,
     .dirty = sdxi_ram_dirty,
+    .move = sdxi_worker_move,
     .abandon = sdxi_pri_abandon,
+    .kick = sdxi_worker_kick,
     .report = sdxi_log_report,
     .trace_fn_state = sdxi_log_fn_state,
     .trace_cxt_state = sdxi_log_cxt_state,
@@ -154,7 +154,7 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
     sdxi_lock(s);
     if (s->no_dma != sdxi_why_no_dma(pdev)) {
         s->no_dma = sdxi_why_no_dma(pdev);
-        s->generation++;
+        sdxi_mappings_changed(s);
     }
     sdxi_unlock(s);
 
@@ -277,18 +277,6 @@ static bool sdxi_init_bars(SdxiState *s, Error **errp)
     return true;
 }
 
-static bool sdxi_sfunc_taken(uint16_t sfunc)
-{
-    SdxiState *s;
-
-    QLIST_FOREACH(s, &sdxi_functions, next) {
-        if (s->sfunc == sfunc) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void sdxi_realize(PCIDevice *pdev, Error **errp)
 {
     SdxiState *s = SDXI(pdev);
@@ -298,10 +286,11 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     memset(pdev->wmask + PCI_CONFIG_HEADER_SIZE, 0,
            pci_config_size(pdev) - PCI_CONFIG_HEADER_SIZE);
 
-    do {
-        s->sfunc++;
-    } while (sdxi_sfunc_taken(s->sfunc));
     s->name = g_strdup(DEVICE(s)->id ?: TYPE_SDXI);
+    s->sfuncs = 1;
+    if (!sdxi_group_init(s, errp)) {
+        return;
+    }
 
     config = sdxi_properties_config(s);
     s->fn = sdxi_fn_new(&config, &sdxi_host_ops, s);
@@ -312,7 +301,8 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     if (!sdxi_debug_realize(s, errp) || !sdxi_init_bars(s, errp)) {
         return;
     }
-    if (!sdxi_worker_init(s, errp)) {
+    if (!sdxi_socket_check(s, errp) || !sdxi_worker_init(s, errp)) {
+        sdxi_socket_exit(s);
         msix_uninit(pdev, &s->registers, &s->registers);
         return;
     }
@@ -324,15 +314,17 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     sdxi_ram_init(&s->memory, s, &address_space_memory);
     s->no_dma = sdxi_why_no_dma(pdev);
     s->warn_of_atomics = !sdxi_vcpus_are_atomic();
-    QLIST_INSERT_HEAD(&sdxi_functions, s, next);
+    sdxi_group_join(s);
+    sdxi_socket_init(s);
 }
 
 static void sdxi_exit(PCIDevice *pdev)
 {
     SdxiState *s = SDXI(pdev);
 
-    QLIST_REMOVE(s, next);
+    sdxi_socket_exit(s);
     sdxi_worker_exit(s);
+    sdxi_group_leave(s);
     sdxi_ats_reset(s);
     sdxi_pri_exit(s);
     sdxi_ram_exit(&s->bus);
@@ -346,7 +338,7 @@ static void sdxi_exit(PCIDevice *pdev)
 
 static void sdxi_instance_init(Object *obj)
 {
-    qemu_mutex_init(&SDXI(obj)->lock);
+    qemu_mutex_init(&SDXI(obj)->copying);
 }
 
 /* What a doorbell or the worker may still reach after sdxi_exit(). */
@@ -357,10 +349,10 @@ static void sdxi_instance_finalize(Object *obj)
     sdxi_worker_finalize(s);
     sdxi_ats_finalize(s);
     sdxi_pri_finalize(s);
-    sdxi_fn_free(s->fn);
+    sdxi_group_finalize(s);
     g_free(s->name);
     g_free(s->inject);
-    qemu_mutex_destroy(&s->lock);
+    qemu_mutex_destroy(&s->copying);
 }
 
 static const VMStateDescription sdxi_vmstate = {

@@ -70,7 +70,10 @@ static enum sdxi_status sdxi_iommu_translate(SdxiState *s, void *opaque)
 
 static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
 {
-    unsigned generation = s->generation;
+    SdxiState *origin = t->access->origin;
+    unsigned *generation = sdxi_fn_abroad(origin->fn) ? &s->group->generation
+                                                      : &s->generation;
+    unsigned before = *generation;
     enum sdxi_status status;
 
     if (t->access->pasid == SDXI_NO_PASID) {
@@ -80,7 +83,7 @@ static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
     }
 
     /* If the lock was dropped, the engine's other mapping may be stale. */
-    if (!status && (s->generation != generation || !s->worker.running)) {
+    if (!status && (*generation != before || !s->worker.running)) {
         return SDXI_AGAIN;
     }
     return status;

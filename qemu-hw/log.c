@@ -1,7 +1,7 @@
 /*
  * SDXI function: guest errors and trace events
  *
- * All but sdxi_log_guest_error() is called with the device's lock held.
+ * All but sdxi_log_guest_error() is called with the group's lock held.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

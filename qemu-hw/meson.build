@@ -6,6 +6,8 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'debug.c',
   'device.c',
   'dma.c',
+  'group.c',
+  'link.c',
   'log.c',
   'pri.c',
   'properties.c',

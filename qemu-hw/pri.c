@@ -5,7 +5,10 @@
  * in one group, and waits alone. A response says only "try again", or that some
  * page of the group was refused: then the first is asked for by itself.
  *
- * SdxiPri is guarded by the device's lock. Requests and responses also hold the
+ * For an access by RKey, the target asks, while the fault stays on record with
+ * the origin, which has the context.
+ *
+ * SdxiPri is guarded by the group's lock. Requests and responses also hold the
  * BQL, so no response overtakes the rest of its group.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -27,14 +30,24 @@ static uint64_t sdxi_page_of(const struct sdxi_access *access)
     return QEMU_ALIGN_DOWN(access->addr, SDXI_PAGE_SIZE);
 }
 
-static bool sdxi_fault_matches(const SdxiPageFault *fault,
-                               const struct sdxi_access *access)
+static unsigned sdxi_pri_contexts(SdxiState *s)
 {
-    return fault->rounds && fault->addr == sdxi_page_of(access) &&
-           fault->pasid == access->pasid;
+    return s->params.contexts + SDXI_OWN_CONTEXTS;
 }
 
-void sdxi_pri_abandon(void *host, uint16_t cxt)
+static SdxiPageFault *sdxi_fault_of(const struct sdxi_access *access)
+{
+    return &((SdxiState *)access->origin)->pri.faults[access->cxt];
+}
+
+static bool sdxi_fault_matches(SdxiState *s, const SdxiPageFault *fault,
+                               const struct sdxi_access *access)
+{
+    return fault->rounds && fault->via == s &&
+           fault->addr == sdxi_page_of(access) && fault->pasid == access->pasid;
+}
+
+void sdxi_pri_abandon(void *host, uint32_t cxt)
 {
     SdxiState *s = host;
 
@@ -43,11 +56,11 @@ void sdxi_pri_abandon(void *host, uint16_t cxt)
 
 void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access)
 {
-    SdxiPageFault *fault = &s->pri.faults[access->cxt];
+    SdxiPageFault *fault = sdxi_fault_of(access);
 
     /* To have read the page does not help a write that waits for it. */
-    if (sdxi_fault_matches(fault, access) && access->write >= fault->write) {
-        sdxi_pri_abandon(s, access->cxt);
+    if (sdxi_fault_matches(s, fault, access) && access->write >= fault->write) {
+        sdxi_pri_abandon(access->origin, access->cxt);
     }
 }
 
@@ -63,11 +76,12 @@ static void sdxi_pri_update_status(SdxiState *s)
     }
 }
 
-static void sdxi_group_end(SdxiState *s, SdxiPageGroup *group, bool refused)
+static void sdxi_prg_end(SdxiState *s, SdxiPageGroup *group, bool refused)
 {
-    SdxiPageFault *fault = &s->pri.faults[group->cxt];
+    SdxiPageFault *fault =
+        group->origin ? &group->origin->pri.faults[group->cxt] : NULL;
 
-    if (fault->group == group) {
+    if (fault && fault->group == group) {
         fault->group = NULL;
         fault->refused = refused ? group->pages : 0;
     }
@@ -75,8 +89,18 @@ static void sdxi_group_end(SdxiState *s, SdxiPageGroup *group, bool refused)
     group->pages = 0;
 }
 
+/* Ends it, and has its context try again. */
+static void sdxi_prg_answer(SdxiState *s, SdxiPageGroup *group, bool refused)
+{
+    sdxi_prg_end(s, group, refused);
+    if (group->origin) {
+        sdxi_fn_wake(group->origin->fn, group->cxt);
+        sdxi_worker_kick(group->origin);
+    }
+}
+
 /* In rotation, so that a stale response is unlikely to find a new group. */
-static SdxiPageGroup *sdxi_group_find_free(SdxiPri *pri)
+static SdxiPageGroup *sdxi_prg_find_free(SdxiPri *pri)
 {
     for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
         SdxiPageGroup *group = &pri->groups[pri->next_group];
@@ -93,13 +117,15 @@ static SdxiPageGroup *sdxi_group_find_free(SdxiPri *pri)
  * Takes a group, and cuts *pages down to its size. A group gets a part of the
  * credits that are left, so that slow pages cannot easily use them all up.
  */
-static SdxiPageGroup *sdxi_group_begin(SdxiState *s, SdxiPageFault *fault,
-                                       uint16_t cxt, uint64_t *pages)
+static SdxiPageGroup *sdxi_prg_begin(SdxiState *s,
+                                     const struct sdxi_access *access,
+                                     uint64_t *pages)
 {
+    SdxiPageFault *fault = sdxi_fault_of(access);
     SdxiPri *pri = &s->pri;
     unsigned credits = MIN(pcie_pri_get_req_alloc(PCI_DEVICE(s)),
                            SDXI_PRI_CAPACITY);
-    SdxiPageGroup *group = sdxi_group_find_free(pri);
+    SdxiPageGroup *group = sdxi_prg_find_free(pri);
     unsigned room;
 
     if (!group || credits <= pri->outstanding) {
@@ -110,14 +136,19 @@ static SdxiPageGroup *sdxi_group_begin(SdxiState *s, SdxiPageFault *fault,
         *pages &= ~pow2floor(*pages);
     }
 
-    *group = (SdxiPageGroup) { fault->pasid, cxt, ctpop64(*pages) };
+    *group = (SdxiPageGroup) {
+        .pasid = access->pasid,
+        .origin = access->origin,
+        .cxt = access->cxt,
+        .pages = ctpop64(*pages),
+    };
     pri->outstanding += group->pages;
     fault->group = group;
     return group;
 }
 
-static int sdxi_group_send(SdxiState *s, SdxiPageGroup *group,
-                           const struct sdxi_access *access, uint64_t pages)
+static int sdxi_prg_send(SdxiState *s, SdxiPageGroup *group,
+                         const struct sdxi_access *access, uint64_t pages)
 {
     unsigned index = group - s->pri.groups;
     uint64_t first = sdxi_page_of(access);
@@ -136,9 +167,11 @@ static int sdxi_group_send(SdxiState *s, SdxiPageGroup *group,
     return ret;
 }
 
-static enum sdxi_status sdxi_pri_starve(SdxiState *s, uint16_t cxt)
+static enum sdxi_status sdxi_pri_starve(const struct sdxi_access *access)
 {
-    set_bit(cxt, s->pri.starved);
+    SdxiState *s = access->origin;
+
+    set_bit(access->cxt, s->pri.starved);
     timer_mod_anticipate(s->pri.timer, qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) +
                                        SDXI_PRI_RETRY_MS);
     return SDXI_WAIT;
@@ -147,7 +180,7 @@ static enum sdxi_status sdxi_pri_starve(SdxiState *s, uint16_t cxt)
 static void sdxi_pri_retry(void *opaque)
 {
     SdxiState *s = opaque;
-    unsigned long count = s->params.contexts;
+    unsigned long count = sdxi_pri_contexts(s);
 
     sdxi_lock(s);
     for (unsigned long cxt = find_first_bit(s->pri.starved, count); cxt < count;
@@ -159,23 +192,25 @@ static void sdxi_pri_retry(void *opaque)
     sdxi_worker_kick(s);
 }
 
-static enum sdxi_status sdxi_pri_give_up(SdxiState *s,
-                                         struct sdxi_access *access,
+static enum sdxi_status sdxi_pri_give_up(struct sdxi_access *access,
                                          const char *why)
 {
-    sdxi_pri_abandon(s, access->cxt);
+    sdxi_pri_abandon(access->origin, access->cxt);
     return sdxi_untranslatable(access, why);
 }
 
 static enum sdxi_status sdxi_pri_ask(SdxiState *s, struct sdxi_access *access,
                                      uint64_t missing)
 {
-    SdxiPageFault *fault = &s->pri.faults[access->cxt];
+    SdxiState *origin = access->origin;
+    SdxiPageFault *fault = sdxi_fault_of(access);
     SdxiPageGroup *group;
     int ret;
 
-    if (!sdxi_fault_matches(fault, access) || fault->write != access->write) {
+    if (!sdxi_fault_matches(s, fault, access) ||
+        fault->write != access->write) {
         *fault = (SdxiPageFault) {
+            .via = s,
             .addr = sdxi_page_of(access),
             .pasid = access->pasid,
             .write = access->write,
@@ -185,33 +220,33 @@ static enum sdxi_status sdxi_pri_ask(SdxiState *s, struct sdxi_access *access,
         return SDXI_WAIT;
     }
     if (fault->refused == 1) {
-        return sdxi_pri_give_up(s, access, "the page request was refused");
+        return sdxi_pri_give_up(access, "the page request was refused");
     }
     if (fault->rounds == SDXI_PRI_MAX_ROUNDS) {
-        return sdxi_pri_give_up(s, access, "the page is granted time and "
-                                           "again, but has no translation");
+        return sdxi_pri_give_up(access, "the page is granted time and "
+                                        "again, but has no translation");
     }
 
-    group = sdxi_group_begin(s, fault, access->cxt, &missing);
+    group = sdxi_prg_begin(s, access, &missing);
     if (!group) {
-        return sdxi_pri_starve(s, access->cxt);
+        return sdxi_pri_starve(access);
     }
     fault->rounds++;
 
     /* The IOMMU's queue is wherever the guest says, our own BARs included. */
     sdxi_unlock(s);
-    ret = sdxi_group_send(s, group, access, missing);
+    ret = sdxi_prg_send(s, group, access, missing);
     sdxi_lock(s);
-    if (!ret || !s->worker.running) {
+    if (!ret || !s->worker.running || !origin->worker.running) {
         return SDXI_WAIT;
     }
 
-    sdxi_group_end(s, group, false);
+    sdxi_prg_end(s, group, false);
     if (ret == -ENOSPC) {
-        return sdxi_pri_starve(s, access->cxt);
+        return sdxi_pri_starve(access);
     }
-    return sdxi_pri_give_up(s, access, "the page is missing, and the IOMMU "
-                                       "takes no request for it");
+    return sdxi_pri_give_up(access, "the page is missing, and the IOMMU "
+                                    "takes no request for it");
 }
 
 /*
@@ -243,12 +278,10 @@ void sdxi_pri_response(SdxiState *s, uint32_t pasid,
     trace_sdxi_pri_response(s->name, pasid, index, granted);
     sdxi_lock(s);
     if (group->pages && group->pasid == pasid) {
-        sdxi_group_end(s, group, !granted);
-        sdxi_fn_wake(s->fn, group->cxt);
+        sdxi_prg_answer(s, group, !granted);
         sdxi_pri_update_status(s);
     }
     sdxi_unlock(s);
-    sdxi_worker_kick(s);
 }
 
 /* Expects no more responses. Contexts that waited for one ask again. */
@@ -259,12 +292,10 @@ void sdxi_pri_reset(SdxiState *s)
         SdxiPageGroup *group = &s->pri.groups[i];
 
         if (group->pages) {
-            sdxi_group_end(s, group, false);
-            sdxi_fn_wake(s->fn, group->cxt);
+            sdxi_prg_answer(s, group, false);
         }
     }
     sdxi_unlock(s);
-    sdxi_worker_kick(s);
 }
 
 void sdxi_pri_control_written(SdxiState *s)
@@ -281,13 +312,24 @@ void sdxi_pri_control_written(SdxiState *s)
 
 void sdxi_pri_init(SdxiState *s)
 {
-    s->pri.faults = g_new0(SdxiPageFault, s->params.contexts);
-    s->pri.starved = bitmap_new(s->params.contexts);
+    s->pri.faults = g_new0(SdxiPageFault, sdxi_pri_contexts(s));
+    s->pri.starved = bitmap_new(sdxi_pri_contexts(s));
     s->pri.timer = timer_new_ms(QEMU_CLOCK_VIRTUAL, sdxi_pri_retry, s);
 }
 
 void sdxi_pri_exit(SdxiState *s)
 {
+    SdxiState *member;
+
+    sdxi_lock(s);
+    QLIST_FOREACH(member, &s->group->members, next) {
+        for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
+            if (member->pri.groups[i].origin == s) {
+                member->pri.groups[i].origin = NULL;
+            }
+        }
+    }
+    sdxi_unlock(s);
     timer_free(s->pri.timer);
 }
 

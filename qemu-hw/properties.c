@@ -6,6 +6,7 @@
 
 #include "qemu/osdep.h"
 #include "hw/core/qdev-properties.h"
+#include "hw/core/qdev-properties-system.h"
 #include "qapi/error.h"
 #include "qapi/visitor.h"
 #include "qemu/units.h"
@@ -47,6 +48,10 @@ static const SdxiParam sdxi_params[] = {
         65536, 256, 65536, true, "256 to 65536",
         "Entries of the largest AKey table",
     }, {
+        "max-rkeys", offsetof(SdxiParams, max_rkeys),
+        65536, 256, 65536, true, "256 to 65536",
+        "Entries of the largest RKey table",
+    }, {
         "doorbell-stride", offsetof(SdxiParams, doorbell_stride),
         4 * KiB, 4 * KiB, 512 * KiB, true, "4K to 512K",
         "Bytes from one doorbell to the next",
@@ -54,6 +59,10 @@ static const SdxiParam sdxi_params[] = {
         "pasid-bits", offsetof(SdxiParams, pasid_bits),
         10, 0, PCI_EXT_CAP_PASID_MAX_WIDTH, false, "0 to 20",
         "PASID width, or 0 for no PASID, ATS and PRI",
+    }, {
+        "sfunc", offsetof(SdxiParams, sfunc),
+        0, 1, 0xffff, false, "0x0001 to 0xffff",
+        "Its name in keys, by default the lowest that is free",
     }, {
         "vendor-id", offsetof(SdxiParams, vendor_id),
         PCI_VENDOR_ID_REDHAT_QUMRANET, 1, 0xfffe, false, "0x0001 to 0xfffe",
@@ -104,6 +113,8 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
 
 static const Property sdxi_props[] = {
     DEFINE_PROP_BOOL("strict", SdxiState, strict, false),
+    DEFINE_PROP_STRING("group", SdxiState, group_name),
+    DEFINE_PROP_CHR("link", SdxiState, socket.chr),
     DEFINE_PROP_LINK("iothread", SdxiState, iothread, TYPE_IOTHREAD,
                      IOThread *),
 };
@@ -129,6 +140,10 @@ void sdxi_properties_init(ObjectClass *oc)
     object_class_property_set_description(
         oc, "strict", "Also report what works by luck, under -d guest_errors");
     object_class_property_set_description(
+        oc, "group", "Any name: only functions that share it reach each other");
+    object_class_property_set_description(
+        oc, "link", "ID of a socket chardev that leads to another VM's group");
+    object_class_property_set_description(
         oc, "iothread", "Where the work runs, by default on its own thread");
 }
 
@@ -143,10 +158,11 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
     return (struct sdxi_config) {
         .contexts = p->contexts,
         .vectors = p->vectors,
-        .sfunc = s->sfunc,
+        .sfunc = p->sfunc,
         .max_buffer = ctz64(p->max_buffer / SDXI_BUFFER_BYTES(0)),
         .max_ds_ring_sz = ctz64(p->max_ring_entries / SDXI_RING_ENTRIES(0)),
         .max_akey_sz = ctz64(p->max_akeys / SDXI_KEY_ENTRIES(0)),
+        .max_rkey_sz = ctz64(p->max_rkeys / SDXI_KEY_ENTRIES(0)),
         .db_stride = ctz64(p->doorbell_stride / SDXI_DOORBELL_BYTES(0)),
         .strict = s->strict,
         .reorder = s->reorder,

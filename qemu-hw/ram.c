@@ -2,7 +2,7 @@
  * SDXI function: where the RAM of an address space is
  *
  * The worker copies through host pointers that it finds in this table, with no
- * BQL, RCU or reference counts. A new table goes in under the device's lock, so
+ * BQL, RCU or reference counts. A new table goes in under the group's lock, so
  * no slice of a copy outlasts the memory map that it started with.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -49,7 +49,7 @@ static void sdxi_ram_install(SdxiRamMap *map, GArray *ranges)
 
     sdxi_lock(map->s);
     map->ranges = ranges;
-    map->s->generation++;
+    sdxi_mappings_changed(map->s);
     sdxi_unlock(map->s);
 }
 
@@ -59,7 +59,7 @@ static void sdxi_ram_unmapped(IOMMUNotifier *notifier, IOMMUTLBEntry *entry)
     SdxiState *s = container_of(notifier, SdxiRamMap, unmap)->s;
 
     sdxi_lock(s);
-    s->generation++;
+    sdxi_mappings_changed(s);
     sdxi_unlock(s);
 }
 

@@ -3,11 +3,15 @@
  *
  * The engine holds every rule of SDXI. This directory makes it a PCIe device.
  *
- * Locking: SdxiState.lock guards the engine and all that it reaches without the
- * BQL. The worker holds it for one turn at a time, so whoever takes it knows
- * that no DMA is under way. The BQL comes first: the worker leaves the lock to
- * get at anything that needs the BQL (see sdxi_call_with_bql()). Nothing that
- * may touch guest MMIO runs under the lock, since that can lead back here.
+ * Locking: one lock for each group guards its engines, and all that they reach
+ * without the BQL. A worker holds it for one turn at a time, so whoever takes
+ * it with sdxi_lock() knows that no DMA is under way. The BQL comes first: the
+ * worker leaves the lock to get at anything that needs the BQL (see
+ * sdxi_call_with_bql()). Nothing that may touch guest MMIO runs under the lock,
+ * since that can lead back here.
+ *
+ * A function's host operations also run on the workers of the other members,
+ * for the contexts that come in by an RKey.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -15,6 +19,7 @@
 #ifndef HW_SDXI_SDXI_H
 #define HW_SDXI_SDXI_H
 
+#include "chardev/char-fe.h"
 #include "hw/pci/pci_device.h"
 #include "qemu/event_notifier.h"
 #include "qemu/timer.h"
@@ -33,8 +38,10 @@ typedef struct SdxiParams {
     uint64_t max_buffer;
     uint64_t max_ring_entries;
     uint64_t max_akeys;
+    uint64_t max_rkeys;
     uint64_t doorbell_stride;
     uint64_t pasid_bits;
+    uint64_t sfunc;
     uint64_t vendor_id;
     uint64_t device_id;
 } SdxiParams;
@@ -56,13 +63,42 @@ typedef struct SdxiRamMap {
     IOMMUNotifier unmap;
 } SdxiRamMap;
 
+typedef struct SdxiGroup {
+    char *name;
+    unsigned refs;
+    QLIST_ENTRY(SdxiGroup) next;
+    QLIST_HEAD(, SdxiState) members;
+
+    unsigned next_ticket;   /* atomic: the lock is a ticket lock */
+    unsigned serving;       /* atomic */
+    QemuMutex mutex;
+    QemuCond served;
+
+    struct sdxi_fn_group functions;
+    SdxiState *runner;      /* whose turn it is, if a worker has the lock */
+    unsigned generation;    /* advances with that of any member */
+} SdxiGroup;
+
+typedef struct SdxiSocket {
+    CharFrontend chr;
+    Error *blocker;
+    struct sdxi_link *link; /* NULL if the function has none */
+    bool changed;           /* next_fd is to replace fd */
+    int next_fd;
+
+    /* The worker's own. */
+    int fd;
+    bool readable;
+    bool writable;
+    bool watching_output;
+} SdxiSocket;
+
 typedef struct SdxiWorker {
     IOThread *iothread;
     bool own_iothread;
     EventNotifier notifier;
     bool kicked;            /* atomic */
-    unsigned waiters;       /* atomic: threads that want the lock */
-    QemuCond lock_free;
+    unsigned callers;       /* workers that have left the lock on its behalf */
     QEMUTimer *timer;
     uint64_t deadline;
     VMChangeStateEntry *vm_state;
@@ -79,12 +115,14 @@ typedef struct SdxiAts {
 /* Page requests that share one response. In use while pages is not 0. */
 typedef struct SdxiPageGroup {
     uint32_t pasid;
-    uint16_t cxt;
+    SdxiState *origin;      /* that has the context, or NULL once it is gone */
+    uint32_t cxt;
     uint16_t pages;
 } SdxiPageGroup;
 
 /* The page that a context last missed. In use while rounds is not 0. */
 typedef struct SdxiPageFault {
+    SdxiState *via;         /* the function that asks for it */
     uint64_t addr;
     uint32_t pasid;
     bool write;
@@ -117,15 +155,17 @@ struct SdxiState {
     bool reorder;
     uint64_t reorder_seed;
     char *inject;
+    char *group_name;
 
     char *name;             /* in messages */
-    uint16_t sfunc;
+    unsigned sfuncs;        /* numbers that it takes, from params.sfunc on */
+    SdxiGroup *group;
     QLIST_ENTRY(SdxiState) next;
     MemoryRegion registers;
     MemoryRegion doorbells;
     bool port_atomics;      /* we turned them on in the root port */
 
-    QemuMutex lock;
+    QemuMutex copying;      /* held by a copy that has left the lock */
     struct sdxi_fn *fn;
     const char *no_dma;     /* why the function may not master the bus */
     unsigned generation;    /* advances when host pointers may go stale */
@@ -134,6 +174,7 @@ struct SdxiState {
     SdxiRamMap memory;      /* as translations name it */
     SdxiAts ats;
     SdxiPri pri;
+    SdxiSocket socket;
     SdxiLogLimit log;
     bool warn_of_atomics;   /* they are weak, and the user has yet to be told */
 };
@@ -146,13 +187,34 @@ struct sdxi_config sdxi_properties_config(SdxiState *s);
 void sdxi_debug_class_init(ObjectClass *oc);
 bool sdxi_debug_realize(SdxiState *s, Error **errp);
 
+/* group.c */
+bool sdxi_group_init(SdxiState *s, Error **errp);
+void sdxi_group_join(SdxiState *s);
+void sdxi_group_leave(SdxiState *s);
+void sdxi_group_finalize(SdxiState *s);
+void sdxi_group_lock(SdxiGroup *group);
+void sdxi_group_unlock(SdxiGroup *group);
+bool sdxi_group_is_wanted(SdxiGroup *group);
+void sdxi_lock(SdxiState *s);
+void sdxi_unlock(SdxiState *s);
+void sdxi_mappings_changed(SdxiState *s);
+
+/* link.c */
+bool sdxi_socket_check(SdxiState *s, Error **errp);
+void sdxi_socket_init(SdxiState *s);
+void sdxi_socket_exit(SdxiState *s);
+void sdxi_socket_receive(SdxiState *s);
+void sdxi_socket_send(SdxiState *s);
+void sdxi_socket_hang_up(SdxiState *s);
+
 /* worker.c */
 bool sdxi_worker_init(SdxiState *s, Error **errp);
 void sdxi_worker_exit(SdxiState *s);
 void sdxi_worker_finalize(SdxiState *s);
-void sdxi_worker_kick(SdxiState *s);
-void sdxi_lock(SdxiState *s);
-void sdxi_unlock(SdxiState *s);
+void sdxi_worker_kick(void *host);
+void sdxi_worker_run(SdxiState *s);
+void sdxi_worker_move(void *host, const struct sdxi_mapping *to, size_t offset,
+                      const void *from, size_t len);
 
 typedef enum sdxi_status SdxiCall(SdxiState *s, void *opaque);
 enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque);
@@ -206,7 +268,7 @@ enum sdxi_status sdxi_pri_request(SdxiState *s, struct sdxi_access *access,
 void sdxi_pri_response(SdxiState *s, uint32_t pasid,
                        const IOMMUPRIResponse *response);
 void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access);
-void sdxi_pri_abandon(void *host, uint16_t cxt);
+void sdxi_pri_abandon(void *host, uint32_t cxt);
 
 /* log.c */
 void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)

@@ -16,26 +16,20 @@
 /* How long to keep the IOThread from whoever shares it. */
 #define SDXI_BURST_NS (100 * SCALE_US)
 
-/* For all but the worker, which steps aside for them between two turns. */
-void sdxi_lock(SdxiState *s)
-{
-    qatomic_inc(&s->worker.waiters);
-    qemu_mutex_lock(&s->lock);
-    qatomic_dec(&s->worker.waiters);
-}
-
-void sdxi_unlock(SdxiState *s)
-{
-    qemu_cond_signal(&s->worker.lock_free);
-    qemu_mutex_unlock(&s->lock);
-}
-
 /* From any thread. */
-void sdxi_worker_kick(SdxiState *s)
+void sdxi_worker_kick(void *host)
 {
+    SdxiState *s = host;
+
     if (!qatomic_xchg(&s->worker.kicked, true)) {
         event_notifier_set(&s->worker.notifier);
     }
+}
+
+static void sdxi_worker_lock(SdxiState *s)
+{
+    sdxi_group_lock(s->group);
+    s->group->runner = s;
 }
 
 static void sdxi_worker_set_timer(SdxiState *s)
@@ -49,38 +43,67 @@ static void sdxi_worker_set_timer(SdxiState *s)
     w->deadline = deadline;
 }
 
-static void sdxi_worker_run(EventNotifier *notifier)
+static bool sdxi_worker_turn(SdxiState *s)
 {
-    SdxiState *s = container_of(notifier, SdxiState, worker.notifier);
-    SdxiWorker *w = &s->worker;
+    bool busy;
+
+    if (s->socket.link) {
+        sdxi_socket_receive(s);
+    }
+    busy = s->worker.running && sdxi_fn_run(s->fn);
+    if (s->socket.link) {
+        sdxi_socket_send(s);
+    }
+    return busy;
+}
+
+/* On the IOThread. */
+void sdxi_worker_run(SdxiState *s)
+{
     int64_t end = get_clock() + SDXI_BURST_NS;
 
-    event_notifier_test_and_clear(notifier);
-    /* Also a barrier: we see the work of each kick that found this set. */
-    qatomic_xchg(&w->kicked, false);
-
-    qemu_mutex_lock(&s->lock);
-    while (w->running && sdxi_fn_run(s->fn)) {
-        if (qatomic_read(&w->waiters)) {
-            qemu_cond_wait(&w->lock_free, &s->lock);
-        }
+    sdxi_worker_lock(s);
+    while (sdxi_worker_turn(s)) {
         if (get_clock() >= end) {
             sdxi_worker_kick(s);
             break;
         }
+        if (sdxi_group_is_wanted(s->group)) {
+            sdxi_unlock(s);
+            sdxi_worker_lock(s);
+        }
     }
     sdxi_worker_set_timer(s);
-    qemu_mutex_unlock(&s->lock);
+    sdxi_unlock(s);
+}
+
+static void sdxi_worker_kicked(EventNotifier *notifier)
+{
+    SdxiState *s = container_of(notifier, SdxiState, worker.notifier);
+
+    event_notifier_test_and_clear(notifier);
+    /* Also a barrier: we see the work of each kick that found this set. */
+    qatomic_xchg(&s->worker.kicked, false);
+    sdxi_worker_run(s);
+}
+
+/* Leaves the lock to the other members, so that their threads copy at once. */
+void sdxi_worker_move(void *host, const struct sdxi_mapping *to, size_t offset,
+                      const void *from, size_t len)
+{
+    SdxiState *s = host;
+
+    qemu_mutex_lock(&s->copying);
+    sdxi_unlock(s);
+    memmove(to->ptr + offset, from, len);
+    sdxi_ram_dirty(s, to, offset, len);
+    qemu_mutex_unlock(&s->copying);
+    sdxi_worker_lock(s);
 }
 
 static bool sdxi_worker_poll(void *notifier)
 {
     return qatomic_read(&container_of(notifier, SdxiWorker, notifier)->kicked);
-}
-
-static void sdxi_worker_timeout(void *opaque)
-{
-    sdxi_worker_kick(opaque);
 }
 
 /* Once this returns for a paused VM, the function changes no memory. */
@@ -97,6 +120,7 @@ static void sdxi_worker_vm_state(void *opaque, bool running, RunState state)
 
 typedef struct SdxiPendingCall {
     SdxiState *s;
+    SdxiState *runner;
     SdxiCall *call;
     void *opaque;
     const char *no_dma;     /* as the caller saw it */
@@ -109,11 +133,28 @@ static enum sdxi_status sdxi_call(SdxiPendingCall *pending)
 {
     SdxiState *s = pending->s;
 
-    if (!s->worker.running || sdxi_fn_disturbed(s->fn) ||
+    if (!s->worker.running || !pending->runner->worker.running ||
+        sdxi_fn_disturbed(pending->runner->fn) ||
         s->no_dma != pending->no_dma) {
         return SDXI_AGAIN;
     }
     return pending->call(s, pending->opaque);
+}
+
+static SdxiPendingCall sdxi_call_begin(SdxiState *s, SdxiCall *call,
+                                       void *opaque)
+{
+    SdxiPendingCall pending = { s, s->group->runner, call, opaque, s->no_dma };
+
+    s->worker.callers++;
+    sdxi_unlock(s);
+    return pending;
+}
+
+static void sdxi_call_end(SdxiPendingCall *pending)
+{
+    sdxi_worker_lock(pending->runner);
+    pending->s->worker.callers--;
 }
 
 static void sdxi_call_bh(void *opaque)
@@ -131,13 +172,12 @@ static void sdxi_call_bh(void *opaque)
 enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
                                         void *opaque)
 {
-    SdxiPendingCall pending = { s, call, opaque, s->no_dma };
+    SdxiPendingCall pending = sdxi_call_begin(s, call, opaque);
 
     qemu_event_init(&pending.done, false);
-    qemu_mutex_unlock(&s->lock);
     aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_call_bh, &pending);
     qemu_event_wait(&pending.done);
-    qemu_mutex_lock(&s->lock);
+    sdxi_call_end(&pending);
     qemu_event_destroy(&pending.done);
     return pending.status;
 }
@@ -148,20 +188,20 @@ enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
  */
 enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
 {
-    SdxiPendingCall pending = { s, call, opaque, s->no_dma };
+    SdxiPendingCall pending;
 
     /*
      * A block device that shares our IOThread waits for it with the BQL held,
      * but runs the main loop's bottom halves while it does.
      */
-    if (!s->worker.own_iothread) {
+    if (!s->group->runner->worker.own_iothread) {
         return sdxi_call_in_main_loop(s, call, opaque);
     }
 
-    qemu_mutex_unlock(&s->lock);
+    pending = sdxi_call_begin(s, call, opaque);
     bql_lock();
     pending.status = sdxi_call(&pending);
-    qemu_mutex_lock(&s->lock);
+    sdxi_call_end(&pending);
     bql_unlock();
     return pending.status;
 }
@@ -190,20 +230,30 @@ bool sdxi_worker_init(SdxiState *s, Error **errp)
         return false;
     }
 
-    qemu_cond_init(&w->lock_free);
-    w->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, sdxi_worker_timeout, s);
+    w->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, sdxi_worker_kick, s);
     w->deadline = SDXI_NEVER;
     w->running = runstate_is_running();
     w->vm_state = qemu_add_vm_change_state_handler(sdxi_worker_vm_state, s);
     aio_set_event_notifier(iothread_get_aio_context(w->iothread), &w->notifier,
-                           sdxi_worker_run, sdxi_worker_poll, sdxi_worker_run);
+                           sdxi_worker_kicked, sdxi_worker_poll,
+                           sdxi_worker_kicked);
     return true;
 }
 
 static void sdxi_worker_release_bh(void *opaque)
 {
     SdxiState *s = opaque;
+    bool in_use;
 
+    /* Another member's worker may be on its way back from the BQL. */
+    sdxi_lock(s);
+    in_use = s->worker.callers;
+    sdxi_unlock(s);
+    if (in_use) {
+        aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_worker_release_bh,
+                                s);
+        return;
+    }
     if (s->worker.own_iothread) {
         iothread_destroy(s->worker.iothread);
     }
@@ -214,6 +264,9 @@ static void sdxi_worker_detach_bh(void *opaque)
 {
     SdxiState *s = opaque;
 
+    sdxi_lock(s);
+    sdxi_socket_hang_up(s);
+    sdxi_unlock(s);
     aio_set_event_notifier(qemu_get_current_aio_context(), &s->worker.notifier,
                            NULL, NULL, NULL);
     aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_worker_release_bh, s);
@@ -227,7 +280,6 @@ void sdxi_worker_exit(SdxiState *s)
     qemu_del_vm_change_state_handler(w->vm_state);
     sdxi_lock(s);
     w->running = false;
-    sdxi_fn_reset(s->fn);
     sdxi_unlock(s);
     timer_free(w->timer);
 
@@ -240,6 +292,5 @@ void sdxi_worker_finalize(SdxiState *s)
 {
     if (s->worker.iothread) {
         event_notifier_cleanup(&s->worker.notifier);
-        qemu_cond_destroy(&s->worker.lock_free);
     }
 }

@@ -10,7 +10,7 @@ static const struct {
     {0x00008, 0, 0x2},
     {0x00010, 0x7f800b, 0x18007f800b},
     {0x10000, 0, 0xfffffffffffff000},
-    {0x10100, 0, 0xfffffffffffff01f},
+    {0x10100, 0, 0xfffffffffffff011},
     {0x20000, 0, 0x1},
     {0x20008, 0, 0},
     {0x20020, 0, ONES},
@@ -29,15 +29,15 @@ static void assert_reset_values(struct rig *rig)
 
 static void test_capabilities(struct rig *rig)
 {
-    assert_hex(rig_read(rig, 0x200), 0x16040001);
-    assert_hex(rig_read(rig, 0x208), 0x18007f804b);
+    assert_hex(rig_read(rig, 0x200), 0x0000000816040001);
+    assert_hex(rig_read(rig, 0x208), 0x18007f805b);
     assert_hex(rig_read(rig, 0x210), 0x10000);
 }
 
 static void test_limits(struct rig *rig)
 {
-    assert_hex(rig_read(rig, 0x200), 0x01240001);
-    assert_hex(rig_read(rig, 0x208), 0x1800042041);
+    assert_hex(rig_read(rig, 0x200), 0x801240001);
+    assert_hex(rig_read(rig, 0x208), 0x1800042051);
     assert_hex(rig_read(rig, SDXI_MMIO_CTL2), 0x42001);
     rig_write(rig, SDXI_MMIO_CTL2, ONES);
     assert_hex(rig_read(rig, SDXI_MMIO_CTL2), 0x1800042001);

@@ -39,7 +39,7 @@ struct cxt {
 
 struct rig {
     struct dut *dut;
-    uint64_t l2, log;
+    uint64_t l2, log, rkeys;
     struct cxt *admin;
     uint64_t unused; /* RAM from here on */
     uint64_t doorbell_stride;
@@ -144,6 +144,19 @@ void cxt_expect_failure(struct cxt *cxt, struct sdxi_desc desc,
 /* The same, for a bad field. */
 void cxt_expect_refusal(struct cxt *cxt, struct sdxi_desc desc,
                         const char *pattern);
+
+/*
+ * Keys between functions. rig_grant() activates the target and gives it a table
+ * of 256 RKeys if need be. The first word gets its req_sfunc here.
+ */
+uint16_t rig_sfunc(struct rig *rig);
+void rig_grant(struct rig *target, uint16_t rkey, struct rig *requester,
+               uint64_t first_word);
+void rig_revoke(struct rig *target, uint16_t rkey);
+void cxt_aim_key(struct cxt *cxt, unsigned int index, uint16_t sfunc,
+                 uint16_t rkey);
+/* Consumes the target's log entry for a refusal. */
+void rig_expect_refusal(struct rig *target);
 
 /* Descriptors as values, all with AKey 0. */
 struct sdxi_desc desc_of(enum sdxi_op op);

@@ -192,11 +192,12 @@ static void test_key_remote(struct rig *rig)
     struct cxt *cxt = rig_start(rig, 1);
     uint64_t buf = rig_alloc(rig, PAGE);
 
-    cxt_set_key(cxt, 1, KEY_WITH_VECTOR(1) | 1 << 16);
+    cxt_set_key(cxt, 1, KEY_WITH_VECTOR(1) | 2 << 16);
     cxt_expect_failure(cxt, with_keys(desc_copy(buf, buf + 8, 8), 0, 1),
-                       FAULT(DSC_BUF, ACCESS, .buffer = 1), "*tgt_sfunc 1*");
+                       FAULT(DSC_BUF, ACCESS, .buffer = 1),
+                       "*tgt_sfunc 0x2 refuses RKey 0: there is no such*");
     cxt_expect_failure(cxt, with_keys(INTR, 1, 0),
-                       FAULT(DSC_BUF, ACCESS, .buffer = -1), "*tgt_sfunc 1*");
+                       FAULT(DSC_BUF, ACCESS, .buffer = -1), "*tgt_sfunc 0x2*");
 }
 
 static void test_key_revoked(struct rig *rig)

@@ -61,7 +61,9 @@ static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
     if (mood == MOOD_AGAIN)
         return SDXI_AGAIN;
     if (mood == MOOD_WAIT) {
-        sdxi_fn_wake(dut->fn, access->cxt);
+        struct dut *origin = access->origin;
+
+        sdxi_fn_wake(origin->fn, access->cxt);
         return SDXI_WAIT;
     }
     return locate(dut, access->addr, &room) ? SDXI_DONE : SDXI_FAILED;
@@ -93,7 +95,7 @@ static enum sdxi_status transfer(void *host, struct sdxi_access *access,
     uint8_t *ptr = locate(dut, access->addr, &room);
 
     g_assert_cmpuint(access->addr % PAGE + access->len, <=, PAGE);
-    if (sdxi_fn_disturbed(dut->fn))
+    if (sdxi_fn_disturbed(((struct dut *)access->origin)->fn))
         return SDXI_AGAIN;
     if (status)
         return status;
@@ -129,9 +131,24 @@ static void dirty(void *host, const struct sdxi_mapping *mapping, size_t offset,
     ((struct dut *)host)->dirty_bytes += len;
 }
 
-static void abandon(void *host, uint16_t cxt)
+static void move(void *host, const struct sdxi_mapping *to, size_t offset,
+                 const void *from, size_t len)
 {
-    ((struct dut *)host)->abandoned++;
+    memmove(to->ptr + offset, from, len);
+    dirty(host, to, offset, len);
+}
+
+static void abandon(void *host, uint32_t cxt)
+{
+    struct dut *dut = host;
+
+    g_assert_cmpuint(cxt, <, dut->config.contexts + SDXI_OWN_CONTEXTS);
+    dut->abandoned++;
+}
+
+static void kick(void *host)
+{
+    ((struct dut *)host)->kicked = true;
 }
 
 static void report(void *host, const char *message)
@@ -170,13 +187,19 @@ static void trace_error(void *host, const struct sdxi_errlog_ent *entry)
           SDXI_GET(SDXI_ERRLOG_STEP, sdxi_from_le(64, entry->head)));
 }
 
+static unsigned int node_of(const struct dut *dut)
+{
+    return SDXI_GET(SDXI_NODE_BITS, dut->config.sfunc);
+}
+
 /* A power of two as its field in a capability register. */
 static uint8_t encode(uint64_t value, unsigned int bias, uint8_t otherwise)
 {
     return value ? __builtin_ctzll(value) - bias : otherwise;
 }
 
-struct dut *dut_new(const struct dut_config *config)
+static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
+                              uint16_t vf_num, const struct dut_config *config)
 {
     static const struct sdxi_host_ops ops = {
         .map = map,
@@ -184,7 +207,9 @@ struct dut *dut_new(const struct dut_config *config)
         .interrupt = interrupt,
         .now = now,
         .dirty = dirty,
+        .move = move,
         .abandon = abandon,
+        .kick = kick,
         .report = report,
         .trace_fn_state = trace_fn_state,
         .trace_cxt_state = trace_cxt_state,
@@ -197,7 +222,9 @@ struct dut *dut_new(const struct dut_config *config)
     dut->config = (struct sdxi_config){
         .contexts = contexts,
         .vectors = config->vectors ?: MIN(contexts, SDXI_MAX_VECTORS),
-        .sfunc = 1,
+        .sfunc = sfunc,
+        .vf_num = vf_num,
+        .max_rkey_sz = SDXI_MAX_RKEY_SZ_LIMIT,
         .max_buffer = encode(config->max_buffer, 21, SDXI_MAX_BUFFER_LIMIT),
         .max_ds_ring_sz =
             encode(config->max_ring_entries, 10, SDXI_MAX_RING_SZ_LIMIT),
@@ -217,11 +244,51 @@ struct dut *dut_new(const struct dut_config *config)
         dut->moods = g_rand_new_with_seed(g_test_rand_int());
     dut->fn = sdxi_fn_new(&dut->config, &ops, dut);
     g_assert_nonnull(dut->fn);
+    dut->world = world;
+    g_ptr_array_add(world->duts, dut);
+    sdxi_fn_join(dut->fn, &world->groups[node_of(dut)]);
     return dut;
+}
+
+struct dut *dut_new(const struct dut_config *config)
+{
+    struct world *world = g_new0(struct world, 1);
+
+    world->duts = g_ptr_array_new();
+    return dut_new_in(world, 1, 0, config);
+}
+
+struct rig *rig_beside(struct rig *rig, uint16_t sfunc, uint16_t vf_num,
+                       const struct dut_config *config)
+{
+    struct world *world = rig->dut->world;
+    struct rig *other = rig_new(&(struct dut_config){0});
+
+    dut_free(other->dut);
+    other->dut =
+        dut_new_in(world, sfunc, vf_num, config ?: &(struct dut_config){0});
+    other->dut->now = rig->dut->now;
+    if (node_of(other->dut) && !world->links[1]) {
+        struct dut *first = world->duts->pdata[0];
+
+        world->links[0] = world->links[0] ?: sdxi_link_new(first->fn);
+        world->links[1] = sdxi_link_new(other->dut->fn);
+        host_connect(world);
+    }
+    return other;
 }
 
 void dut_free(struct dut *dut)
 {
+    struct world *world = dut->world;
+
+    sdxi_fn_leave(dut->fn);
+    world->links[node_of(dut)] = world->groups[node_of(dut)].link;
+    g_ptr_array_remove(world->duts, dut);
+    if (!world->duts->len) {
+        g_ptr_array_unref(world->duts);
+        g_free(world);
+    }
     sdxi_fn_free(dut->fn);
     munmap(dut->ram, DUT_RAM_BYTES + ENDLESS_PERIOD);
     g_string_free(dut->reports, true);
@@ -273,21 +340,84 @@ void dut_doorbell(struct dut *dut, uint64_t offset, uint64_t value,
                      offset / SDXI_DOORBELL_BYTES(dut->config.db_stride));
 }
 
+/* Carries some output to the other end. Returns whether anything happened. */
+static bool carry(struct dut *dut, unsigned int side)
+{
+    struct world *world = dut->world;
+    struct sdxi_link *from = world->links[side], *to = world->links[!side];
+    size_t len, left, total = 0;
+    const void *bytes;
+    void *room;
+
+    if (!from || !sdxi_link_is_open(from))
+        return false;
+    if (!to || !sdxi_link_is_open(to)) {
+        sdxi_link_close(from);
+        return true;
+    }
+    while (!world->deaf[!side] && sdxi_link_is_open(to) &&
+           (left = sdxi_link_output(from, &bytes))) {
+        len = MIN(left, sdxi_link_input(to, &room));
+        if (next_mood(dut) == MOOD_ONE_PAGE)
+            len = g_rand_int_range(dut->moods, 0, (int)len) / 64 + 1;
+        memcpy(room, bytes, len);
+        sdxi_link_sent(from, len);
+        sdxi_link_received(to, len);
+        total += len;
+        if (next_mood(dut) == MOOD_AGAIN)
+            break;
+    }
+    world->writes[side] += total != 0;
+    return total;
+}
+
+/* Of the others, only one that was kicked runs, so that a lost kick shows. */
+static bool run_world(struct dut *dut)
+{
+    GPtrArray *duts = dut->world->duts;
+    bool busy = false;
+
+    for (guint i = 0; i < duts->len; i++) {
+        struct dut *each = duts->pdata[i];
+
+        if (each->paused ||
+            (!each->kicked && sdxi_fn_deadline(each->fn) > each->now))
+            continue;
+        each->kicked = false;
+        if (sdxi_fn_run(each->fn))
+            each->kicked = true;
+        busy = true;
+    }
+    busy |= carry(dut, 0);
+    busy |= carry(dut, 1);
+    return busy;
+}
+
 void dut_settle(struct dut *dut)
 {
     unsigned int turns = 0;
 
-    while (!dut->paused &&
-           (sdxi_fn_run(dut->fn) || sdxi_fn_deadline(dut->fn) <= dut->now))
+    dut->kicked = true;
+    while (run_world(dut))
         g_assert_cmpuint(++turns, <, MAX_TURNS);
+}
+
+void host_connect(struct world *world)
+{
+    sdxi_link_open(world->links[0]);
+    sdxi_link_open(world->links[1]);
+    dut_settle(world->duts->pdata[0]);
 }
 
 void dut_advance(struct dut *dut, uint64_t ns)
 {
-    dut->now += ns;
-    /* No sooner, so that a deadline that is too late shows. */
-    if (sdxi_fn_deadline(dut->fn) <= dut->now)
-        dut_settle(dut);
+    unsigned int turns = 0;
+
+    for (guint i = 0; i < dut->world->duts->len; i++)
+        ((struct dut *)dut->world->duts->pdata[i])->now += ns;
+    /* With no kick, so that a deadline that is too late shows. */
+    while (run_world(dut))
+        g_assert_cmpuint(++turns, <, MAX_TURNS);
 }
 
 unsigned int dut_interrupts(struct dut *dut, unsigned int vector)
@@ -321,7 +451,13 @@ void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
 void host_release(struct dut *dut)
 {
     dut->trap = (struct trap){0};
-    for (uint32_t id = 0; id < dut->config.contexts; id++)
-        sdxi_fn_wake(dut->fn, id);
+    for (guint i = 0; i < dut->world->duts->len; i++) {
+        struct dut *each = dut->world->duts->pdata[i];
+
+        for (uint32_t id = 0; id < each->config.contexts + SDXI_OWN_CONTEXTS;
+             id++)
+            sdxi_fn_wake(each->fn, id);
+        each->kicked = true;
+    }
     dut_settle(dut);
 }

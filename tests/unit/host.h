@@ -19,7 +19,18 @@ struct trap {
     unsigned int hits;
 };
 
+/* Functions that settle together. Each has its own memory. */
+struct world {
+    GPtrArray *duts;
+    struct sdxi_fn_group groups[2]; /* by node */
+    struct sdxi_link *links[2];
+    bool deaf[2];       /* that end of the link reads nothing */
+    uint64_t writes[2]; /* how often it has had something to send */
+};
+
 struct dut {
+    struct world *world;
+    bool kicked;
     struct sdxi_fn *fn;
     struct sdxi_config config;
     uint8_t *ram, *endless;
@@ -51,6 +62,17 @@ void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
 /* Removes the trap, wakes every context, and settles. */
 void host_release(struct dut *dut);
 
+/*
+ * Another function in the rig's world, for rig_free(). One of node 1 is beyond
+ * a link, which the first function on each side serves.
+ */
+struct rig *rig_beside(struct rig *rig, uint16_t sfunc, uint16_t vf_num,
+                       const struct dut_config *config);
+void host_connect(struct world *world);
+
+void add_group_tests(void);
+void add_link_tests(void);
+void add_remote_tests(void);
 void add_layout_tests(void);
 void add_memory_tests(void);
 void add_pasid_tests(void);

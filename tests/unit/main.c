@@ -8,8 +8,11 @@ int main(int argc, char **argv)
     host_is_moody = argc > 1 && g_str_equal(argv[1], "--moody");
 
     add_common_tests();
+    add_group_tests();
+    add_link_tests();
     add_model_tests();
     add_pasid_tests();
+    add_remote_tests();
     if (!host_is_moody) {
         add_layout_tests();
         add_load_tests();

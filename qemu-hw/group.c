@@ -1,0 +1,183 @@
+/*
+ * SDXI function: groups, their numbering and their lock
+ *
+ * The lists here are guarded by the BQL. A group's members change only under
+ * its lock as well.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qapi/error.h"
+#include "sdxi.h"
+
+static QLIST_HEAD(, SdxiGroup) sdxi_groups;
+
+/* First come, first served: a busy worker starves no vCPU and no other. */
+void sdxi_group_lock(SdxiGroup *group)
+{
+    unsigned ticket = qatomic_fetch_inc(&group->next_ticket);
+
+    if (qatomic_load_acquire(&group->serving) != ticket) {
+        QEMU_LOCK_GUARD(&group->mutex);
+
+        while (qatomic_load_acquire(&group->serving) != ticket) {
+            qemu_cond_wait(&group->served, &group->mutex);
+        }
+    }
+}
+
+void sdxi_group_unlock(SdxiGroup *group)
+{
+    unsigned ticket = qatomic_inc_fetch(&group->serving);
+
+    if (qatomic_read(&group->next_ticket) != ticket) {
+        QEMU_LOCK_GUARD(&group->mutex);
+
+        qemu_cond_broadcast(&group->served);
+    }
+}
+
+bool sdxi_group_is_wanted(SdxiGroup *group)
+{
+    return qatomic_read(&group->next_ticket) - qatomic_read(&group->serving) >
+           1;
+}
+
+/* Once this returns, nothing moves in or out of the function's memory. */
+void sdxi_lock(SdxiState *s)
+{
+    sdxi_group_lock(s->group);
+    qemu_mutex_lock(&s->copying);
+    qemu_mutex_unlock(&s->copying);
+}
+
+void sdxi_unlock(SdxiState *s)
+{
+    sdxi_group_unlock(s->group);
+}
+
+/* With the lock: host pointers into the function's memory may have changed. */
+void sdxi_mappings_changed(SdxiState *s)
+{
+    s->generation++;
+    s->group->generation++;
+}
+
+static SdxiGroup *sdxi_group_get(const char *name)
+{
+    SdxiGroup *group;
+
+    QLIST_FOREACH(group, &sdxi_groups, next) {
+        if (!strcmp(group->name, name)) {
+            group->refs++;
+            return group;
+        }
+    }
+    group = g_new0(SdxiGroup, 1);
+    group->name = g_strdup(name);
+    group->refs = 1;
+    qemu_mutex_init(&group->mutex);
+    qemu_cond_init(&group->served);
+    QLIST_INSERT_HEAD(&sdxi_groups, group, next);
+    return group;
+}
+
+/* The function of any group that has one of these numbers. */
+static SdxiState *sdxi_sfunc_owner(unsigned first, unsigned count)
+{
+    SdxiGroup *group;
+    SdxiState *s;
+
+    QLIST_FOREACH(group, &sdxi_groups, next) {
+        QLIST_FOREACH(s, &group->members, next) {
+            if (s->params.sfunc < first + count &&
+                first < s->params.sfunc + s->sfuncs) {
+                return s;
+            }
+        }
+    }
+    return NULL;
+}
+
+static unsigned sdxi_node(unsigned sfunc)
+{
+    return SDXI_GET(SDXI_NODE_BITS, sfunc);
+}
+
+static bool sdxi_sfunc_choose(SdxiState *s, Error **errp)
+{
+    SdxiState *member = QLIST_FIRST(&s->group->members), *owner;
+    unsigned sfunc = s->params.sfunc;
+
+    if (!sfunc) {
+        sfunc = member ? (member->params.sfunc & SDXI_NODE_BITS) + 1 : 1;
+        while (sdxi_sfunc_owner(sfunc, s->sfuncs)) {
+            sfunc++;
+        }
+    }
+
+    owner = sdxi_sfunc_owner(sfunc, s->sfuncs);
+    if (owner) {
+        error_setg(errp, "sfunc 0x%x is taken, or too close to that of %s",
+                   sfunc, owner->name);
+        return false;
+    }
+    if ((sfunc ^ (sfunc + s->sfuncs - 1)) & SDXI_NODE_BITS) {
+        error_setg(errp, "sfunc 0x%x leaves no room for the VFs in its node",
+                   sfunc);
+        return false;
+    }
+    if (member && sdxi_node(sfunc) != sdxi_node(member->params.sfunc)) {
+        error_setg(errp, "sfunc 0x%x must have the same top four bits as 0x%"
+                   PRIx64 " of %s, which is in the same group",
+                   sfunc, member->params.sfunc, member->name);
+        return false;
+    }
+    s->params.sfunc = sfunc;
+    return true;
+}
+
+/* Gives the function its lock, and s->sfuncs numbers from its sfunc on. */
+bool sdxi_group_init(SdxiState *s, Error **errp)
+{
+    s->group = sdxi_group_get(s->group_name ?: "");
+    return sdxi_sfunc_choose(s, errp);
+}
+
+void sdxi_group_join(SdxiState *s)
+{
+    sdxi_lock(s);
+    QLIST_INSERT_HEAD(&s->group->members, s, next);
+    sdxi_fn_join(s->fn, &s->group->functions);
+    sdxi_unlock(s);
+}
+
+void sdxi_group_leave(SdxiState *s)
+{
+    sdxi_lock(s);
+    QLIST_REMOVE(s, next);
+    sdxi_fn_leave(s->fn);
+    sdxi_unlock(s);
+}
+
+void sdxi_group_finalize(SdxiState *s)
+{
+    SdxiGroup *group = s->group;
+
+    if (!group) {
+        return;
+    }
+    /* Another member may still hold a channel of this one's link. */
+    sdxi_lock(s);
+    sdxi_fn_free(s->fn);
+    sdxi_unlock(s);
+
+    if (!--group->refs) {
+        QLIST_REMOVE(group, next);
+        qemu_mutex_destroy(&group->mutex);
+        qemu_cond_destroy(&group->served);
+        g_free(group->name);
+        g_free(group);
+    }
+}

@@ -11,7 +11,7 @@
 
 #if LINUX_VERSION_MAJOR > 6
 
-#define __sdxi_bin_const const
+#define SDXI_BIN_QUALIFIER(qualifier) qualifier
 
 static inline int sdxi_enable_page_faults(struct device *dev)
 {
@@ -21,7 +21,7 @@ static inline int sdxi_enable_page_faults(struct device *dev)
 #else
 
 /* Binary sysfs attributes cannot be constant. */
-#define __sdxi_bin_const
+#define SDXI_BIN_QUALIFIER(...)
 
 #ifndef timer_container_of
 #define timer_container_of from_timer
@@ -29,7 +29,7 @@ static inline int sdxi_enable_page_faults(struct device *dev)
 
 /* A namespace is not a string. With none, a client's source can stay the same. */
 #undef EXPORT_SYMBOL_NS_GPL
-#define EXPORT_SYMBOL_NS_GPL(symbol, namespace) EXPORT_SYMBOL_GPL(symbol)
+#define EXPORT_SYMBOL_NS_GPL(symbol, ...) EXPORT_SYMBOL_GPL(symbol)
 
 static inline void sdxi_disable_page_faults(void *dev)
 {

@@ -40,8 +40,8 @@ static DEVICE_ATTR_RO(cxt_count);
 
 /* A line for each context. As that can pass a page, the attribute is binary. */
 static ssize_t contexts_read(struct file *file, struct kobject *kobj,
-			     __sdxi_bin_const struct bin_attribute *attr, char *buf, loff_t skip,
-			     size_t size)
+			     SDXI_BIN_QUALIFIER(const) struct bin_attribute *attr, char *buf,
+			     loff_t skip, size_t size)
 {
 	struct sdxi_dev *sdxi = to_sdxi(kobj_to_dev(kobj));
 	struct sdxi_cxt *cxt;
@@ -64,7 +64,7 @@ static ssize_t contexts_read(struct file *file, struct kobject *kobj,
 	}
 	return done;
 }
-static __sdxi_bin_const BIN_ATTR_RO(contexts, 0);
+static SDXI_BIN_QUALIFIER(const) BIN_ATTR_RO(contexts, 0);
 
 static struct attribute *sdxi_attrs[] = {
 	&dev_attr_version.attr,
@@ -74,7 +74,7 @@ static struct attribute *sdxi_attrs[] = {
 	NULL
 };
 
-static __sdxi_bin_const struct bin_attribute *__sdxi_bin_const sdxi_bin_attrs[] = {
+static SDXI_BIN_QUALIFIER(const) struct bin_attribute *SDXI_BIN_QUALIFIER(const) sdxi_bin_attrs[] = {
 	&bin_attr_contexts,
 	NULL
 };

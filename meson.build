@@ -7,18 +7,23 @@ project(
     'buildtype=debugoptimized',
     'c_std=gnu11',
     'warning_level=2',
-    'werror=true',
   ],
 )
 
 # Callbacks have parameters that they do not need.
 add_project_arguments('-Wno-unused-parameter', language: 'c')
 
+fs = import('fs')
+launch = find_program('scripts/sdxivm/launch')
 sdxi_inc = include_directories('include')
 
 subdir('engine')
 subdir('lib')
 subdir('tools')
 subdir('examples')
+subdir('examples/tiering')
 subdir('docs/man')
-subdir('tests')
+subdir('packaging')
+if get_option('linux_source') != ''
+  subdir('tests')
+endif

@@ -6,8 +6,6 @@ subdir('fuzz')
 subdir('kselftest')
 subdir('programs')
 
-launch = find_program('../scripts/sdxivm/launch')
-
 test('qtest', launch, args: ['qtest', '--tap', '-k'], suite: 'qtest',
      protocol: 'tap', timeout: 1800, priority: 10)
 test('qtest-asan', launch, args: ['qtest', '--asan', '--tap', '-k'],

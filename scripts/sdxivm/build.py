@@ -12,7 +12,7 @@ TARGETS: dict[str, Callable[[], object]] = {
     "modules": lambda: modules.project(kernel.ours()),
     "programs": programs.installed,
     "qemu": qemu.binary,
-    "qemu-asan": lambda: qemu.binary(asan=True),
+    "qemu-asan": lambda: qemu.binary("asan"),
     "qtest": qemu.qtest,
     "sparse": sparse.binary,
 }

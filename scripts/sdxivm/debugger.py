@@ -7,6 +7,7 @@ from pathlib import Path
 from .files import SCRIPTS
 from .initramfs import module_name
 from .kernel import Kernel
+from .machine import quoted
 from .messages import say
 
 
@@ -22,6 +23,5 @@ def prepare(folder: Path, kernel: Kernel, modules: list[Path]) -> list[str]:
                  "set breakpoint pending on"]
     script.write_text("\n".join(lines) + "\n")
     say(f"waiting for gdb. Run:\n  gdb -x {shlex.quote(str(script))}")
-    path = str(stub).replace(",", ",,")
-    return ["-S", "-gdb", "chardev:gdb",
-            "-chardev", f"socket,id=gdb,path={path},server=on,wait=off"]
+    return ["-S", "-gdb", "chardev:gdb", "-chardev",
+            f"socket,id=gdb,path={quoted(stub)},server=on,wait=off"]

@@ -9,12 +9,19 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent.parent
 ROOT = SCRIPTS.parent
 CONFIG = SCRIPTS / "config"
+# "meson install" leaves the tests out, and can add a QEMU and a guest.
+INSTALLED = not (ROOT / "tests").exists()
+PREBUILT = ROOT / "prebuilt"
 
 # Relative path -> content.
 Snapshot = dict[str, bytes]
 
 NOT_SOURCE = (".*", "*~", "__pycache__", "*.o", "*.ko", "*.mod", "*.mod.c",
               "Module.symvers", "modules.order")
+
+
+def command_name(name: str) -> str:
+    return f"sdxi-{name}" if INSTALLED else f"scripts/{name}"
 
 
 def walk(folder: Path, skip: Iterable[str] = ()) -> list[Path]:
@@ -50,9 +57,9 @@ def update(path: Path, content: bytes) -> None:
         path.write_bytes(content)
 
 
-def sync(files: Snapshot, tree: Path) -> None:
+def sync(files: Snapshot, tree: Path, record: str = ".synced") -> None:
     """Lay files over a tree, and remove those of the last sync that went."""
-    manifest = tree / ".synced"
+    manifest = tree / record
     if manifest.exists():
         for name in os.fsdecode(manifest.read_bytes()).split("\0"):
             if name and name not in files:

@@ -6,9 +6,12 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from . import tap
+from . import kernel, tap
 from .files import ROOT, SCRIPTS
 from .messages import Failure
+
+# In a "# vm:" line, the image that boots.
+KERNEL = "{kernel}"
 
 
 def header(script: Path, key: str) -> list[str]:
@@ -45,6 +48,9 @@ def main(args: list[str]) -> int:
     number, passed = 0, True
     for options in boots(script):
         vm = [str(SCRIPTS / "vm"), "--copy", str(script), *options]
+        if KERNEL in vm:
+            vm[vm.index(KERNEL)] = str(
+                kernel.ours("--debug-kernel" in options).image)
         # Built apart, so that the run's stderr is the guest's and QEMU's.
         subprocess.run([*vm, "--build"], cwd=ROOT, check=False)
         run = subprocess.run(

@@ -40,8 +40,8 @@ def install(packages: list[str]) -> None:
                  env={"DEBIAN_FRONTEND": "noninteractive"})
 
 
-def prepare(testing: bool = False) -> None:
-    """Install what is missing, or say how to."""
+def prepare(*more_lists: str) -> None:
+    """Install what is missing of config/packages, or say how to."""
     if platform.machine() != "x86_64":
         raise Failure("the guest is made of the host's own programs, so the "
                       f"host must be x86_64, not {platform.machine()}")
@@ -52,9 +52,8 @@ def prepare(testing: bool = False) -> None:
             raise Failure(f"install {', '.join(absent)}, and your system's "
                           f"equivalents of {CONFIG / 'packages'}")
         return
-    lists = ["packages", "packages-test"] if testing else ["packages"]
     missing = missing_packages([
-        line for name in lists
+        line for name in ("packages", *more_lists)
         for line in (CONFIG / name).read_text().splitlines()
         if line and not line.startswith("#")])
     if missing:

@@ -28,6 +28,7 @@ class Contents:
     copies: list[Path]   # the user's files
     modules: list[Path]  # of two with one name, the later is taken
     load: list[Path]     # which of those to load, in order
+    memory: list[str]    # the kinds to set up
 
 
 def put(source: Path, target: Path, mode: int = 0o755) -> None:
@@ -84,6 +85,7 @@ def add_base(root: Path) -> None:
 
     put(GUEST / "init", root / "init")
     put(GUEST / "fstab", root / "etc/fstab", 0o644)
+    put(GUEST / "set-up-memory", root / "usr/share/sdxi/set-up-memory")
     put(GUEST / "test.sh", root / "usr/share/sdxi/test.sh", 0o644)
     for script in (GUEST / "bin").iterdir():
         put(script, root / "usr/bin" / script.name)
@@ -116,14 +118,16 @@ def add_modules(root: Path, modules: list[Path]) -> None:
 
 
 def write(archive: IO[bytes], contents: Contents, command: list[str],
-          terminal: bool) -> None:
+          terminal: bool, node: int | None) -> None:
     job = {"modules": " ".join(map(module_name, contents.load)),
-           "terminal": ""}
+           "memory": " ".join(contents.memory), "terminal": ""}
     if terminal:
         columns, rows = shutil.get_terminal_size()
         job["terminal"] = f"rows {rows} cols {columns}"
         job["TERM"] = os.environ.get("TERM", "vt100")
     script = "".join(f"{k}={shlex.quote(v)}\n" for k, v in job.items())
+    if node is not None:
+        script += f"export SDXI_NODE={node}\n"
     script += f"set -- {shlex.join(command)}\n"
 
     mask = os.umask(0o022)

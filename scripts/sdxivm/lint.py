@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, files, kernel, lint_text, modules, sources, sparse
+from . import cache, files, kernel, lint_text, modules, qemu, sparse
 from .files import ROOT
 from .steps import CORES, Command, environment, output
 
@@ -71,7 +71,7 @@ def checkpatch_linux(paths: list[Path]) -> Iterable[str]:
 
 
 def checkpatch_qemu(paths: list[Path]) -> Iterator[str]:
-    tree = sources.unpack(sources.QEMU, cache.root() / sources.QEMU.name)
+    tree = qemu.source_tree()
     command = [str(tree / "scripts/checkpatch.pl"), "--no-tree", "--terse",
                "--no-summary", "--strict"]
     yield from each(lambda path: [*command, "-f", path],
@@ -106,6 +106,7 @@ def clang_tidy(paths: list[Path]) -> Iterable[str]:
 
 def shellcheck(paths: list[Path]) -> Iterator[str]:
     scripts = [path for path in paths if path.suffix == ".sh"
+               or under(path, ["packaging/completions"])
                or re.match(rb"#!.*\b(ba)?sh\n", path.read_bytes())]
     guest = [path for path in scripts
              if under(path, ("scripts/guest", "tests/guest"))]

@@ -2,40 +2,46 @@
 """The few things that the guest may ask of QEMU's monitor.
 
 The guest is untrusted: it names a function by number, and reaches only that
-device's own properties and its slot. guest/bin/sdxi-host is the other end.
+device's own properties and its slot, or has itself migrated or saved.
+guest/bin/sdxi-host is the other end.
 """
 
 import base64
 import json
 import socket
-from typing import Any
+from typing import Any, Protocol
+
+from .process import Process, Refused
 
 MAX_REQUEST = 64 << 10
 
 
-class Refused(Exception):
-    pass
+class Guest(Protocol):
+    qemu: Process
+    server: Process | None
+    functions: list[str]
+
+    def migrate(self, absent: list[str]) -> str: ...
+    def save(self, absent: list[str]) -> None: ...
+    def restore(self, absent: list[str]) -> None: ...
 
 
 class Monitor:
-    def __init__(self, qmp: socket.socket, functions: list[str]) -> None:
-        self.qmp = qmp.makefile("rwb")
-        self.functions = functions
-        self.greeted = False
+    def __init__(self, guest: Guest) -> None:
+        self.guest = guest
+        self.functions = guest.functions
+        # Whom to answer, and who waits for an answer in the snapshot.
+        self.asker = self.saver = b""
 
     def execute(self, command: str, arguments: dict[str, Any]) -> Any:
-        if not self.greeted:
-            self.greeted = True
-            self.execute("qmp_capabilities", {})
-        request = {"execute": command, "arguments": arguments}
-        self.qmp.write(json.dumps(request).encode())
-        self.qmp.flush()
-        for reply in map(json.loads, self.qmp):
-            if "error" in reply:
-                raise Refused(reply["error"]["desc"])
-            if "return" in reply:
-                return reply["return"]
-        raise Refused("QEMU has gone")
+        holder = self.guest.server or self.guest.qemu
+        return holder.execute(command, arguments)
+
+    def unplugged(self) -> list[str]:
+        present = [entry["name"] for entry in self.execute(
+            "qom-list", {"path": "/machine/peripheral"})]
+        return [function for number, function in enumerate(self.functions)
+                if f"sdxi{number}" not in present]
 
     def property_type(self, name: str) -> str:
         # This list leaves out QEMU's own switches, such as "realized".
@@ -74,14 +80,24 @@ class Monitor:
                 return self.get(device, name) + "\n"
             case ["set", name, value]:
                 self.set(device, name, value)
+            case [_] if self.guest.server:
+                raise Refused(f"cannot {request[0]} over vfio-user")
             case ["unplug"]:
                 self.execute("device_del", {"id": device})
             case ["plug"]:
                 # Only the human monitor reads properties as -device does.
-                line = f"device_add {self.functions[int(number)]}"
-                if error := self.execute("human-monitor-command",
-                                         {"command-line": line}):
-                    raise Refused(error)
+                self.guest.qemu.human(
+                    f"device_add {self.functions[int(number)]}")
+            case ["migrate"]:
+                return self.guest.migrate(self.unplugged())
+            case ["save"]:
+                self.guest.save(self.unplugged())
+                self.saver = self.asker
+                return "saved"
+            case ["restore"]:
+                self.guest.restore(self.unplugged())
+                self.asker = self.saver
+                return "restored"
             case _:
                 raise Refused("unknown request")
         return ""
@@ -99,6 +115,7 @@ class Monitor:
         port = guest.makefile("rb")
         while line := port.readline(MAX_REQUEST):
             tag, *words = line.removesuffix(b"\n").split(b" ")
+            self.asker = tag[:20]
             if line.endswith(b"\n"):
                 replies = self.reply(words)
             else:
@@ -107,4 +124,4 @@ class Monitor:
                 replies = [f"error a request holds at most {MAX_REQUEST} "
                            "bytes, in base64"]
             for reply in replies:
-                guest.sendall(tag[:20] + b" " + reply.encode() + b"\n")
+                guest.sendall(self.asker + b" " + reply.encode() + b"\n")

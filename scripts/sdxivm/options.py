@@ -5,13 +5,19 @@ import argparse
 import os
 import re
 import shlex
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-DEFAULT_IOMMU = "sva"
+from .files import command_name
+
 DEFAULT_TIMEOUT = 300
 MAX_TIMEOUT = 1_000_000
 MAX_FUNCTIONS = 24  # each takes a slot of the root bus
+EXCLUSIVE = (
+    ("--shell", "a command"), ("--memory cxl", "--memory cxl-interleaved"),
+    ("--link", "--shell"), ("--link", "--gdb"), ("--link", "--vfio-user"),
+    ("--vfio-user", "--memory"), ("--vfio-user", "an IOMMU"))
 
 
 @dataclass
@@ -22,6 +28,9 @@ class Options:
     accel: str | None
     iommu: str
     devices: list[str]
+    memory: list[str]
+    link: bool
+    vfio_user: Path | None
     qemu: list[str]
     copies: list[Path]
     modules: list[Path]
@@ -45,6 +54,12 @@ def regular_file(text: str) -> Path:
     if not existing(text).is_file():
         raise argparse.ArgumentTypeError(f"'{text}' is not a regular file")
     return existing(text)
+
+
+def program(text: str) -> Path:
+    if not (path := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a program")
+    return Path(path).absolute()
 
 
 def module(text: str) -> Path:
@@ -80,10 +95,12 @@ def seconds(text: str) -> float:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "scripts/vm", usage="%(prog)s [OPTION...] [--shell | -- COMMAND...]",
+        command_name("vm"),
+        usage="%(prog)s [OPTION...] [--shell | -- COMMAND...]",
         description="Build what is missing, boot a guest that has SDXI "
         "functions, and run dmatest, a shell or a command in it.",
-        epilog="Options marked * can be repeated. docs/vm.md has the rest.",
+        epilog="Options marked * can be repeated. "
+        "The manual's vm.md has the rest.",
         allow_abbrev=False)
     add = parser.add_argument
     add("--shell", action="store_true", help="open a shell in the guest")
@@ -92,12 +109,20 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("the machine").add_argument
     add("--accel", choices=("kvm", "tcg"),
         help="run on the host's CPU, or emulate one (default: kvm if usable)")
-    add("--iommu", choices=("none", "dma", "sva"), default=DEFAULT_IOMMU,
+    add("--iommu", choices=("none", "dma", "sva"),
         help="VT-d: absent, for DMA, or with shared virtual addressing too "
-        "(default: %(default)s)")
+        "(default: sva)")
     add("--device", dest="devices", metavar="PROPS", type=properties,
         action="append", default=[],
         help="* a function with these properties, or '' for the defaults")
+    add("--memory", choices=("cxl", "cxl-interleaved", "nvdimm", "numa"),
+        action="append", default=[], metavar="KIND",
+        help="* another kind of memory: %(choices)s")
+    add("--link", action="store_true",
+        help="boot two linked guests, and run the command in both (default: "
+        "a copy from one to the other)")
+    add("--vfio-user", metavar="QEMU", type=program,
+        help="run the guest in this QEMU, and serve the functions to it")
     add("--qemu", metavar="ARGS", type=words, action="extend", default=[],
         help="* more arguments for QEMU, such as '-m 4G -smp 4'")
 
@@ -147,11 +172,23 @@ def parse(args: list[str]) -> Options:
                      "--, and QEMU's arguments in --qemu '...')")
     if parsed.timeout is None:
         parsed.timeout = 0 if parsed.shell or parsed.gdb else DEFAULT_TIMEOUT
+    parsed.iommu = parsed.iommu or ("none" if parsed.vfio_user else "sva")
+    parsed.devices = parsed.devices or [""]
+    parsed.memory = list(dict.fromkeys(parsed.memory))
     options = Options(command=command, **vars(parsed))
-    options.devices = options.devices or [""]
+    check(parser, options)
+    return options
 
-    if options.shell and command:
-        parser.error("give --shell or a command, not both")
+
+def check(parser: argparse.ArgumentParser, options: Options) -> None:
+    given = {"a command": options.command, "--shell": options.shell,
+             "--gdb": options.gdb, "--link": options.link,
+             "--vfio-user": options.vfio_user, "--memory": options.memory,
+             "an IOMMU": options.iommu != "none",
+             **{f"--memory {kind}": True for kind in options.memory}}
+    for one, other in EXCLUSIVE:
+        if given.get(one) and given.get(other):
+            parser.error(f"give {one} or {other}, not both")
     if len(options.devices) > MAX_FUNCTIONS:
         parser.error(f"at most {MAX_FUNCTIONS} functions fit")
     named: dict[str, Path] = {}
@@ -162,4 +199,3 @@ def parse(args: list[str]) -> Options:
             options.kernel.is_file() or (options.kernel / ".config").exists()):
         parser.error("--debug-kernel cannot change a kernel that is already "
                      "configured")
-    return options

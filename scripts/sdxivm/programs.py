@@ -2,16 +2,18 @@
 """Build the project's user programs, with meson, for the guest."""
 
 import json
+import os
 from pathlib import Path
+from typing import NoReturn
 
-from . import cache, files, kernel, sources
+from . import cache, files, host, kernel, sources
 from .files import ROOT
 from .messages import Failure
 from .steps import JOBS, Step
 
 # Nothing in these goes into an installed program.
-UNRELATED_TESTS = ("guest", "kmod", "kunit", "lint", "qtest", "scripts",
-                   "unit")
+UNRELATED_TESTS = ("*.sh", "kmod", "kunit", "lint", "qtest", "scripts", "unit")
+GUEST_TAGS = "runtime,examples,tests"
 
 
 def build_folder() -> Path:
@@ -27,8 +29,9 @@ def configure(step: Step, again: bool = False) -> None:
     folder = build_folder()
     env = sources.python_tools()
     if again or not (folder / "build.ninja").exists():
+        linux = "" if files.INSTALLED else kernel.source_tree()
         step.run(["meson", "setup", "--reconfigure", "--prefix=/usr",
-                  "--libdir=lib", f"-Dlinux_source={kernel.source_tree()}",
+                  "--libdir=lib", "--werror", f"-Dlinux_source={linux}",
                   folder, ROOT], env=env)
     else:
         step.run(["ninja", "build.ninja"], folder, env)
@@ -58,11 +61,17 @@ def installed() -> Path:
                    for target in plan.get("targets", ())]
         if targets:
             step.run(["ninja", JOBS, *targets], folder, env)
-        step.run(["meson", "install", "--no-rebuild", "--destdir", into],
-                 folder, env)
+        step.run(["meson", "install", "--no-rebuild", "--destdir", into,
+                  f"--tags={GUEST_TAGS}"], folder, env)
         # meson reads the checkout itself, not our snapshot of it.
         if inputs() != source:
             raise Failure("the sources changed during the build: run again")
 
     return cache.product("programs", (source, sources.LINUX.name),
                          lock_name(), build) / "usr"
+
+
+def meson(args: list[str]) -> NoReturn:
+    """scripts/meson: for hosts whose own is too old."""
+    host.prepare()
+    os.execvpe("meson", ["meson", *args], os.environ | sources.python_tools())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import cache, files, host, sources
-from .files import ROOT, Snapshot
+from .files import PREBUILT, ROOT, Snapshot
 from .messages import Failure
 from .steps import JOBS, Step
 
@@ -24,8 +24,12 @@ CONFIGURE = (
     "--without-default-devices", "--with-devices-x86_64=sdxi", "--enable-tcg",
     "--enable-kvm", "--enable-werror", "--enable-trace-backends=log",
     "--enable-slirp", "--enable-virtfs", "--enable-attr",
-    "--disable-debug-info")
-ASAN = ("--enable-asan", "-Doptimization=1", "--extra-cflags=-g1")
+    "--enable-multiprocess", "--enable-vfio-user-server",
+    "-Dlibvfio-user:default_library=static", "--disable-debug-info")
+# What a flavour adds. Each is built in a tree of its own, when first needed.
+FLAVOURS = {
+    "": (),
+    "asan": ("--enable-asan", "-Doptimization=1", "--extra-cflags=-g1")}
 FIRMWARE = ("bios*.bin", "kvmvapic.bin", "linuxboot*.bin", "multiboot*.bin",
             "pvh.bin", "efi-virtio.rom")
 # Debian's tarball has no firmware, and its packages have.
@@ -33,14 +37,23 @@ FIRMWARE_FOLDERS = ("/usr/share/seabios", "/usr/share/qemu",
                     "/usr/lib/ipxe/qemu")
 
 
-def device_overlay() -> Snapshot:
-    devices = (files.CONFIG / "qemu-devices.mak").read_bytes()
+def device_sources() -> Snapshot:
     return {
         **files.snapshot(ROOT / "qemu-hw", "hw/sdxi", skip=["patches"]),
         **files.snapshot(ROOT / "engine", "hw/sdxi/engine"),
         # Not under include/, which QEMU searches only for quoted names.
-        **files.snapshot(ROOT / "include/sdxi", "sdxi"),
-        "configs/devices/x86_64-softmmu/sdxi.mak": devices}
+        **files.snapshot(ROOT / "include/sdxi", "sdxi")}
+
+
+def device_list() -> Snapshot:
+    devices = (files.CONFIG / "qemu-devices.mak").read_bytes()
+    return {"configs/devices/x86_64-softmmu/sdxi.mak": devices}
+
+
+def all_patches() -> Snapshot:
+    return {name: content for name, content
+            in files.snapshot(ROOT / "qemu-hw/patches").items()
+            if name.endswith(".patch")}
 
 
 def test_overlay() -> Snapshot:
@@ -50,16 +63,20 @@ def test_overlay() -> Snapshot:
         **files.snapshot(ROOT / "tests/common", "tests/qtest/sdxi/common")}
 
 
+def patched_files(patches: Snapshot) -> set[str]:
+    return {name for patch in map(os.fsdecode, patches.values())
+            for name in re.findall(r"^\+\+\+ b/(\S+)", patch, re.M)}
+
+
 def apply_patches(step: Step, patches: Snapshot, source: Path) -> None:
     """Patch a copy of the original files, and write back only what differs."""
     originals = source.parent / "originals"
     originals.mkdir(exist_ok=True)
-    for patch in patches.values():
-        for name in re.findall(r"^\+\+\+ b/(\S+)", os.fsdecode(patch), re.M):
-            if not (originals / name).exists():
-                old = source / name
-                files.update(originals / name,
-                             old.read_bytes() if old.exists() else b"")
+    for name in patched_files(patches):
+        if not (originals / name).exists():
+            old = source / name
+            files.update(originals / name,
+                         old.read_bytes() if old.exists() else b"")
     with tempfile.TemporaryDirectory() as tmp:
         copy = shutil.copytree(originals, Path(tmp, "source"))
         for name, patch in patches.items():
@@ -70,32 +87,36 @@ def apply_patches(step: Step, patches: Snapshot, source: Path) -> None:
             files.update(source / name, content)
 
 
-def build_target(kind: str, target: str, asan: bool,
+def source_tree(flavour: str = "") -> Path:
+    # Other options change every object, so checkouts must not share the tree.
+    options = cache.digest(CONFIGURE + FLAVOURS[flavour])[:8]
+    return sources.unpack(sources.QEMU,
+                          cache.root() / f"{sources.QEMU.name}-{options}")
+
+
+def build_target(kind: str, target: str, flavour: str,
                  finish: Callable[[Path, Path], None] | None = None) -> Path:
     """Build one file of QEMU's tree. finish(source, product) may add more."""
-    suffix = "-asan" if asan else ""
-    tree = cache.root() / (sources.QEMU.name + suffix)
-    source = sources.unpack(sources.QEMU, tree)
-    options = CONFIGURE + (ASAN if asan else ())
-    patches = {name: content for name, content
-               in files.snapshot(ROOT / "qemu-hw/patches").items()
-               if name.endswith(".patch")}
-    device, tests = device_overlay(), test_overlay()
+    suffix = f"-{flavour}" if flavour else ""
+    options = CONFIGURE + FLAVOURS[flavour]
+    source = source_tree(flavour)
+    tree = source.parent
+    patches = all_patches()
+    device, tests = device_sources() | device_list(), test_overlay()
 
     def build(into: Path) -> None:
         env = sources.python_tools()
         folder = tree / "build"
-        stamp = folder / "configured-with"
+        stamp = folder / "configured"
         first = "" if stamp.exists() else " (many minutes, the first time)"
         step = Step(f"building {kind}{suffix}{first}", kind + suffix)
         apply_patches(step, patches, source)
         files.sync(device | tests, source)
-        if not stamp.exists() or stamp.read_text() != " ".join(options):
+        if not stamp.exists():
             folder.mkdir(exist_ok=True)
-            stamp.unlink(missing_ok=True)
             step.run([source / "configure", f"--python={sys.executable}",
                       *options], folder, env)
-            stamp.write_text(" ".join(options))
+            stamp.touch()
         step.run(["ninja", JOBS, target], folder, env)
         shutil.copy(folder / target, into)
         if finish:
@@ -120,12 +141,14 @@ def bundle_firmware(source: Path, product: Path) -> None:
         raise Failure("found no bios-256k.bin: install SeaBIOS")
 
 
-def binary(asan: bool = False) -> Path:
-    return build_target("qemu", BINARY, asan, bundle_firmware)
+def binary(flavour: str = "") -> Path:
+    if PREBUILT.exists() and not flavour:
+        return PREBUILT / BINARY
+    return build_target("qemu", BINARY, flavour, bundle_firmware)
 
 
 def qtest() -> Path:
-    return build_target("qtest", QTEST, asan=False)
+    return build_target("qtest", QTEST, "")
 
 
 def replace_process(program: Path, args: list[str]) -> NoReturn:
@@ -134,7 +157,8 @@ def replace_process(program: Path, args: list[str]) -> NoReturn:
 
 
 def main(args: list[str]) -> NoReturn:
-    host.prepare()
+    if not PREBUILT.exists():
+        host.prepare()
     replace_process(binary(), args)
 
 
@@ -142,5 +166,5 @@ def qtest_main(args: list[str]) -> NoReturn:
     """Run the qtests: [--asan], then options of GLib's test harness."""
     host.prepare()
     asan = args[:1] == ["--asan"]
-    os.environ["QTEST_QEMU_BINARY"] = str(binary(asan))
+    os.environ["QTEST_QEMU_BINARY"] = str(binary("asan" if asan else ""))
     replace_process(qtest(), args[asan:])

@@ -22,6 +22,8 @@ class Source:
     upstream: str  # for hosts other than Debian; {} is the series
     # Debian strips files from some tarballs, and patches the build to match.
     debian_patches: tuple[str, ...] = ()
+    # A binary package that holds the source as Debian has patched it.
+    holder: str = ""
 
     @property
     def name(self) -> str:
@@ -33,6 +35,11 @@ BACKPORTS = f"{STABLE}-backports"
 
 LINUX = Source("linux", "7.3", BACKPORTS,
                "https://www.kernel.org/pub/linux/kernel/v7.x/linux-{}.tar.xz")
+LINUX_LTS = Source(
+    "linux", "6.12", STABLE,
+    "https://www.kernel.org/pub/linux/kernel/v6.x/linux-{}.tar.xz",
+    holder="linux-source-{}")
+DRIVER_LINUXES = [LINUX, LINUX_LTS]
 QEMU = Source("qemu", "11.1", BACKPORTS,
               "https://download.qemu.org/qemu-{}.0.tar.xz",
               ("skip-unpack-edk2-blobs.patch", "skip-install-dtb.patch"))
@@ -77,10 +84,7 @@ def newest(source: Source, listing: str) -> str:
     if not versions:
         raise Failure(
             f"Debian's {source.suite} no longer has {source.package} "
-            f"{source.series}, only: {' '.join(offered) or 'nothing'}.\n"
-            f"Save {source.upstream.format(source.series)} in "
-            f"{cache.root() / 'downloads' / source.name}/, or change the "
-            f"series in {__file__}")
+            f"{source.series}, only: {' '.join(offered) or 'nothing'}.")
     return max(versions,
                key=lambda v: [int(n) for n in re.findall(r"\d+", v)])
 
@@ -95,6 +99,15 @@ def download(source: Source) -> Path:
         step.run(["apt-get", *apt, "source", "--download-only",
                   "--only-source", f"{source.package}={version}"], cwd=into)
 
+    def from_holder(into: Path) -> None:
+        step = Step(f"fetching {source.name}", "fetch")
+        apt = private_apt(step, into.parent, [f"deb {source.suite}"])
+        holder = source.holder.format(source.series)
+        step.run(["apt-get", *apt, "download", holder], cwd=into.parent)
+        step.run(["dpkg-deb", "-x", *into.parent.glob("*.deb"), "files"],
+                 cwd=into.parent)
+        shutil.move(into.parent / f"files/usr/src/{holder}.tar.xz", into)
+
     def from_upstream(into: Path) -> None:
         url = source.upstream.format(source.series)
         say(f"fetching {url}")
@@ -102,8 +115,16 @@ def download(source: Source) -> Path:
             with open(into / Path(url).name, "wb") as file:
                 shutil.copyfileobj(response, file)
 
-    folder = cache.create(cache.root() / "downloads" / source.name, "download",
-                          from_debian if host.is_debian() else from_upstream)
+    fetch = from_holder if source.holder else from_debian
+    folder = cache.root() / "downloads" / source.name
+    try:
+        cache.create(folder, "download",
+                     fetch if host.is_debian() else from_upstream)
+    except Failure as failure:
+        raise Failure(
+            f"{failure}\nIf the archive has moved on, save "
+            f"{source.upstream.format(source.series)} in {folder}/, or change "
+            f"the series in {__file__}")
     for path in sorted(folder.glob("*.tar.*")):
         if not re.search(r"\.debian\.tar|\.orig-|\.(asc|sig)$", path.name):
             return path
@@ -124,6 +145,19 @@ def unpack(source: Source, tree: Path) -> Path:
                 step.run(["patch", "-p1", "-i", f"../{patch}"], cwd=into)
 
     return cache.create(tree / "source", f"unpack-{tree.name}", fill)
+
+
+def dmaengine_files(linux: Source) -> Path:
+    """A kernel's drivers/dma, without the rest of it."""
+    def fill(into: Path) -> None:
+        tarball = download(linux)
+        Step(f"unpacking part of {tarball.name}", "unpack").run(
+            ["tar", "-xf", tarball, "--strip-components=3", "--no-same-owner",
+             "--wildcards", "--no-wildcards-match-slash", "*/drivers/dma"],
+            cwd=into)
+
+    return cache.create(cache.root() / linux.name / "dmaengine",
+                        f"unpack-{linux.name}", fill)
 
 
 def python_tools() -> dict[str, str]:

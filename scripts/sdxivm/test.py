@@ -78,7 +78,7 @@ def compile_programs(tests: list[Test]) -> None:
 def built(tests: list[Test]) -> list[Test]:
     """Build for these tests, and return those that can run."""
     compile_programs(tests)
-    needs = [test_builds.needs(test.command, test.suites) for test in tests]
+    needs = [test_builds.needs(test.command) for test in tests]
     failed = test_builds.failing([need for own in needs for need in own])
     return [test for test, own in zip(tests, needs) if failed.isdisjoint(own)]
 
@@ -153,7 +153,7 @@ def main(args: list[str]) -> int:
     parsed = parse(args)
     counts: Counter[str] = Counter()
     try:
-        host.prepare(testing=True)
+        host.prepare("packages-test")
         tests = configured(parsed.names)
         if parsed.list:
             print(*tests, sep="\n")

@@ -6,7 +6,7 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import build, guest_test, options, vm
+from . import build, guest_test, options, parts
 from .files import ROOT, SCRIPTS
 from .messages import Failure, say
 
@@ -37,6 +37,8 @@ Need = str | Guest
 def guest_needs(script: Path) -> list[Need]:
     found: list[Need] = ["qemu"]
     for arguments in guest_test.boots(script):
+        arguments = [word.replace(guest_test.KERNEL, str(script))
+                     for word in arguments]
         with chdir(ROOT):
             boot = options.parse(arguments)
         found += ["debug-kernel" if boot.debug_kernel else "kernel",
@@ -45,7 +47,7 @@ def guest_needs(script: Path) -> list[Need]:
     return found
 
 
-def needs(command: list[str], suites: list[str]) -> list[Need]:
+def needs(command: list[str]) -> list[Need]:
     match command[1:]:
         case ["guest-test", script]:
             return guest_needs(Path(script))
@@ -53,7 +55,9 @@ def needs(command: list[str], suites: list[str]) -> list[Need]:
             return ["qemu-asan" if "--asan" in args else "qemu", "qtest"]
         case ["lint", "sparse"]:
             return ["kernel", "sparse"]
-    return ["qemu", "kernel", Guest()] if "scripts" in suites else []
+        case [runner, _] if runner.endswith("tests/scripts/run.py"):
+            return ["qemu", "kernel", Guest()]
+    return []
 
 
 def run_lanes(wanted: list[Need]) -> None:
@@ -77,7 +81,7 @@ def failing(wanted: list[Need]) -> set[Need]:
     for need in dict.fromkeys(wanted):
         try:
             if isinstance(need, Guest):
-                vm.build(options.parse(need.arguments()))
+                parts.build(options.parse(need.arguments()))
             else:
                 build.TARGETS[need]()
         except Failure as failure:

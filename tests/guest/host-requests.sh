@@ -33,6 +33,7 @@ refused 'no function' sdxi-host -d ../port0 unplug
 refused "no property 'realized'" sdxi-host set realized off
 refused 'realized' sdxi-host set contexts 16
 refused 'at most' sdxi-inject "$(printf %060000d 0)"
+refused 'no snapshot' sdxi-host restore
 refused usage sdxi-host quit
 
 # Each of several callers at once gets its own answer.

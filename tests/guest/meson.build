@@ -5,7 +5,7 @@ guest_scripts = run_command('sh', '-c', 'cd "$0" && ls *.sh',
 
 foreach script : guest_scripts.stdout().split()
   soak = script.startswith('soak')
-  slow = import('fs').read(script).contains('--debug-kernel')
+  slow = fs.read(script).contains('--debug-kernel')
   test(
     script.substring(0, -3), launch,
     args: ['guest-test', meson.current_source_dir() / script],
@@ -16,4 +16,14 @@ foreach script : guest_scripts.stdout().split()
     # The longest start first, so that the run does not end on one core.
     priority: slow ? 20 : 5,
   )
+endforeach
+
+# Programs for those scripts to run.
+foreach name, source : {
+  'load': 'migrate-load.c',
+  'memory': 'memory-check.c',
+}
+  executable('sdxi-test-' + name, source, c_args: '-D_GNU_SOURCE',
+             dependencies: [sdxi_client_dep, dependency('threads')],
+             install: true, install_tag: 'tests')
 endforeach

@@ -4,14 +4,21 @@ script_tests = {
   'cache': 'test_cache',
   'checkers': 'test_checkers',
   'ending': 'test_running.Ending',
+  'install': 'test_install.Prebuilt',
   'options': 'test_options',
   'own-kernel': 'test_own_code.Kernels',
   'own-module': 'test_own_code.Modules',
   'running': 'test_running.Running',
+  'trees': 'test_trees.Editing',
   'tutorial': 'test_tutorial',
 }
+script_soaks = {
+  'install-source': 'test_install.FromSource',
+  'trees-build': 'test_trees.Building',
+}
 
-foreach name, tests : script_tests
+foreach name, tests : script_tests + script_soaks
   test(name, find_program('/usr/bin/python3'), args: [files('run.py'), tests],
-       suite: 'scripts', protocol: 'tap', timeout: 0, priority: 5)
+       suite: name in script_soaks ? 'soak' : 'scripts', protocol: 'tap',
+       timeout: 0, priority: 5)
 endforeach

@@ -19,6 +19,9 @@ class Options(Case):
                 (["-m", "4G"], "QEMU's arguments in --qemu"),
                 (["--"], "a command must follow"),
                 (["--shell", "--", "true"], "not both"),
+                (["--link", "--shell"], "--link or --shell, not both"),
+                (["--vfio-user", "absent"], "'absent' is not a program"),
+                (["--vfio-user", "true", "--iommu", "dma"], "or an IOMMU"),
                 (["--copy", "absent"], "'absent' does not exist"),
                 (["--copy", "a"], "not a regular file"),
                 (["--copy", "a/same", "--copy", "b/same"], "two files"),
@@ -85,9 +88,9 @@ class Options(Case):
         self.command("chmod", "-R", "a+rX", scripts)
         with open(scripts / "config/packages", "a") as packages:
             packages.write("sdxi-absent\n")
-        nobody = {"user": 65534, "group": 65534} if not os.geteuid() else {}
-        said = self.command(scripts / "vm", status=125,
-                            **nobody).err
+        nobody = None if os.geteuid() else 65534
+        said = self.command(scripts / "vm", status=125, user=nobody,
+                            group=nobody).err
         self.assertIn("sudo sh -c 'apt-get update && apt-get install -y "
                       "--no-install-recommends sdxi-absent'", said)
 

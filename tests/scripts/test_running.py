@@ -55,7 +55,7 @@ class Running(Case):
         self.assertEqual(run.out.split(),
                          ["2", "8", "128", "1", "sdxi_test=7", "0"])
         self.assertEqual((self.folder / "file").read_text(), "shared\n")
-        self.assertRegex(run.err, r"sdxi1.*descriptor \d+: CXT_START")
+        self.assertRegex(run.err, "sdxi1: GSV_ACTIVE")
 
     def test_the_console_loses_nothing_while_the_host_is_busy(self) -> None:
         vm = self.start("--no-driver", "--verbose", "--", "dmesg", "-r",

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: MIT
+"""Adding the device and the driver to users' own source trees."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from harness import ROOT, Case
+from sdxivm import cache, files, kernel, qemu, sources, trees
+from sdxivm.messages import Failure
+from sdxivm.steps import JOBS, Step
+
+TO_QEMU = ROOT / "scripts/add-to-qemu"
+TO_LINUX = ROOT / "scripts/add-to-linux"
+
+
+class Editing(Case):
+    """On trees that have only the files that the commands look at."""
+
+    def qemu_tree(self) -> Path:
+        source, tree = qemu.source_tree(), self.folder / "my qemu"
+        shutil.copytree(source.parent / "originals", tree)
+        for name in "VERSION", "qemu-options.hx":
+            shutil.copy(source / name, tree)
+        return tree
+
+    def linux_tree(self) -> Path:
+        for name in "Makefile", *trees.HOOKS:
+            self.write(f"my linux/{name}",
+                       (kernel.source_tree() / name).read_text())
+        return self.folder / "my linux"
+
+    def refused(self, command: Path, tree: Path, reason: str) -> None:
+        before = files.snapshot(tree)
+        self.assertRegex(self.command(command, tree, status=125).err, reason)
+        self.assertEqual(files.snapshot(tree), before)
+
+    def test_a_second_run_changes_nothing(self) -> None:
+        for command, tree, hook in (
+                (TO_QEMU, self.qemu_tree(), "hw/Kconfig"),
+                (TO_LINUX, self.linux_tree(), "drivers/dma/Kconfig")):
+            times = []
+            for _ in range(2):
+                self.command(command, tree)
+                times.append({path: path.stat().st_mtime_ns
+                              for path in files.walk(tree)})
+            self.assertEqual(times[0], times[1])
+            self.assertEqual((tree / hook).read_text().count("sdxi/Kc"), 1)
+
+    def test_a_later_release_replaces_an_earlier_one(self) -> None:
+        tree = self.qemu_tree()
+        self.command(TO_QEMU, tree)
+        wanted = files.snapshot(tree)
+        fewer = dict([*qemu.all_patches().items()][:1])
+        with (patch.object(qemu, "all_patches", lambda: fewer),
+              patch.object(qemu, "device_sources",
+                           lambda: {"hw/sdxi/old.c": b""})):
+            trees.add_to_qemu([str(tree)])
+        name = "hw/i386/intel_iommu.c"
+        self.assertNotEqual((tree / name).read_bytes(), wanted[name])
+        self.command(TO_QEMU, tree)
+        self.assertEqual(files.snapshot(tree), wanted)
+
+    def test_qemu_trees_that_are_refused(self) -> None:
+        tree = self.qemu_tree()
+        self.refused(TO_LINUX, tree, "not a Linux source tree")
+        (tree / "hw/i386/intel_iommu.c").write_text("rewritten\n")
+        self.refused(TO_QEMU, tree, r"intel_iommu\S+patch does not fit")
+        (tree / "VERSION").write_text("10.0.2\r\n")
+        self.refused(TO_QEMU, tree, f"QEMU 10.0.2, .* {sources.QEMU.series}")
+
+    def test_linux_trees_that_are_refused(self) -> None:
+        tree = self.linux_tree()
+        self.refused(TO_QEMU, tree, "not a QEMU source tree")
+        self.write("my linux/drivers/dma/sdxi/theirs.c", "")
+        self.refused(TO_LINUX, tree, "this command did not make it")
+        self.write("my linux/Makefile",
+                   "VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 2\n")
+        self.refused(TO_LINUX, tree, "Linux 6.1.2, which is not supported")
+
+    def test_an_archive_that_has_moved_on(self) -> None:
+        source = sources.Source("qemu", "11.1", "suite", "upstream-{}")
+        listing = "Version: 1:11.10.0+ds-1\nVersion: 1:12.0.1+ds-1\n"
+        self.enterContext(patch.object(cache, "root", lambda: self.folder))
+        self.enterContext(patch.multiple(
+            sources, private_apt=lambda *_: [], output=lambda _: listing))
+        with self.assertRaisesRegex(
+                Failure, r"(?s)no longer has qemu 11\.1, only: 1:11\.10.*"
+                r"upstream-11\.1 in .*downloads/qemu-11\.1/.*sources\.py"):
+            sources.download(source)
+        saved = self.write("downloads/qemu-11.1/qemu-11.1.0.tar.xz", "")
+        self.assertEqual(sources.download(source), saved)
+        listing += "Version: 1:11.1.10+ds-1\nVersion: 1:11.1.9+ds-1\n"
+        self.assertEqual(sources.newest(source, listing), "1:11.1.10+ds-1")
+
+
+class Building(Case):
+    """On whole trees, fresh from their tarballs."""
+
+    def fresh(self, source: sources.Source) -> Path:
+        return sources.unpack(source, Path(self.enterContext(
+            tempfile.TemporaryDirectory(dir=cache.folder("tmp")))))
+
+    def test_qemu_with_its_default_devices(self) -> None:
+        tree = self.fresh(sources.QEMU)
+        self.command(TO_QEMU, tree)
+        step, env = Step("building QEMU", "test"), sources.python_tools()
+        step.run(["./configure", "--python=/usr/bin/python3",
+                  "--disable-download", "--disable-install-blobs",
+                  "--target-list=x86_64-softmmu", "--enable-werror"],
+                 tree, env)
+        build = tree / "build"
+        self.assertIn("CONFIG_SDXI=y", (
+            build / "x86_64-softmmu-config-devices.mak").read_text())
+        ours = [word for word in step.run(
+            ["ninja", "-t", "inputs", qemu.BINARY], build).split()
+            if "hw_sdxi_" in word and word.endswith(".o")]
+        self.assertGreater(len(ours), 20)
+        step.run(["ninja", JOBS, *ours], build, env)
+
+    def build_linux(self, source: sources.Source) -> None:
+        tree = self.fresh(source)
+        self.command(TO_LINUX, tree)
+        step, build = Step("building Linux", "test"), tree.parent / "build"
+        self.assertNotIn("CONFIG_SDXI", kernel.configure(
+            step, tree, build, kernel.fragments(False) | {"CONFIG_SDXI": "y"}))
+        kernel.make(step, tree, build, "KCFLAGS=-Werror", f"{trees.DRIVER}/")
+        self.assertTrue((build / trees.DRIVER / "pci.o").exists())
+        step.run(["make", JOBS, "-C", tree / trees.SELFTESTS])
+        self.assertTrue((tree / trees.SELFTESTS / "operations").exists())
+
+    def test_linux(self) -> None:
+        self.build_linux(sources.LINUX)
+
+    def test_linux_lts(self) -> None:
+        self.build_linux(sources.LINUX_LTS)

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+subdir('bench')
 subdir('client')
 subdir('common')
 subdir('unit')

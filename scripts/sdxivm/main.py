@@ -13,6 +13,7 @@ COMMANDS = {
     "vm": ("vm", "main"),
     "qemu": ("qemu", "main"),
     "test": ("test", "main"),
+    "bench": ("bench", "main"),
     "build": ("build", "main"),
     "prebuild": ("parts", "prebuild"),
     "meson": ("programs", "meson"),

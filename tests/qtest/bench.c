@@ -1,75 +1,117 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The figures of docs/device.md. They run only with "-m perf". */
-#include "tests.h"
+/* What the benchmarks share. */
+#include "bench.h"
 
-#define COPY_BYTES (256 * MIB)
-#define ROUNDS     15
+#include "qemu/bswap.h"
+#include "qemu/timer.h"
 
-static double time_function(struct cxt *cxt, uint64_t dst, uint64_t src)
+#define BUFFERS      (DUT_RAM_BASE + DUT_RAM_BYTES)
+#define RING_ENTRIES (256 * KIB)
+
+int bench_rounds(void)
 {
-    uint64_t block = cxt_queue(cxt, desc_copy(dst, src, COPY_BYTES));
-
-    g_test_timer_start();
-    dut_doorbell(cxt->rig->dut, PAGE, 0, 8);
-    AWAIT(rig_outcome(cxt->rig, block) == SUCCEEDED);
-    return g_test_timer_elapsed();
+    return g_ascii_strtoll(g_getenv("SDXI_BENCH_ROUNDS") ?: "1", NULL, 10);
 }
 
-static double time_memcpy(uint8_t *dst, const uint8_t *src)
+double bench_now(void)
 {
-    g_test_timer_start();
-    memcpy(dst, src, COPY_BYTES);
-    return g_test_timer_elapsed();
+    return get_clock() / 1e9;
 }
 
-static void bench_copy(void)
+void bench_sample(int round, double value, const char *fmt, ...)
 {
-    struct rig *rig = rig_boot(&(struct setup){.ram_size = GiB});
-    struct cxt *cxt = rig_start(rig, 1);
-    uint64_t src = COPY_BYTES, dst = 2 * COPY_BYTES;
-    uint8_t *ram = rig->dut->m->ram;
-    double function = G_MAXDOUBLE, host = G_MAXDOUBLE;
+    g_autofree char *series = NULL;
+    va_list args;
 
-    memset(ram + src, 0x5a, COPY_BYTES);
-    for (int i = 0; i < ROUNDS; i++) {
-        function = MIN(function, time_function(cxt, dst, src));
-        host = MIN(host, time_memcpy(ram + dst, ram + src));
+    va_start(args, fmt);
+    series = g_strdup_vprintf(fmt, args);
+    va_end(args);
+    if (round >= 0) {
+        g_test_message("sample %s %.9g", series, value);
     }
-    g_test_maximized_result(
-        host / function, "function %.1f GB/s, memcpy %.1f GB/s, ratio %.2f",
-        COPY_BYTES / function / 1e9, COPY_BYTES / host / 1e9, host / function);
-    rig_free(rig);
 }
 
-/* Counting what has yet to be touched. */
-static int64_t reserved(const char *properties, unsigned int contexts)
+struct rig *bench_boot(struct setup setup)
 {
-    struct machine *m =
-        machine_start(16 * MiB, "-device sdxi,vectors=1,contexts=%u,%s",
-                      contexts, properties);
-    int64_t bytes = machine_memory(m, "VmData");
-
-    machine_stop(m);
-    return bytes;
+    setup.ram_size = setup.ram_size ?: BUFFERS + 4 * BENCH_BYTES;
+    return rig_boot(&setup);
 }
 
-static void bench_memory(void)
+struct lane lane_new(struct rig *rig, uint16_t id, int nth, uint64_t len)
 {
-    const char *modes[] = {"strict=off", "strict=on", "reorder=1"};
+    struct lane lane = {.src = BUFFERS + 2 * nth * len, .len = len};
 
-    for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-        double each =
-            (reserved(modes[i], 65536) - reserved(modes[i], 1)) / 65535.0;
-
-        g_test_minimized_result(each, "%s: %.0f bytes a context", modes[i],
-                                each);
+    if (!rig->admin) {
+        rig_activate(rig);
     }
+    lane.cxt = cxt_new(rig, id, RING_ENTRIES);
+    cxt_start(lane.cxt);
+    lane.dst = lane.src + len;
+    lane.from = rig->dut->m->ram + lane.src;
+    lane.to = rig->dut->m->ram + lane.dst;
+    g_assert_cmphex(lane.dst + len, <=, rig->dut->m->ram_size);
+    for (uint64_t at = 0; at < len; at += 8) {
+        stq_he_p(lane.from + at, (at + 1) * 0x9e3779b97f4a7c15);
+    }
+    return lane;
+}
+
+void lane_queue(struct lane *lane, uint64_t piece)
+{
+    uint64_t count = lane->len / piece;
+
+    memset(lane->to, 0, lane->len);
+    lane->block = rig_block(lane->cxt->rig, 1);
+    for (uint64_t i = 0; i < count; i++) {
+        struct sdxi_desc desc = with_keys(
+            desc_copy(lane->dst + i * piece, lane->src + i * piece, piece), 0,
+            lane->dst_key);
+
+        cxt_fill(lane->cxt, lane->cxt->next + i, desc);
+    }
+    cxt_fill(lane->cxt, lane->cxt->next + count,
+             with_block(with_flags(NOP, SDXI_DSC_FE), lane->block));
+    cxt_reserve(lane->cxt, count + 1);
+}
+
+void lane_ring(struct lane *lane)
+{
+    dut_doorbell(lane->cxt->rig->dut, lane->cxt->id * PAGE, 0, 8);
+}
+
+void lane_await(struct lane *lane)
+{
+    double end = bench_now() + 120;
+
+    while (rig_outcome(lane->cxt->rig, lane->block) == PENDING) {
+        g_assert_cmpfloat(bench_now(), <, end);
+        g_usleep(50);
+    }
+}
+
+void lane_check(struct lane *lane)
+{
+    assert_eq(rig_outcome(lane->cxt->rig, lane->block), SUCCEEDED);
+    g_assert_true(!memcmp(lane->from, lane->to, lane->len));
+}
+
+double lane_rate(struct lane *lane, uint64_t piece)
+{
+    double start, seconds;
+
+    lane_queue(lane, piece);
+    start = bench_now();
+    lane_ring(lane);
+    lane_await(lane);
+    seconds = bench_now() - start;
+    lane_check(lane);
+    return lane->len / seconds;
 }
 
 void add_bench_tests(void)
 {
     if (g_test_perf()) {
-        g_test_add_func("/bench/copy", bench_copy);
-        g_test_add_func("/bench/memory", bench_memory);
+        add_rate_benchmarks();
+        add_cost_benchmarks();
     }
 }

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * sdxi-test-speed ROUNDS: the measurements of scripts/bench that a program in
+ * the guest makes. Round -1 warms up.
+ */
+#include <err.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include <sdxi/client.h>
+
+#define BYTES   (64UL << 20)
+#define REPEATS 100
+
+static struct sdxi_client *client;
+static uint8_t *src;
+
+typedef void copier(void *dst, size_t len);
+
+static void by_function(void *dst, size_t len)
+{
+    struct sdxi_desc desc;
+    struct sdxi_job job;
+
+    sdxi_prep_memcpy(&desc, dst, src, len);
+    errno = -sdxi_client_submit(client, &desc, 1, &job, SDXI_FOREVER)
+                ?: -sdxi_client_wait(client, &job, 60000);
+    if (errno)
+        err(1, "cannot copy");
+}
+
+static void by_cpu(void *dst, size_t len)
+{
+    memcpy(dst, src, len);
+    __asm__ volatile("" ::: "memory");
+}
+
+static double now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void measure(int round, const char *series, copier *copy, void *dst,
+                    size_t len, int repeats)
+{
+    double start = now(), seconds;
+
+    for (int i = 0; i < repeats; i++)
+        copy(dst, len);
+    seconds = now() - start;
+    if (memcmp(dst, src, len) != 0)
+        errx(1, "%s: the copy is wrong", series);
+    if (round >= 0)
+        printf("sample %s/%zu %.9g\n", series, len,
+               (double)len * repeats / seconds);
+}
+
+static uint8_t *untouched(void)
+{
+    void *pages = mmap(NULL, BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (pages == MAP_FAILED)
+        err(1, "mmap");
+    return pages;
+}
+
+static void measure_untouched(int round, const char *series, copier *copy)
+{
+    uint8_t *dst = untouched();
+
+    measure(round, series, copy, dst, BYTES, 1);
+    munmap(dst, BYTES);
+}
+
+int main(int argc, char **argv)
+{
+    int rounds = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+    uint8_t *dst = untouched();
+
+    if (rounds < 1)
+        errx(2, "usage: sdxi-test-speed ROUNDS");
+    errno = -sdxi_client_open(&client, NULL, 0, 0);
+    if (errno)
+        err(1, "cannot open a context");
+    src = untouched();
+    for (uint64_t i = 0; i < BYTES / 8; i++)
+        ((uint64_t *)src)[i] = (i + 1) * 0x9e3779b97f4a7c15;
+
+    for (int round = -1; round < rounds; round++) {
+        memset(dst, 0, BYTES);
+        measure(round, "user", by_function, dst, BYTES, 1);
+        for (size_t len = 1024; len <= 262144; len *= 2) {
+            memset(dst, 0, len);
+            measure(round, "awaited", by_function, dst, len, REPEATS);
+            measure(round, "guest-memcpy", by_cpu, dst, len, REPEATS);
+        }
+    }
+    for (int round = -1; round < rounds; round++) {
+        measure_untouched(round, "untouched", by_function);
+        measure_untouched(round, "guest-untouched", by_cpu);
+    }
+    return sdxi_client_close(client) != 0;
+}

@@ -65,7 +65,7 @@ static bool try_apply64(_Atomic uint64_t *target, const struct sdxi_rmw *rmw,
 
 /* Memory without a pointer offers no atomicity: a read, then a write. */
 static enum sdxi_status apply_unmapped(struct sdxi_cxt *cxt,
-                                       struct sdxi_ref ref,
+                                       const struct sdxi_ref *ref,
                                        const struct sdxi_rmw *rmw,
                                        uint64_t *old)
 {
@@ -81,7 +81,8 @@ static enum sdxi_status apply_unmapped(struct sdxi_cxt *cxt,
 }
 
 /* A full barrier: all that the function wrote before is visible first. */
-enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt,
+                                   const struct sdxi_ref *ref,
                                    struct sdxi_rmw rmw, uint64_t *old)
 {
     struct sdxi_mapping mapping;
@@ -97,7 +98,7 @@ enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
 
         if (rmw.size == 4 ? try_apply32(target, &rmw, old)
                           : try_apply64(target, &rmw, old)) {
-            sdxi_mem_dirty(cxt, &ref, &mapping, 0, rmw.size);
+            sdxi_mem_dirty(cxt, ref, &mapping, 0, rmw.size);
             return SDXI_DONE;
         }
     }
@@ -116,7 +117,7 @@ static enum sdxi_status check_aligned(struct sdxi_cxt *cxt, const char *field,
 }
 
 static enum sdxi_status apply(struct sdxi_cxt *cxt, enum sdxi_op op,
-                              unsigned int size, struct sdxi_ref ret)
+                              unsigned int size, const struct sdxi_ref *ret)
 {
     struct sdxi_job *job = &cxt->job;
     uint64_t mask = SDXI_BITS(size * 8 - 1, 0);
@@ -129,16 +130,16 @@ static enum sdxi_status apply(struct sdxi_cxt *cxt, enum sdxi_op op,
     if (!status)
         status = sdxi_ref_is_far(&ref)
                      ? sdxi_link_atomic(cxt, &ref, rmw, &job->old)
-                     : sdxi_atomic_apply(cxt, ref, rmw, &job->old);
+                     : sdxi_atomic_apply(cxt, &ref, rmw, &job->old);
     if (status)
         return status;
 
     job->applied = true;
     if (cxt->fn->strict) {
-        sdxi_strict_buffer(cxt, ref, size);
-        if (ret.addr) {
+        sdxi_strict_buffer(cxt, &ref, size);
+        if (ret->addr) {
             sdxi_strict_buffer(cxt, ret, size);
-            sdxi_strict_overlap(cxt, ref, size, ret, size);
+            sdxi_strict_overlap(cxt, &ref, size, ret, size);
         }
     }
     return SDXI_DONE;
@@ -151,7 +152,7 @@ enum sdxi_status sdxi_op_atomic(struct sdxi_cxt *cxt, enum sdxi_op op)
         SDXI_GET(SDXI_ATOMIC_OSZ, sdxi_from_le(32, job->desc.param));
     unsigned int size = 4U << osz;
     uint64_t ptr = sdxi_from_le(64, job->desc.ret_data_ptr);
-    struct sdxi_ref ret = sdxi_ref_ring(
+    const struct sdxi_ref *ret = SDXI_REF_RING(
         &cxt->layout, ptr & SDXI_ATOMIC_NR ? 0 : ptr & SDXI_ATOMIC_RET_PTR,
         SDXI_ERRV_ATOMIC);
     enum sdxi_status status;
@@ -164,10 +165,10 @@ enum sdxi_status sdxi_op_atomic(struct sdxi_cxt *cxt, enum sdxi_op op)
     status =
         check_aligned(cxt, "addr0", sdxi_from_le(64, job->desc.addr0), size);
     if (!status)
-        status = check_aligned(cxt, "ret_data_ptr", ret.addr, size);
+        status = check_aligned(cxt, "ret_data_ptr", ret->addr, size);
     if (!status && !job->applied)
         status = apply(cxt, op, size, ret);
-    if (status || !ret.addr)
+    if (status || !ret->addr)
         return status;
     return sdxi_mem_store(cxt, ret, job->old, size);
 }

@@ -95,7 +95,7 @@ static enum sdxi_status write_state(struct sdxi_cxt *cxt,
 {
     struct sdxi_fn *fn = cxt->fn;
     enum sdxi_status status = sdxi_mem_store(
-        cxt, sdxi_ref_ring(layout, layout->sts, SDXI_ERRV_CXT_STS), state, 1);
+        cxt, SDXI_REF_RING(layout, layout->sts, SDXI_ERRV_CXT_STS), state, 1);
 
     if (status)
         return status;
@@ -146,7 +146,7 @@ static enum sdxi_status load(struct sdxi_cxt *cxt, unsigned int starts)
     }
 
     status = sdxi_mem_read(
-        cxt, sdxi_ref_ring(&layout, layout.sts, SDXI_ERRV_CXT_STS), &sts,
+        cxt, SDXI_REF_RING(&layout, layout.sts, SDXI_ERRV_CXT_STS), &sts,
         sizeof(sts));
     if (status)
         return status;

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* DmaBaseGrp. Each operation repeats a source over a destination, by slices. */
+#include "link.h"
 #include "strict.h"
 
 /* From here on, a copy is worth what it may cost the host to drop its lock. */
 #define LONG_MOVE 0x10000
 
+/* From this many repeats on, a source is worth a look. */
+#define FILL_REPEATS 8
+
 /* A buffer, and the part of it that is mapped, from offset mapped_at on. */
 struct buffer {
     struct sdxi_ref ref;
+    uint64_t ref_at; /* the offset that it names */
     uint64_t size;
     bool write;
     bool ours; /* not in the guest's memory, and mapped for good */
@@ -34,12 +39,11 @@ static uint8_t *pointer(const struct buffer *buf, uint64_t offset)
     return buf->mapping.ptr + (offset - buf->mapped_at);
 }
 
-static struct sdxi_ref ref_at(const struct buffer *buf, uint64_t offset)
+static const struct sdxi_ref *ref_at(struct buffer *buf, uint64_t offset)
 {
-    struct sdxi_ref ref = buf->ref;
-
-    ref.addr += offset;
-    return ref;
+    buf->ref.addr += offset - buf->ref_at;
+    buf->ref_at = offset;
+    return &buf->ref;
 }
 
 static enum sdxi_status map(struct sdxi_cxt *cxt, struct buffer *buf,
@@ -64,13 +68,26 @@ static void record(struct sdxi_cxt *cxt, size_t moved, int cost)
     cxt->give_up_at = 0;
 }
 
+static bool is_one_byte_repeated(const struct buffer *src)
+{
+    const uint8_t *bytes = src->mapping.ptr;
+
+    return mapped(src, 0) == src->size &&
+           memcmp(bytes, bytes + 1, src->size - 1) == 0;
+}
+
 /* Moves what the two mappings allow, straight from one to the other. */
 static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
                           const struct buffer *src, uint64_t start)
 {
     uint64_t offset = start, from = start % src->size;
-    size_t len;
+    size_t len = mapped(dst, offset);
 
+    /* The usual REPCOPY is a fill, which memset() does faster. */
+    if (len >= FILL_REPEATS * src->size && is_one_byte_repeated(src)) {
+        memset(pointer(dst, offset), *src->mapping.ptr, len);
+        offset += len;
+    }
     while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
         /* Overlap is software's mistake, but must not become ours. */
         memmove(pointer(dst, offset), pointer(src, from), len);
@@ -107,13 +124,14 @@ static enum sdxi_status move_bounced(struct sdxi_cxt *cxt, struct buffer *dst,
                                      struct buffer *src, size_t *moved)
 {
     uint64_t to = cxt->job.offset, from = to % src->size;
-    struct sdxi_ref dst_ref = ref_at(dst, to), src_ref = ref_at(src, from);
+    const struct sdxi_ref *dst_ref = ref_at(dst, to);
+    const struct sdxi_ref *src_ref = ref_at(src, from);
     size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
     enum sdxi_status status = SDXI_DONE;
     uint8_t bounce[SDXI_PAGE_SIZE];
 
-    len = sdxi_min(len, sdxi_page_left(dst_ref.addr));
-    len = sdxi_min(len, sdxi_page_left(src_ref.addr));
+    len = sdxi_min(len, sdxi_page_left(dst_ref->addr));
+    len = sdxi_min(len, sdxi_page_left(src_ref->addr));
     if (src->mapping.ptr)
         memcpy(bounce, pointer(src, from), len);
     else
@@ -132,10 +150,10 @@ static void vet(struct sdxi_cxt *cxt, const struct buffer *dst,
                 const struct buffer *src)
 {
     cxt->job.vetted = true;
-    sdxi_strict_buffer(cxt, dst->ref, dst->size);
+    sdxi_strict_buffer(cxt, &dst->ref, dst->size);
     if (!src->ours) {
-        sdxi_strict_buffer(cxt, src->ref, src->size);
-        sdxi_strict_overlap(cxt, src->ref, src->size, dst->ref, dst->size);
+        sdxi_strict_buffer(cxt, &src->ref, src->size);
+        sdxi_strict_overlap(cxt, &src->ref, src->size, &dst->ref, dst->size);
     }
 }
 

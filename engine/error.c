@@ -99,7 +99,7 @@ static enum sdxi_status append(struct sdxi_cxt *cxt,
         return SDXI_DONE;
     }
 
-    status = sdxi_mem_write(cxt, sdxi_ref_table(fn, addr, SDXI_ERRV_INT), entry,
+    status = sdxi_mem_write(cxt, SDXI_REF_TABLE(fn, addr, SDXI_ERRV_INT), entry,
                             sizeof(*entry));
     if (sdxi_not_yet(status))
         return status;

@@ -245,29 +245,27 @@ static inline uint64_t sdxi_page_left(uint64_t addr)
     return SDXI_PAGE_SIZE - addr % SDXI_PAGE_SIZE;
 }
 
-/* A structure that is reached under the function's PASID. */
-static inline struct sdxi_ref
-sdxi_ref_table(const struct sdxi_fn *fn, uint64_t addr, enum sdxi_err_step step)
+static inline uint32_t sdxi_fn_pasid(const struct sdxi_fn *fn)
 {
     uint64_t ctl0 = fn->regs.ctl0;
-    uint32_t pasid = ctl0 & SDXI_CTL0_FN_PASID_VL
-                         ? SDXI_GET(SDXI_CTL0_FN_PASID, ctl0)
-                         : SDXI_NO_PASID;
 
-    return (struct sdxi_ref){
-        .addr = addr, .pasid = pasid, .step = step, .buffer = SDXI_NO_BUFFER};
+    return ctl0 & SDXI_CTL0_FN_PASID_VL ? SDXI_GET(SDXI_CTL0_FN_PASID, ctl0)
+                                        : SDXI_NO_PASID;
 }
 
-/* A structure that is reached under the context's PASID. */
-static inline struct sdxi_ref sdxi_ref_ring(const struct sdxi_layout *layout,
-                                            uint64_t addr,
-                                            enum sdxi_err_step step)
-{
-    return (struct sdxi_ref){.addr = addr,
-                             .pasid = layout->pasid,
-                             .step = step,
-                             .buffer = SDXI_NO_BUFFER};
-}
+/* Built in place: to copy each would take half of a small descriptor's time. */
+#define SDXI_REF(address, space, object)   \
+    (&(struct sdxi_ref){.addr = (address), \
+                        .pasid = (space),  \
+                        .step = (object),  \
+                        .buffer = SDXI_NO_BUFFER})
+
+/* A structure that is reached under the function's PASID, or the context's. */
+#define SDXI_REF_TABLE(fn, addr, step)    SDXI_REF(addr, sdxi_fn_pasid(fn), step)
+#define SDXI_REF_RING(layout, addr, step) SDXI_REF(addr, (layout)->pasid, step)
+
+#define SDXI_REF_SLOT(cxt, index) \
+    SDXI_REF_RING(&(cxt)->layout, sdxi_ring_slot(cxt, index), SDXI_ERRV_DSC_GEN)
 
 /* The job is between leaving the ring and its last effect. */
 static inline bool sdxi_cxt_running(const struct sdxi_cxt *cxt)
@@ -363,11 +361,11 @@ enum sdxi_status sdxi_key_interrupt(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_rkey_buffer(struct sdxi_cxt *cxt, uint16_t requester,
                                   struct sdxi_ref *ref);
 enum sdxi_status sdxi_rkey_interrupt(struct sdxi_cxt *cxt, uint16_t requester,
-                                     struct sdxi_ref ref);
+                                     struct sdxi_ref *ref);
 enum sdxi_status sdxi_porter_turn(struct sdxi_cxt *porter);
 
 /* ring.c */
-struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index);
+uint64_t sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index);
 enum sdxi_status sdxi_ring_flag(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_ring_signal(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_ring_step(struct sdxi_cxt *cxt);
@@ -398,26 +396,31 @@ struct sdxi_rmw {
     unsigned int size;
     uint64_t op1, op2;
 };
-enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+enum sdxi_status sdxi_atomic_apply(struct sdxi_cxt *cxt,
+                                   const struct sdxi_ref *ref,
                                    struct sdxi_rmw rmw, uint64_t *old);
 
 /* memory.c. On SDXI_FAILED the fault has been recorded against the context. */
-enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                               size_t len, uint64_t ahead, bool write,
                               struct sdxi_mapping *mapping);
-enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                     size_t len, struct sdxi_mapping *mapping);
+enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt,
+                                     const struct sdxi_ref *ref, size_t len,
+                                     struct sdxi_mapping *mapping);
 void sdxi_mem_dirty(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                     const struct sdxi_mapping *mapping, size_t offset,
                     size_t len);
-enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                   void *buf, size_t len, bool write);
-enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt,
+                                   const struct sdxi_ref *ref, void *buf,
+                                   size_t len, bool write);
+enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                                void *buf, size_t len);
-enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                void *buf, size_t len);
-enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                uint64_t value, unsigned int size);
+enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt,
+                                const struct sdxi_ref *ref, void *buf,
+                                size_t len);
+enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
+                                const struct sdxi_ref *ref, uint64_t value,
+                                unsigned int size);
 
 /* error.c */
 void sdxi_report(struct sdxi_fn *fn, const char *fmt, ...) SDXI_PRINTF(2);
@@ -435,6 +438,6 @@ enum sdxi_status sdxi_error_alert(struct sdxi_fn *fn);
 
 /* names.c */
 const char *sdxi_step_object(enum sdxi_err_step step);
-const char *sdxi_ref_name(struct sdxi_ref ref);
+const char *sdxi_ref_name(const struct sdxi_ref *ref);
 
 #endif

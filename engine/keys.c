@@ -20,7 +20,7 @@ static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
         return sdxi_reject(cxt, SDXI_ERRV_DSC_AKEY,
                            "%s is %u, past the AKey table of %u entries", field,
                            index, entries);
-    status = sdxi_mem_read(cxt, sdxi_ref_table(fn, addr, SDXI_ERRV_DSC_AKEY),
+    status = sdxi_mem_read(cxt, SDXI_REF_TABLE(fn, addr, SDXI_ERRV_DSC_AKEY),
                            key, sizeof(*key));
     if (status)
         return status;
@@ -33,17 +33,16 @@ static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
     return SDXI_DONE;
 }
 
-static struct sdxi_ref ref_by_key(const struct sdxi_key_ent *key, int buffer,
-                                  uint64_t addr)
+static void aim(struct sdxi_ref *ref, const struct sdxi_key_ent *key,
+                int buffer, uint64_t addr)
 {
-    return (struct sdxi_ref){
-        .addr = addr,
-        .pasid = key->sfunc ? SDXI_NO_PASID : sdxi_key_pasid(key),
-        .step = SDXI_ERRV_DSC_BUF,
-        .buffer = buffer,
-        .sfunc = sdxi_from_le(16, key->sfunc),
-        .rkey = sdxi_from_le(16, key->rkey),
-    };
+    ref->addr = addr;
+    ref->pasid = key->sfunc ? SDXI_NO_PASID : sdxi_key_pasid(key);
+    ref->step = SDXI_ERRV_DSC_BUF;
+    ref->buffer = buffer;
+    ref->sfunc = sdxi_from_le(16, key->sfunc);
+    ref->rkey = sdxi_from_le(16, key->rkey);
+    ref->via = NULL;
 }
 
 /* Where the job's buffer 0 or 1, at this address, is to be found. */
@@ -55,18 +54,21 @@ enum sdxi_status sdxi_key_buffer(struct sdxi_cxt *cxt, int buffer,
     struct sdxi_key_ent key = {0};
     enum sdxi_status status = read_akey(cxt, buffer, index, &key);
 
-    *ref = ref_by_key(&key, buffer, addr);
+    aim(ref, &key, buffer, addr);
     if (status || !ref->sfunc || sdxi_link_leads_to(cxt->fn, ref->sfunc))
         return status;
     return sdxi_rkey_buffer(cxt, cxt->fn->config.sfunc, ref);
 }
 
 static enum sdxi_status interrupt_target(struct sdxi_cxt *cxt,
-                                         struct sdxi_ref ref)
+                                         const struct sdxi_key_ent *key)
 {
+    struct sdxi_ref ref;
+
+    aim(&ref, key, SDXI_NO_BUFFER, 0);
     if (sdxi_link_leads_to(cxt->fn, ref.sfunc))
         return sdxi_link_interrupt(cxt, &ref);
-    return sdxi_rkey_interrupt(cxt, cxt->fn->config.sfunc, ref);
+    return sdxi_rkey_interrupt(cxt, cxt->fn->config.sfunc, &ref);
 }
 
 /* INTR. A vector of the function's own is raised after the completion. */
@@ -81,7 +83,7 @@ enum sdxi_status sdxi_key_interrupt(struct sdxi_cxt *cxt)
     if (status)
         return status;
     if (key.sfunc)
-        return interrupt_target(cxt, ref_by_key(&key, SDXI_NO_BUFFER, 0));
+        return interrupt_target(cxt, &key);
     if (!(flags & SDXI_KEY_IV))
         return sdxi_reject(cxt, SDXI_ERRV_DSC_AKEY,
                            "akey0 names AKey %u, which has no vector (iv = 0)",

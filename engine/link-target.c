@@ -83,7 +83,7 @@ static enum sdxi_status map_next(struct sdxi_cxt *cxt,
 
     *ref = request->ref;
     ref->addr += cxt->job.offset;
-    status = sdxi_mem_map(cxt, *ref, len, ahead - cxt->job.offset,
+    status = sdxi_mem_map(cxt, ref, len, ahead - cxt->job.offset,
                           request->wire.op == SDXI_WIRE_WRITE, mapping);
     if (!status && !mapping->ptr)
         mapping->len = sdxi_min(mapping->len, sdxi_page_left(ref->addr));
@@ -111,7 +111,7 @@ static enum sdxi_status write_part(struct sdxi_server *server,
     enum sdxi_status status = map_next(cxt, request, len, &ref, &mapping);
 
     if (!status && !mapping.ptr)
-        status = sdxi_mem_transfer(cxt, ref, bytes, mapping.len, true);
+        status = sdxi_mem_transfer(cxt, &ref, bytes, mapping.len, true);
     if (status)
         return status;
     if (mapping.ptr) {
@@ -133,7 +133,7 @@ static enum sdxi_status read_part(struct sdxi_server *server,
         map_next(cxt, request, request->len - cxt->job.offset, &ref, &mapping);
 
     if (!status && !mapping.ptr)
-        status = sdxi_mem_transfer(cxt, ref, bounce, mapping.len, false);
+        status = sdxi_mem_transfer(cxt, &ref, bounce, mapping.len, false);
     if (status)
         return status;
     /* Not before: other functions can send while the host has no lock. */
@@ -175,7 +175,7 @@ static enum sdxi_status apply_atomic(struct sdxi_server *server,
                            sdxi_from_le(64, request->wire.op1) & mask,
                            sdxi_from_le(64, request->wire.op2) & mask};
     enum sdxi_status status =
-        sdxi_atomic_apply(&server->cxt, request->ref, rmw, &old);
+        sdxi_atomic_apply(&server->cxt, &request->ref, rmw, &old);
     sdxi_le64 result;
 
     if (status)
@@ -194,7 +194,7 @@ static enum sdxi_status execute(struct sdxi_server *server,
     enum sdxi_status status;
 
     if (request->wire.op == SDXI_WIRE_INTERRUPT)
-        return sdxi_rkey_interrupt(cxt, request->requester, request->ref);
+        return sdxi_rkey_interrupt(cxt, request->requester, &request->ref);
     status = sdxi_rkey_buffer(cxt, request->requester, &request->ref);
     if (status)
         return status;

@@ -8,43 +8,44 @@
 #include "link.h"
 
 static struct sdxi_access describe(const struct sdxi_cxt *cxt,
-                                   struct sdxi_ref ref, size_t len,
+                                   const struct sdxi_ref *ref, size_t len,
                                    uint64_t ahead, bool write)
 {
     return (struct sdxi_access){
-        .addr = ref.addr,
+        .addr = ref->addr,
         .len = len,
         .ahead = ahead,
-        .pasid = ref.pasid,
+        .pasid = ref->pasid,
         .cxt = cxt->id,
         .origin = cxt->fn->host,
         .write = write,
     };
 }
 
-static enum sdxi_status fault(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+static enum sdxi_status fault(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                               const struct sdxi_access *access)
 {
     char space[sizeof(" under PASID 4294967295")] = "";
     char target[sizeof(" in tgt_sfunc 0xffff")] = "";
     /* To the requester, a target that cannot read its RKey refuses. */
-    bool refused = ref.step == SDXI_ERRV_FN_RKEY;
+    bool refused = ref->step == SDXI_ERRV_FN_RKEY;
 
-    if (ref.pasid != SDXI_NO_PASID)
-        snprintf(space, sizeof(space), " under PASID %" PRIu32, ref.pasid);
-    if (ref.sfunc)
-        snprintf(target, sizeof(target), " in tgt_sfunc 0x%x", ref.sfunc);
+    if (ref->pasid != SDXI_NO_PASID)
+        snprintf(space, sizeof(space), " under PASID %" PRIu32, ref->pasid);
+    if (ref->sfunc)
+        snprintf(target, sizeof(target), " in tgt_sfunc 0x%x", ref->sfunc);
     return sdxi_fail(
-        cxt, refused ? SDXI_ERRV_DSC_BUF : ref.step,
+        cxt, refused ? SDXI_ERRV_DSC_BUF : ref->step,
         access->untranslatable && !refused ? SDXI_ERR_SUB_TRANSLATION
                                            : SDXI_ERR_SUB_ACCESS,
-        ref.buffer, "cannot %s %s at 0x%" PRIx64 "%s%s: %s",
-        access->write ? "write" : "read", sdxi_ref_name(ref), ref.addr, space,
+        ref->buffer, "cannot %s %s at 0x%" PRIx64 "%s%s: %s",
+        access->write ? "write" : "read", sdxi_ref_name(ref), ref->addr, space,
         target, access->why ? access->why : "the access failed");
 }
 
 /* Deals with any answer of the host but SDXI_DONE. */
-static enum sdxi_status setback(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+static enum sdxi_status setback(struct sdxi_cxt *cxt,
+                                const struct sdxi_ref *ref,
                                 struct sdxi_access *access,
                                 enum sdxi_status status)
 {
@@ -52,7 +53,7 @@ static enum sdxi_status setback(struct sdxi_cxt *cxt, struct sdxi_ref ref,
         return status;
     if (status == SDXI_WAIT) {
         /* The target may stop, or revoke its key, before the page comes. */
-        if (ref.via)
+        if (ref->via)
             sdxi_group_wait(cxt, SDXI_WAIT_MEMORY);
         status = sdxi_cxt_await_memory(cxt);
         access->untranslatable = true;
@@ -61,17 +62,17 @@ static enum sdxi_status setback(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     return status == SDXI_FAILED ? fault(cxt, ref, access) : status;
 }
 
-static enum sdxi_status map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+static enum sdxi_status map(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                             struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
-    struct sdxi_fn *fn = cxt->fn, *via = sdxi_ref_fn(cxt, &ref);
+    struct sdxi_fn *fn = cxt->fn, *via = sdxi_ref_fn(cxt, ref);
     enum sdxi_status status;
 
     if (fn->disturbed)
         return SDXI_AGAIN;
-    if (sdxi_ref_is_far(&ref))
-        return sdxi_link_map(cxt, &ref, access, mapping);
+    if (sdxi_ref_is_far(ref))
+        return sdxi_link_map(cxt, ref, access, mapping);
     status = via->ops.map(via->host, access, mapping);
 
     /* The registers that led to this address may have changed meanwhile. */
@@ -80,7 +81,7 @@ static enum sdxi_status map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     return status ? setback(cxt, ref, access, status) : SDXI_DONE;
 }
 
-enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                               size_t len, uint64_t ahead, bool write,
                               struct sdxi_mapping *mapping)
 {
@@ -89,8 +90,9 @@ enum sdxi_status sdxi_mem_map(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     return map(cxt, ref, &access, mapping);
 }
 
-enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                     size_t len, struct sdxi_mapping *mapping)
+enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt,
+                                     const struct sdxi_ref *ref, size_t len,
+                                     struct sdxi_mapping *mapping)
 {
     struct sdxi_access access = describe(cxt, ref, len, len, true);
 
@@ -111,10 +113,11 @@ void sdxi_mem_dirty(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
         via->ops.dirty(via->host, mapping, offset, len);
 }
 
-enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                   void *buf, size_t len, bool write)
+enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt,
+                                   const struct sdxi_ref *ref, void *buf,
+                                   size_t len, bool write)
 {
-    struct sdxi_fn *fn = cxt->fn, *via = sdxi_ref_fn(cxt, &ref);
+    struct sdxi_fn *fn = cxt->fn, *via = sdxi_ref_fn(cxt, ref);
     struct sdxi_access access = describe(cxt, ref, len, len, write);
     enum sdxi_status status =
         fn->disturbed ? SDXI_AGAIN : via->ops.transfer(via->host, &access, buf);
@@ -130,7 +133,7 @@ enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
  * Reads a structure by whole words, in order. So no index is torn, and a valid
  * bit, which is always in the first word, is read before what it vouches for.
  */
-enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                                void *buf, size_t len)
 {
     struct sdxi_mapping mapping;
@@ -151,8 +154,9 @@ enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, struct sdxi_ref ref,
 }
 
 /* Writes bytes within one page. */
-enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                void *buf, size_t len)
+enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt,
+                                const struct sdxi_ref *ref, void *buf,
+                                size_t len)
 {
     struct sdxi_mapping mapping;
     enum sdxi_status status = sdxi_mem_map(cxt, ref, len, len, true, &mapping);
@@ -163,13 +167,14 @@ enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt, struct sdxi_ref ref,
         return sdxi_mem_transfer(cxt, ref, buf, len, true);
 
     memcpy(mapping.ptr, buf, len);
-    sdxi_mem_dirty(cxt, &ref, &mapping, 0, len);
+    sdxi_mem_dirty(cxt, ref, &mapping, 0, len);
     return SDXI_DONE;
 }
 
 /* Stores 1, 4 or 8 bytes at once, after all that was read or written before. */
-enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt, struct sdxi_ref ref,
-                                uint64_t value, unsigned int size)
+enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
+                                const struct sdxi_ref *ref, uint64_t value,
+                                unsigned int size)
 {
     sdxi_le64 bytes = sdxi_to_le(64, value);
     struct sdxi_mapping mapping;
@@ -192,6 +197,6 @@ enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt, struct sdxi_ref ref,
     else
         atomic_store_explicit((_Atomic uint64_t *)to, bytes,
                               memory_order_release);
-    sdxi_mem_dirty(cxt, &ref, &mapping, 0, size);
+    sdxi_mem_dirty(cxt, ref, &mapping, 0, size);
     return SDXI_DONE;
 }

@@ -111,11 +111,11 @@ const char *sdxi_step_object(enum sdxi_err_step step)
     return objects[step];
 }
 
-const char *sdxi_ref_name(struct sdxi_ref ref)
+const char *sdxi_ref_name(const struct sdxi_ref *ref)
 {
-    if (ref.step != SDXI_ERRV_DSC_BUF || ref.buffer == SDXI_NO_BUFFER)
-        return sdxi_step_object(ref.step);
-    return ref.buffer ? "the addr1 buffer" : "the addr0 buffer";
+    if (ref->step != SDXI_ERRV_DSC_BUF || ref->buffer == SDXI_NO_BUFFER)
+        return sdxi_step_object(ref->step);
+    return ref->buffer ? "the addr1 buffer" : "the addr0 buffer";
 }
 
 static void format_admin(const struct sdxi_desc *d, char *buf, size_t size)

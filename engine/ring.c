@@ -7,14 +7,13 @@
 #include "link.h"
 #include "strict.h"
 
-struct sdxi_ref sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index)
+uint64_t sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index)
 {
     const struct sdxi_layout *layout = &cxt->layout;
     /* An update can bring a size of 0, which only the next fetch rejects. */
     uint64_t slot = layout->ring_entries ? index % layout->ring_entries : 0;
-    uint64_t offset = slot * sizeof(struct sdxi_desc);
 
-    return sdxi_ref_ring(layout, layout->ring + offset, SDXI_ERRV_DSC_GEN);
+    return layout->ring + slot * sizeof(struct sdxi_desc);
 }
 
 static enum sdxi_status check_ring_size(struct sdxi_cxt *cxt)
@@ -36,7 +35,7 @@ static enum sdxi_status read_write_index(struct sdxi_cxt *cxt)
     sdxi_le64 raw;
     uint64_t index;
     enum sdxi_status status = sdxi_mem_read(
-        cxt, sdxi_ref_ring(layout, layout->write_index, SDXI_ERRV_WRT_IDX),
+        cxt, SDXI_REF_RING(layout, layout->write_index, SDXI_ERRV_WRT_IDX),
         &raw, sizeof(raw));
 
     if (status)
@@ -73,7 +72,7 @@ static enum sdxi_status fetch(struct sdxi_cxt *cxt)
         return idle(cxt, SDXI_WAIT_DOORBELL);
 
     *job = (struct sdxi_job){.index = cxt->read_index};
-    status = sdxi_mem_read(cxt, sdxi_ring_slot(cxt, job->index), &job->desc,
+    status = sdxi_mem_read(cxt, SDXI_REF_SLOT(cxt, job->index), &job->desc,
                            sizeof(job->desc));
     if (status)
         return status;
@@ -97,7 +96,7 @@ static enum sdxi_status consume(struct sdxi_cxt *cxt)
     struct sdxi_job *job = &cxt->job;
     uint8_t flags = sdxi_from_le(32, job->desc.opcode) & ~SDXI_DSC_VL;
     enum sdxi_status status =
-        sdxi_mem_store(cxt, sdxi_ring_slot(cxt, job->index), flags, 1);
+        sdxi_mem_store(cxt, SDXI_REF_SLOT(cxt, job->index), flags, 1);
 
     if (sdxi_not_yet(status))
         return status;
@@ -127,7 +126,7 @@ static enum sdxi_status advance(struct sdxi_cxt *cxt)
     if (cxt->fn->strict)
         sdxi_strict_advancing(cxt);
     cxt->read_index = cxt->job.index + 1;
-    return sdxi_mem_store(cxt, sdxi_ref_ring(layout, addr, SDXI_ERRV_CXT_STS),
+    return sdxi_mem_store(cxt, SDXI_REF_RING(layout, addr, SDXI_ERRV_CXT_STS),
                           cxt->read_index, sizeof(uint64_t));
 }
 
@@ -140,7 +139,7 @@ static enum sdxi_status update_block(struct sdxi_cxt *cxt, size_t offset,
     if (csb & SDXI_DSC_NP)
         return SDXI_DONE;
     return sdxi_atomic_apply(
-        cxt, sdxi_ref_ring(&cxt->layout, addr, SDXI_ERRV_DSC_CSB), rmw, &old);
+        cxt, SDXI_REF_RING(&cxt->layout, addr, SDXI_ERRV_DSC_CSB), rmw, &old);
 }
 
 enum sdxi_status sdxi_ring_flag(struct sdxi_cxt *cxt)

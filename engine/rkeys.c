@@ -57,13 +57,13 @@ static enum sdxi_status admit(struct sdxi_cxt *cxt, uint16_t requester,
         return refuse(cxt, target, ref, "its table has %u entries", entries);
 
     cxt->fn->abroad = true;
-    entry = sdxi_ref_table(
+    entry = *SDXI_REF_TABLE(
         target, (target->regs.rkey & SDXI_RKEY_PTR) + ref->rkey * sizeof(*key),
         SDXI_ERRV_FN_RKEY);
     entry.buffer = ref->buffer;
     entry.sfunc = ref->sfunc;
     entry.via = ref->via = target;
-    status = sdxi_mem_read(cxt, entry, key, sizeof(*key));
+    status = sdxi_mem_read(cxt, &entry, key, sizeof(*key));
     if (status)
         return status;
     if (cxt->fn->disturbed)
@@ -92,22 +92,22 @@ enum sdxi_status sdxi_rkey_buffer(struct sdxi_cxt *cxt, uint16_t requester,
 
 /* Has the target raise the vector of its RKey. */
 enum sdxi_status sdxi_rkey_interrupt(struct sdxi_cxt *cxt, uint16_t requester,
-                                     struct sdxi_ref ref)
+                                     struct sdxi_ref *ref)
 {
     struct sdxi_key_ent key = {0};
-    enum sdxi_status status = admit(cxt, requester, &ref, &key);
+    enum sdxi_status status = admit(cxt, requester, ref, &key);
     uint16_t flags = sdxi_from_le(16, key.flags);
     unsigned int vector = SDXI_GET(SDXI_KEY_INTR_NUM, flags);
 
     if (status)
         return status;
     if (!(flags & SDXI_KEY_IV))
-        return refuse(cxt, ref.via, &ref, "it has no vector (iv = 0)");
-    if (vector >= ref.via->config.vectors)
-        return refuse(cxt, ref.via, &ref,
+        return refuse(cxt, ref->via, ref, "it has no vector (iv = 0)");
+    if (vector >= ref->via->config.vectors)
+        return refuse(cxt, ref->via, ref,
                       "its intr_num is %u, past the %" PRIu32 " vectors",
-                      vector, ref.via->config.vectors);
-    return sdxi_fn_interrupt(ref.via, vector);
+                      vector, ref->via->config.vectors);
+    return sdxi_fn_interrupt(ref->via, vector);
 }
 
 /* Requesters get half of the log, so that they cannot crowd out real errors. */

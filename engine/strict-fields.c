@@ -96,31 +96,33 @@ void sdxi_strict_reserved(struct sdxi_cxt *cxt, enum sdxi_err_step object,
     }
 }
 
-void sdxi_strict_overlap(struct sdxi_cxt *cxt, struct sdxi_ref a,
-                         uint64_t a_size, struct sdxi_ref b, uint64_t b_size)
+void sdxi_strict_overlap(struct sdxi_cxt *cxt, const struct sdxi_ref *a,
+                         uint64_t a_size, const struct sdxi_ref *b,
+                         uint64_t b_size)
 {
     /* Beyond the link, only the same RKey is known to be the same space. */
-    bool same_space = sdxi_ref_is_far(&a) || sdxi_ref_is_far(&b)
-                          ? a.sfunc == b.sfunc && a.rkey == b.rkey
-                          : sdxi_ref_fn(cxt, &a) == sdxi_ref_fn(cxt, &b) &&
-                                a.pasid == b.pasid;
+    bool same_space = sdxi_ref_is_far(a) || sdxi_ref_is_far(b)
+                          ? a->sfunc == b->sfunc && a->rkey == b->rkey
+                          : sdxi_ref_fn(cxt, a) == sdxi_ref_fn(cxt, b) &&
+                                a->pasid == b->pasid;
 
-    if (same_space && (a.addr - b.addr < b_size || b.addr - a.addr < a_size))
+    if (same_space &&
+        (a->addr - b->addr < b_size || b->addr - a->addr < a_size))
         sdxi_warn(cxt, true,
                   "%s at 0x%" PRIx64 " and %s at 0x%" PRIx64
                   " overlap: the result is undefined",
-                  sdxi_ref_name(a), a.addr, sdxi_ref_name(b), b.addr);
+                  sdxi_ref_name(a), a->addr, sdxi_ref_name(b), b->addr);
 }
 
 /* Anything that an operation reads or writes, against its completion block. */
-void sdxi_strict_buffer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+void sdxi_strict_buffer(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                         uint64_t size)
 {
     uint64_t csb = sdxi_from_le(64, cxt->job.desc.csb_ptr);
 
     if (!(csb & SDXI_DSC_NP))
         sdxi_strict_overlap(cxt, ref, size,
-                            sdxi_ref_ring(&cxt->layout, csb & SDXI_DSC_CSB_PTR,
+                            SDXI_REF_RING(&cxt->layout, csb & SDXI_DSC_CSB_PTR,
                                           SDXI_ERRV_DSC_CSB),
                             sizeof(struct sdxi_cst_blk));
 }

@@ -5,7 +5,7 @@
  */
 #include "strict.h"
 
-static bool peek(struct sdxi_cxt *cxt, struct sdxi_ref ref, void *buf,
+static bool peek(struct sdxi_cxt *cxt, const struct sdxi_ref *ref, void *buf,
                  size_t len)
 {
     enum sdxi_status status;
@@ -43,10 +43,10 @@ static bool peek_published(struct sdxi_cxt *cxt, uint64_t index,
 
     return index - cxt->read_index < layout->ring_entries &&
            peek(cxt,
-                sdxi_ref_ring(layout, layout->write_index, SDXI_ERRV_WRT_IDX),
+                SDXI_REF_RING(layout, layout->write_index, SDXI_ERRV_WRT_IDX),
                 &end, sizeof(end)) &&
            index < sdxi_from_le(64, end) &&
-           peek(cxt, sdxi_ring_slot(cxt, index), desc, sizeof(*desc)) &&
+           peek(cxt, SDXI_REF_SLOT(cxt, index), desc, sizeof(*desc)) &&
            is_valid(desc);
 }
 
@@ -106,7 +106,7 @@ void sdxi_strict_advancing(struct sdxi_cxt *cxt)
 
     sdxi_strict_of(cxt)->slots[job->index % SDXI_STRICT_SLOTS] = 0;
     if (!job->incomplete && cxt->read_index == job->index &&
-        peek(cxt, sdxi_ring_slot(cxt, job->index), &desc, sizeof(desc)) &&
+        peek(cxt, SDXI_REF_SLOT(cxt, job->index), &desc, sizeof(desc)) &&
         (is_valid(&desc) || digest(&desc) != digest(&job->desc)))
         rewritten(cxt);
 }

@@ -44,9 +44,10 @@ void sdxi_strict_register(struct sdxi_fn *fn, uint64_t offset, uint64_t old,
                           uint64_t value);
 void sdxi_strict_reserved(struct sdxi_cxt *cxt, enum sdxi_err_step object,
                           const void *copy);
-void sdxi_strict_overlap(struct sdxi_cxt *cxt, struct sdxi_ref a,
-                         uint64_t a_size, struct sdxi_ref b, uint64_t b_size);
-void sdxi_strict_buffer(struct sdxi_cxt *cxt, struct sdxi_ref ref,
+void sdxi_strict_overlap(struct sdxi_cxt *cxt, const struct sdxi_ref *a,
+                         uint64_t a_size, const struct sdxi_ref *b,
+                         uint64_t b_size);
+void sdxi_strict_buffer(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                         uint64_t size);
 
 /* strict-caches.c */

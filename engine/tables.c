@@ -37,7 +37,7 @@ enum sdxi_status sdxi_tables_walk(struct sdxi_cxt *cxt,
 
     *reached = SDXI_WALK_NO_L2;
     addr = fn->regs.cxt_l2 + SDXI_L2_INDEX(cxt->id) * sizeof(l2);
-    status = sdxi_mem_read(cxt, sdxi_ref_table(fn, addr, SDXI_ERRV_CXT_L2), &l2,
+    status = sdxi_mem_read(cxt, SDXI_REF_TABLE(fn, addr, SDXI_ERRV_CXT_L2), &l2,
                            sizeof(l2));
     if (status || !(sdxi_from_le(64, l2.lv01_ptr) & SDXI_L2_VL))
         return status;
@@ -45,14 +45,14 @@ enum sdxi_status sdxi_tables_walk(struct sdxi_cxt *cxt,
     *reached = SDXI_WALK_NO_L1;
     addr = (sdxi_from_le(64, l2.lv01_ptr) & SDXI_L2_PTR) +
            SDXI_L1_INDEX(cxt->id) * sizeof(l1);
-    status = sdxi_mem_read(cxt, sdxi_ref_table(fn, addr, SDXI_ERRV_CXT_L1), &l1,
+    status = sdxi_mem_read(cxt, SDXI_REF_TABLE(fn, addr, SDXI_ERRV_CXT_L1), &l1,
                            sizeof(l1));
     if (status || !(sdxi_from_le(64, l1.cxt_ctl_ptr) & SDXI_L1_VL))
         return status;
 
     *reached = SDXI_WALK_NO_CTL;
     addr = sdxi_from_le(64, l1.cxt_ctl_ptr) & SDXI_L1_CXT_CTL_PTR;
-    status = sdxi_mem_read(cxt, sdxi_ref_table(fn, addr, SDXI_ERRV_CXT_CTL),
+    status = sdxi_mem_read(cxt, SDXI_REF_TABLE(fn, addr, SDXI_ERRV_CXT_CTL),
                            &ctl, sizeof(ctl));
     if (status || !(sdxi_from_le(64, ctl.ds_ring_ptr) & SDXI_CXT_CTL_VL))
         return status;

@@ -98,7 +98,7 @@ def latency(rounds: int) -> Samples:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "trace")
         arguments = [
-            "-blockdev", "null-co,node-name=null,size=1G,read-zeroes=on",
+            "-blockdev", "null-co,node-name=null,read-zeroes=on",
             "-device", "nvme,drive=null,serial=1", "-msg", "timestamp=on",
             "-D", str(log),
             *(word for pair in events.values() for event in pair

@@ -85,6 +85,26 @@ static void test_repeated_copy(struct rig *rig)
     g_assert_true(rig_is_zero(rig, dst, 3 * PAGE));
 }
 
+/* A source of one byte is a special case, and one that nearly is must not be.
+ */
+static void test_fill(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t src = rig_alloc(rig, PAGE);
+
+    for (uint64_t at = 0; at < PAGE; at += 8)
+        rig_store(rig, src + at, 0x5a5a5a5a5a5a5a5a, 8);
+    for (uint8_t last = 0x5a; last <= 0x5b; last++) {
+        uint64_t dst = guarded(rig, 70 * PAGE);
+
+        rig_store(rig, src + PAGE - 1, last, 1);
+        assert_eq(cxt_run(cxt, desc_repcopy(dst, src, PAGE, 70)), SUCCEEDED);
+        for (uint64_t offset = 0; offset < 70 * PAGE; offset += PAGE)
+            g_assert_true(rig_same(rig, dst + offset, src, PAGE));
+        g_assert_true(rig_is_zero(rig, dst + 70 * PAGE, PAGE));
+    }
+}
+
 static void test_unreachable_buffers(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -244,6 +264,7 @@ void add_operation_tests(void)
     rig_add("/dma/write-immediate", test_write_immediate, NULL);
     rig_add("/dma/copy", test_copy, NULL);
     rig_add("/dma/repeated-copy", test_repeated_copy, NULL);
+    rig_add("/dma/fill", test_fill, NULL);
     rig_add("/dma/unreachable-buffers", test_unreachable_buffers, NULL);
     rig_add("/dma/unknown", test_unknown, NULL);
     rig_add("/atomic/32", test_atomics_32, NULL);

@@ -5,7 +5,10 @@ subdir('common')
 executable(
   'sdxi-test',
   sdxi_common_test_sources,
+  sdxi_engine_sources,
   files(
+    'bench-costs.c',
+    'bench-rates.c',
     'bench.c',
     'debug.c',
     'dut.c',

@@ -60,7 +60,7 @@ int sdxi_get_dev_attr(struct sdxi_call *call)
 	struct sdxi_dev *sdxi = call->sdxi;
 
 	if (args->attr == SDXI_DEV_ATTR_MAX_RKEY_SZ) {
-		args->val = 0;
+		args->val = sdxi_has_rkeys(sdxi) ? SDXI_KEYS : 0;
 		return 0;
 	}
 	if (!attr)
@@ -71,6 +71,12 @@ int sdxi_get_dev_attr(struct sdxi_call *call)
 		return -ENODEV;
 	args->val = SDXI_GET(attr->mask, sdxi_read(sdxi, attr->reg));
 	return 0;
+}
+
+/* A function need not carry out a stop of a context that is past its limit. */
+static bool sdxi_has_cxt_above(struct sdxi_dev *sdxi, unsigned long id)
+{
+	return xa_find_after(&sdxi->cxts, &id, ULONG_MAX, XA_PRESENT);
 }
 
 int sdxi_set_dev_attr(struct sdxi_call *call)
@@ -90,6 +96,8 @@ int sdxi_set_dev_attr(struct sdxi_call *call)
 	guard(mutex)(&sdxi->lock);
 	if (sdxi->state != SDXI_ACTIVE)
 		return -ENODEV;
+	if (args->attr == SDXI_DEV_ATTR_MAX_CXT && sdxi_has_cxt_above(sdxi, args->val))
+		return -EBUSY;
 	WRITE_ONCE(*shadow, (*shadow & ~attr->mask) | SDXI_PUT(attr->mask, args->val));
 	sdxi_write(sdxi, attr->reg, *shadow);
 	args->val = SDXI_GET(attr->mask, sdxi_read(sdxi, attr->reg));

@@ -94,6 +94,23 @@ static void sdxi_put_action(void *sdxi)
 	sdxi_put(sdxi);
 }
 
+static int sdxi_is_child_of(struct device *node, const void *parent)
+{
+	return node->parent == parent;
+}
+
+/* A VF is named after its PF, unless that has another driver. */
+static int sdxi_set_name(struct sdxi_dev *sdxi)
+{
+	struct device *pf __free(put_device) =
+		class_find_device(&sdxi_class, NULL, &pci_physfn(sdxi->pdev)->dev,
+				  sdxi_is_child_of);
+
+	if (pf)
+		return dev_set_name(&sdxi->node, "%sv%d", dev_name(pf), pci_iov_vf_id(sdxi->pdev));
+	return dev_set_name(&sdxi->node, "sdxi%u", MINOR(sdxi->node.devt));
+}
+
 /* Its first reference is a managed resource of @pdev. */
 struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev)
 {
@@ -106,6 +123,7 @@ struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev)
 	sdxi->pdev = pci_dev_get(pdev);
 	sdxi->dev = &pdev->dev;
 	mutex_init(&sdxi->lock);
+	mutex_init(&sdxi->unbind_lock);
 	mutex_init(&sdxi->sva_lock);
 	INIT_LIST_HEAD(&sdxi->bindings);
 	xa_init_flags(&sdxi->cxts, XA_FLAGS_ALLOC);
@@ -125,8 +143,7 @@ struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev)
 	if (minor < 0)
 		return ERR_PTR(minor);
 	sdxi->node.devt = MKDEV(MAJOR(sdxi_devt), minor);
-	err = devm_add_action_or_reset(sdxi->dev, sdxi_free_minor, sdxi) ?:
-	      dev_set_name(&sdxi->node, "sdxi%d", minor);
+	err = devm_add_action_or_reset(sdxi->dev, sdxi_free_minor, sdxi) ?: sdxi_set_name(sdxi);
 	return err ? ERR_PTR(err) : sdxi;
 }
 

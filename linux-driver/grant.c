@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Grants: a process lets others name its address space in their AKeys. Each such
- * AKey is an attachment, which the grant knows of and can take back.
+ * A grant's fd and lifetime. route.c has the keys that it hands out. A grant is
+ * no more than entries in memory, so it outlasts a restart of its function.
  */
 #include <linux/anon_inodes.h>
+#include <linux/eventfd.h>
 #include <linux/file.h>
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -11,56 +12,72 @@
 
 #include "user.h"
 
-/* It holds its slot until it is detached, but is on a list only while live. */
-struct sdxi_attachment {
-	struct sdxi_ucxt *ucxt;
-	unsigned int akey;
-	struct list_head node;
-};
+static DEFINE_MUTEX(sdxi_grants_lock);
+static LIST_HEAD(sdxi_grants);
 
-static void sdxi_attachment_free(struct sdxi_ucxt *ucxt, unsigned int akey)
+static irqreturn_t sdxi_grant_irq(int irq, void *data)
 {
-	list_del(&ucxt->attachments[akey]->node);
-	kfree(ucxt->attachments[akey]);
-	ucxt->attachments[akey] = NULL;
+	struct sdxi_grant *grant = data;
+
+	eventfd_signal(grant->eventfd);
+	return IRQ_HANDLED;
 }
 
-void sdxi_drop_attachments(struct sdxi_ucxt *ucxt)
+static int sdxi_grant_request_irq(struct sdxi_grant *grant, int fd)
 {
-	for (unsigned int akey = 0; akey < SDXI_KEYS; akey++)
-		if (ucxt->attachments[akey])
-			sdxi_attachment_free(ucxt, akey);
+	struct eventfd_ctx *eventfd = eventfd_ctx_fdget(fd);
+	struct sdxi_dev *sdxi = grant->sva.sdxi;
+	int vector, err;
+
+	if (IS_ERR(eventfd))
+		return PTR_ERR(eventfd);
+	grant->eventfd = eventfd;
+
+	vector = ida_alloc_range(&sdxi->vector_ida, SDXI_ERROR_VECTOR + 1, sdxi->vectors - 1,
+				 GFP_KERNEL);
+	if (vector < 0)
+		return vector;
+	err = request_irq(pci_irq_vector(sdxi->pdev, vector), sdxi_grant_irq, 0,
+			  dev_name(&sdxi->node), grant);
+	if (err)
+		ida_free(&sdxi->vector_ida, vector);
+	else
+		grant->vector = vector;
+	return err;
 }
 
-/* Ends the attachments of one process, or of all if @tgid is NULL. */
-static void sdxi_grant_withdraw(struct sdxi_grant *grant, struct pid *tgid)
+static void sdxi_grant_free_irq(struct sdxi_grant *grant)
 {
-	struct sdxi_attachment *attachment, *next;
-	u32 first = U32_MAX, last = 0;
+	struct sdxi_dev *sdxi = grant->sva.sdxi;
 
-	lockdep_assert_held(&grant->sva.sdxi->lock);
-	list_for_each_entry_safe(attachment, next, &grant->attachments, node) {
-		struct sdxi_cxt *cxt = &attachment->ucxt->cxt;
-
-		if (tgid && cxt->pid != tgid)
-			continue;
-		list_del_init(&attachment->node);
-		sdxi_key_store(&cxt->tables->akeys[attachment->akey], &(struct sdxi_key_ent){});
-		first = min(first, cxt->id);
-		last = max(last, cxt->id);
-	}
-	/* If this fails the function is stopped, which ends the access too. */
-	if (first <= last)
-		sdxi_admin_update_akeys(grant->sva.sdxi, first, last);
+	if (grant->vector == SDXI_NO_VECTOR)
+		return;
+	free_irq(pci_irq_vector(sdxi->pdev, grant->vector), grant);
+	ida_free(&sdxi->vector_ida, grant->vector);
+	grant->vector = SDXI_NO_VECTOR;
 }
 
+/* Gives back all that is a function's. May be repeated. */
 static void sdxi_grant_end(struct sdxi_sva *sva)
 {
 	struct sdxi_grant *grant = container_of(sva, struct sdxi_grant, sva);
 
-	sdxi_grant_withdraw(grant, NULL);
+	guard(mutex)(&grant->lock);
+	sdxi_route_close(grant, NULL);
+	sdxi_grant_free_irq(grant);
 	WRITE_ONCE(grant->ended, true);
 	wake_up_all(&grant->wait);
+}
+
+/* No RKey may go on admitting a function that is about to get another owner. */
+void sdxi_grant_shut_out(struct sdxi_dev *requester)
+{
+	struct sdxi_grant *grant;
+
+	guard(mutex)(&sdxi_grants_lock);
+	list_for_each_entry(grant, &sdxi_grants, node)
+		scoped_guard(mutex, &grant->lock)
+			sdxi_route_close(grant, requester);
 }
 
 /* At exit this comes after the loss of the mm, so only the tgid can tell. */
@@ -68,11 +85,12 @@ static int sdxi_grant_flush(struct file *file, fl_owner_t owner)
 {
 	struct sdxi_grant *grant = file->private_data;
 
-	guard(mutex)(&grant->sva.sdxi->lock);
-	if (grant->tgid == task_tgid(current))
+	if (grant->tgid == task_tgid(current)) {
 		sdxi_grant_end(&grant->sva);
-	else
-		sdxi_grant_withdraw(grant, task_tgid(current));
+	} else {
+		guard(mutex)(&grant->lock);
+		sdxi_route_withdraw(grant, task_tgid(current));
+	}
 	return 0;
 }
 
@@ -81,9 +99,12 @@ static void sdxi_grant_free(struct work_struct *work)
 	struct sdxi_grant *grant = container_of(work, struct sdxi_grant, free_work);
 	struct sdxi_dev *sdxi = grant->sva.sdxi;
 
-	scoped_guard(mutex, &sdxi->lock)
-		sdxi_grant_end(&grant->sva);
+	sdxi_grant_end(&grant->sva);
+	scoped_guard(mutex, &sdxi_grants_lock)
+		list_del(&grant->node);
 	sdxi_sva_unbind(&grant->sva);
+	if (grant->eventfd)
+		eventfd_ctx_put(grant->eventfd);
 	put_pid(grant->tgid);
 	kfree(grant);
 	sdxi_put(sdxi);
@@ -122,102 +143,111 @@ static const struct file_operations sdxi_grant_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-int sdxi_create_grant(struct sdxi_call *call)
+static struct sdxi_grant *sdxi_grant_alloc(struct sdxi_dev *sdxi)
 {
-	struct sdxi_grant *grant = kzalloc_obj(*grant, GFP_KERNEL_ACCOUNT);
-	struct file *file;
+	struct sdxi_grant *grant __free(kfree) = kzalloc_obj(*grant, GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!grant)
-		return -ENOMEM;
-	INIT_LIST_HEAD(&grant->attachments);
+		return ERR_PTR(-ENOMEM);
+	mutex_init(&grant->lock);
+	INIT_LIST_HEAD(&grant->routes);
+	grant->vector = SDXI_NO_VECTOR;
 	init_waitqueue_head(&grant->wait);
 	INIT_WORK(&grant->free_work, sdxi_grant_free);
-	err = sdxi_sva_bind(&grant->sva, call->sdxi, sdxi_grant_end);
-	if (err) {
-		kfree(grant);
-		return err;
-	}
-	grant->tgid = get_pid(task_tgid(current));
-	sdxi_get(call->sdxi);
+	err = sdxi_sva_bind(&grant->sva, sdxi, sdxi_grant_end);
+	if (err)
+		return ERR_PTR(err);
 
-	file = anon_inode_getfile("sdxi-grant", &sdxi_grant_fops, grant, O_RDWR);
-	if (IS_ERR(file)) {
-		sdxi_grant_free(&grant->free_work);
-		return PTR_ERR(file);
-	}
-	call->new_file = file;
-	call->args.create_grant.grant_fd = call->new_fd;
+	grant->tgid = get_pid(task_tgid(current));
+	sdxi_get(sdxi);
+	scoped_guard(mutex, &sdxi_grants_lock)
+		list_add(&grant->node, &sdxi_grants);
+	return_ptr(grant);
+}
+
+static int sdxi_grant_start(struct sdxi_grant *grant, const struct sdxi_create_grant_args *args)
+{
+	/* Removal ends every grant before the function's vectors go. */
+	guard(mutex)(&grant->lock);
+	if (grant->ended)
+		return -ENODEV;
+	if (args->options & SDXI_GRANT_INTERRUPT)
+		return sdxi_grant_request_irq(grant, args->eventfd);
 	return 0;
 }
 
-static int sdxi_attach(struct sdxi_ucxt *ucxt, struct sdxi_grant *grant)
+int sdxi_create_grant(struct sdxi_call *call)
 {
-	const struct sdxi_key_ent key = sdxi_key_for_pasid(grant->sva.pasid);
-	struct sdxi_attachment *attachment;
-	int akey;
+	struct sdxi_create_grant_args *args = &call->args.create_grant;
+	struct sdxi_grant *grant;
+	struct file *file;
+	int err;
 
-	guard(mutex)(&ucxt->cxt.sdxi->lock);
-	if (ucxt->dead)
-		return -ENODEV;
-	if (grant->ended)
-		return -EKEYREVOKED;
-	akey = sdxi_akey_find_free(ucxt);
-	if (akey < 0)
-		return akey;
-	attachment = kzalloc_obj(*attachment, GFP_KERNEL_ACCOUNT);
-	if (!attachment)
-		return -ENOMEM;
+	if (args->options & ~SDXI_GRANT_INTERRUPT)
+		return -EINVAL;
+	grant = sdxi_grant_alloc(call->sdxi);
+	if (IS_ERR(grant))
+		return PTR_ERR(grant);
 
-	attachment->ucxt = ucxt;
-	attachment->akey = akey;
-	list_add(&attachment->node, &grant->attachments);
-	ucxt->attachments[akey] = attachment;
-	return sdxi_akey_set(ucxt, akey, &key) ?: akey;
+	err = sdxi_grant_start(grant, args);
+	file = err ? ERR_PTR(err) :
+		     anon_inode_getfile("sdxi-grant", &sdxi_grant_fops, grant, O_RDWR);
+	if (IS_ERR(file)) {
+		sdxi_grant_end(&grant->sva);
+		queue_work(sdxi_release_wq, &grant->free_work);
+		return PTR_ERR(file);
+	}
+	call->new_file = file;
+	args->grant_fd = call->new_fd;
+	return 0;
 }
 
 int sdxi_attach_grant(struct sdxi_call *call)
 {
 	struct sdxi_attach_grant_args *args = &call->args.attach_grant;
-	CLASS(fd, f)(args->grant_fd);
 	struct sdxi_grant *grant;
 	int akey;
 
+	CLASS(fd, f)(args->grant_fd);
 	if (fd_empty(f))
 		return -EBADF;
 	if (fd_file(f)->f_op != &sdxi_grant_fops)
 		return -EINVAL;
 	grant = fd_file(f)->private_data;
-	if (grant->sva.sdxi != call->sdxi)
-		return -EXDEV;
 
-	akey = sdxi_attach(call->ucxt, grant);
+	guard(mutex)(&grant->lock);
+	akey = sdxi_route_attach(grant, call->ucxt);
 	if (akey < 0)
 		return akey;
 	args->akey = akey;
 	return 0;
 }
 
-int sdxi_detach_grant(struct sdxi_call *call)
+int sdxi_export_grant(struct sdxi_call *call)
 {
-	unsigned int akey = call->args.detach_grant.akey;
-	struct sdxi_ucxt *ucxt = call->ucxt;
+	struct sdxi_export_grant_args *args = &call->args.export_grant;
+	int rkey;
 
-	guard(mutex)(&call->sdxi->lock);
-	if (ucxt->dead)
-		return -ENODEV;
-	if (akey >= SDXI_KEYS || !ucxt->attachments[akey])
+	if (call->grant->tgid != task_tgid(current))
+		return -EPERM;
+	if (!args->sfunc)
 		return -EINVAL;
-	sdxi_attachment_free(ucxt, akey);
-	return sdxi_akey_set(ucxt, akey, NULL);
+	if (!sdxi_has_rkeys(call->sdxi))
+		return -EOPNOTSUPP;
+
+	guard(mutex)(&call->grant->lock);
+	rkey = sdxi_route_export(call->grant, args->sfunc);
+	if (rkey < 0)
+		return rkey;
+	args->rkey = rkey;
+	return 0;
 }
 
 int sdxi_revoke_grant(struct sdxi_call *call)
 {
 	if (call->grant->tgid != task_tgid(current))
 		return -EPERM;
-
-	guard(mutex)(&call->sdxi->lock);
 	sdxi_grant_end(&call->grant->sva);
 	return 0;
 }

@@ -13,6 +13,7 @@ enum sdxi_request_flags {
 	NEEDS_ADMIN = BIT(3),
 	HAS_ARRAY = BIT(4),
 	MAKES_FD = BIT(5),
+	IN_ANY_STATE = BIT(6),
 };
 
 struct sdxi_request {
@@ -56,7 +57,10 @@ static const struct sdxi_request sdxi_requests[] = {
 	{ SDXI_ATTACH_GRANT, sdxi_attach_grant, ON_CXT, { RSVD(attach_grant, rsvd0) } },
 	{ SDXI_DETACH_GRANT, sdxi_detach_grant, ON_CXT,
 	  { RSVD(detach_grant, rsvd0), RSVD(detach_grant, rsvd1) } },
-	{ SDXI_REVOKE_GRANT, sdxi_revoke_grant, ON_GRANT },
+	{ SDXI_REVOKE_GRANT, sdxi_revoke_grant, ON_GRANT | IN_ANY_STATE },
+	{ SDXI_EXPORT_GRANT, sdxi_export_grant, ON_GRANT | NEEDS_ADMIN,
+	  { RSVD(export_grant, rsvd0) } },
+	{ SDXI_ATTACH_RKEY, sdxi_attach_rkey, ON_CXT | NEEDS_ADMIN, { RSVD(attach_rkey, rsvd0) } },
 };
 
 static const struct sdxi_request *sdxi_find_request(unsigned int cmd)
@@ -115,7 +119,7 @@ long sdxi_ioctl(struct sdxi_call *call, unsigned int cmd, unsigned long arg)
 {
 	const struct sdxi_request *request = sdxi_find_request(cmd);
 	void __user *uargs = (void __user *)arg;
-	int err = sdxi_function_await(call->sdxi);
+	int err = request && request->flags & IN_ANY_STATE ? 0 : sdxi_function_await(call->sdxi);
 
 	if (err)
 		return err;

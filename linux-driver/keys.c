@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The key requests. An AKey decides whose memory a context reaches and which
- * vector it raises, so this is where processes are kept apart.
+ * vector it raises, so this is where processes are kept apart. An RKey does the
+ * same for another function, and only an administrator gets to see one.
  */
 #include <linux/capability.h>
 #include <linux/eventfd.h>
@@ -13,17 +14,14 @@
 
 static_assert(sizeof_field(struct sdxi_key_entry, data) == sizeof(struct sdxi_key_ent));
 
-static bool sdxi_key_is_valid(const struct sdxi_key_ent *key)
-{
-	return le16_to_cpu(key->flags) & SDXI_KEY_VL;
-}
-
 /* The table that a request is about. Needs the function's lock. */
 static struct sdxi_key_ent *sdxi_key_table(struct sdxi_call *call)
 {
-	if (!call->ucxt)
+	if (call->ucxt)
+		return call->ucxt->dead ? ERR_PTR(-ENODEV) : call->ucxt->cxt.tables->akeys;
+	if (!sdxi_has_rkeys(call->sdxi))
 		return ERR_PTR(-EOPNOTSUPP);
-	return call->ucxt->dead ? ERR_PTR(-ENODEV) : call->ucxt->cxt.tables->akeys;
+	return call->sdxi->rkeys ?: ERR_PTR(-ENODEV);
 }
 
 static int sdxi_key_table_exists(struct sdxi_call *call)
@@ -62,6 +60,13 @@ int sdxi_akey_set(struct sdxi_ucxt *ucxt, unsigned int index, const struct sdxi_
 	return sdxi_akeys_commit(&ucxt->cxt);
 }
 
+/* Whether a grant has the slot, if only to keep it empty. */
+static bool sdxi_slot_is_held(struct sdxi_call *call, unsigned int index)
+{
+	return call->ucxt ? !!call->ucxt->attachments[index] :
+			    test_bit(index, call->sdxi->grant_rkeys);
+}
+
 int sdxi_get_key_list(struct sdxi_call *call)
 {
 	struct sdxi_key_list_args *args = (void *)&call->args;
@@ -75,8 +80,7 @@ int sdxi_get_key_list(struct sdxi_call *call)
 			return PTR_ERR(table);
 		args->nvalid = 0;
 		for (unsigned int i = 0; i < SDXI_KEYS; i++) {
-			if (sdxi_key_is_valid(&table[i]) ||
-			    (call->ucxt && call->ucxt->attachments[i])) {
+			if (sdxi_key_is_valid(&table[i]) || sdxi_slot_is_held(call, i)) {
 				used[i / BITS_PER_BYTE] |= BIT(i % BITS_PER_BYTE);
 				args->nvalid++;
 			}
@@ -163,8 +167,6 @@ static int sdxi_akey_check(struct sdxi_ucxt *ucxt, unsigned int index,
 	u16 flags = le16_to_cpu(key->flags);
 	int err;
 
-	if (sdxi_key_has_reserved_bits(key))
-		return -EINVAL;
 	if (sdxi_akey_is_managed(ucxt, index))
 		return -EPERM;
 	err = sdxi_akey_check_unprivileged(ucxt, *key);
@@ -176,6 +178,19 @@ static int sdxi_akey_check(struct sdxi_ucxt *ucxt, unsigned int index,
 	if (!ucxt->eventfd)
 		return -ENOTCONN;
 	return FIELD_GET(SDXI_KEY_INTR_NUM, flags) == ucxt->cxt.vector ? 0 : -EINVAL;
+}
+
+static int sdxi_key_check(struct sdxi_call *call, const struct sdxi_key_entry *entry)
+{
+	const struct sdxi_key_ent *key = (const void *)entry->data;
+
+	if (sdxi_key_has_reserved_bits(key))
+		return -EINVAL;
+	if (call->ucxt)
+		return sdxi_akey_check(call->ucxt, entry->index, key);
+	if (key->rkey)
+		return -EINVAL;
+	return sdxi_slot_is_held(call, entry->index) ? -EPERM : 0;
 }
 
 /* timeout_ms is not used: a process must not choose when the function is halted. */
@@ -197,14 +212,15 @@ int sdxi_set_keys(struct sdxi_call *call)
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	for (u32 i = 0; i < args->nkeys; i++) {
-		err = sdxi_akey_check(call->ucxt, entries[i].index, (void *)entries[i].data);
+		err = sdxi_key_check(call, &entries[i]);
 		if (err)
 			return err;
 	}
 
 	for (u32 i = 0; i < args->nkeys; i++)
 		sdxi_key_store(&table[entries[i].index], (void *)entries[i].data);
-	err = sdxi_akeys_commit(&call->ucxt->cxt);
+	err = call->ucxt ? sdxi_akeys_commit(&call->ucxt->cxt) :
+			   sdxi_admin_update_rkeys(call->sdxi);
 	args->commit_state = err ? SDXI_KEY_COMMIT_PARTIAL : SDXI_KEY_COMMIT_ALL;
 	return err;
 }
@@ -217,7 +233,7 @@ static int sdxi_add_intr_akey(struct sdxi_ucxt *ucxt)
 
 	if (index < 0)
 		return index;
-	key.flags |= cpu_to_le16(SDXI_KEY_IV | FIELD_PREP(SDXI_KEY_INTR_NUM, ucxt->cxt.vector));
+	sdxi_key_add_vector(&key, ucxt->cxt.vector);
 	ucxt->intr_akey = index;
 	return sdxi_akey_set(ucxt, index, &key);
 }

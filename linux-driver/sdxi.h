@@ -154,8 +154,12 @@ struct sdxi_dev {
 	u64 errlog_read;
 	struct work_struct error_work;
 
+	struct mutex unbind_lock;	/* keeps bindings alive; taken before @sva_lock */
 	struct mutex sva_lock;	/* for the list; taken before @lock */
 	struct list_head bindings;
+
+	DECLARE_BITMAP(grant_rkeys, SDXI_KEYS);	/* under @lock, like the next */
+	unsigned int last_rkey;
 
 	struct sdxi_dma *dma;
 	struct dentry *debugfs;

@@ -27,15 +27,11 @@ static const char *sdxi_sva_obstacle(struct pci_dev *pdev)
 	return NULL;
 }
 
-static void sdxi_sva_end(struct sdxi_sva *sva)
-{
-	guard(mutex)(&sva->sdxi->lock);
-	sva->end(sva);
-}
-
 static void sdxi_sva_mm_release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	sdxi_sva_end(container_of(notifier, struct sdxi_sva, notifier));
+	struct sdxi_sva *sva = container_of(notifier, struct sdxi_sva, notifier);
+
+	sva->end(sva);
 }
 
 static const struct mmu_notifier_ops sdxi_sva_notifier_ops = {
@@ -48,7 +44,10 @@ static int sdxi_sva_attach(struct sdxi_sva *sva)
 	struct iommu_sva *handle;
 	const char *obstacle;
 
-	guard(mutex)(&sdxi->sva_lock);
+	/* See sdxi_sva_unbind() for why it may be held for long. */
+	ACQUIRE(mutex_kill, lock)(&sdxi->sva_lock);
+	if (ACQUIRE_ERR(mutex_kill, &lock))
+		return -EINTR;
 	if (READ_ONCE(sdxi->state) == SDXI_GONE)
 		return -ENODEV;
 
@@ -59,8 +58,10 @@ static int sdxi_sva_attach(struct sdxi_sva *sva)
 	}
 	handle = iommu_sva_bind_device(sdxi->dev, current->mm);
 	if (IS_ERR(handle)) {
-		dev_warn_ratelimited(sdxi->dev, "the IOMMU cannot give pid %d a PASID: %pe\n",
-				     task_tgid_nr(current), handle);
+		if (PTR_ERR(handle) != -EINTR)
+			dev_warn_ratelimited(sdxi->dev,
+					     "the IOMMU cannot give pid %d a PASID: %pe\n",
+					     task_tgid_nr(current), handle);
 		return PTR_ERR(handle);
 	}
 	sva->handle = handle;
@@ -107,14 +108,25 @@ int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struc
 		sdxi_sva_detach(sva);
 uncount:
 	atomic_dec(&sdxi_bindings);
-	return err;
+	/* Any signal breaks off the registration of a notifier, ours or the IOMMU's. */
+	return err == -EINTR ? -ERESTARTSYS : err;
 }
 
-/* The PASID must be out of use. This waits for all pending page faults. */
+/*
+ * The PASID must be out of use. The IOMMU layer waits for the page faults of all
+ * processes, under a lock that every bind needs. Waiting for them beforehand
+ * keeps one slow page from holding up new contexts, unless it comes in between.
+ */
 void sdxi_sva_unbind(struct sdxi_sva *sva)
 {
+	struct sdxi_dev *sdxi = sva->sdxi;
+
 	mmu_notifier_unregister(&sva->notifier, sva->notifier.mm);
-	scoped_guard(mutex, &sva->sdxi->sva_lock)
+
+	guard(mutex)(&sdxi->unbind_lock);
+	if (sva->handle)
+		iopf_queue_flush_dev(sdxi->dev);
+	scoped_guard(mutex, &sdxi->sva_lock)
 		sdxi_sva_detach(sva);
 	atomic_dec(&sdxi_bindings);
 }
@@ -124,9 +136,15 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 {
 	struct sdxi_sva *sva, *next;
 
+	sdxi_grant_shut_out(sdxi);
+
+	/* All of them first, as a detach may take long. */
+	scoped_guard(mutex, &sdxi->sva_lock)
+		list_for_each_entry(sva, &sdxi->bindings, node)
+			sva->end(sva);
+
+	guard(mutex)(&sdxi->unbind_lock);
 	guard(mutex)(&sdxi->sva_lock);
-	list_for_each_entry_safe(sva, next, &sdxi->bindings, node) {
-		sdxi_sva_end(sva);
+	list_for_each_entry_safe(sva, next, &sdxi->bindings, node)
 		sdxi_sva_detach(sva);
-	}
 }

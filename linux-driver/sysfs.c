@@ -3,7 +3,7 @@
 #include <linux/pid.h>
 #include <linux/sysfs.h>
 
-#include "sdxi.h"
+#include "user.h"
 
 static ssize_t version_show(struct device *node, struct device_attribute *attr, char *buf)
 {
@@ -16,9 +16,16 @@ static DEVICE_ATTR_RO(version);
 
 static ssize_t sfunc_show(struct device *node, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%llu\n", FIELD_GET(SDXI_CAP0_SFUNC, to_sdxi(node)->cap0));
+	return sysfs_emit(buf, "%u\n", sdxi_sfunc(to_sdxi(node)));
 }
 static DEVICE_ATTR_RO(sfunc);
+
+static ssize_t group_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n",
+			  FIELD_GET(SDXI_CTL0_FN_GRP_ID, READ_ONCE(to_sdxi(node)->ctl0)));
+}
+static DEVICE_ATTR_RO(group);
 
 static ssize_t numa_node_show(struct device *node, struct device_attribute *attr, char *buf)
 {
@@ -69,6 +76,7 @@ static SDXI_BIN_QUALIFIER(const) BIN_ATTR_RO(contexts, 0);
 static struct attribute *sdxi_attrs[] = {
 	&dev_attr_version.attr,
 	&dev_attr_sfunc.attr,
+	&dev_attr_group.attr,
 	&dev_attr_numa_node.attr,
 	&dev_attr_cxt_count.attr,
 	NULL

@@ -32,6 +32,9 @@ static void sdxi_ucxt_stop(struct sdxi_ucxt *ucxt)
 {
 	sdxi_doorbell_revoke(&ucxt->doorbell);
 	sdxi_cxt_stop(&ucxt->cxt);
+	/* An error that the stop itself finds in the log is not reported to us. */
+	if (ucxt->cxt.error)
+		sdxi_ucxt_mark_dead(ucxt, false);
 }
 
 /* Gives back all that is the function's. May be repeated. */
@@ -47,6 +50,7 @@ static void sdxi_ucxt_revoke(struct sdxi_cxt *cxt)
 
 static void sdxi_ucxt_sva_end(struct sdxi_sva *sva)
 {
+	guard(mutex)(&sva->sdxi->lock);
 	sdxi_ucxt_revoke(&container_of(sva, struct sdxi_ucxt, sva)->cxt);
 }
 
@@ -105,12 +109,10 @@ static irqreturn_t sdxi_ucxt_irq(int irq, void *cxt)
 	return IRQ_HANDLED;
 }
 
-static void sdxi_ucxt_free(struct sdxi_ucxt *ucxt)
+static void sdxi_ucxt_free(struct work_struct *work)
 {
-	scoped_guard(mutex, &ucxt->cxt.sdxi->lock)
-		sdxi_ucxt_revoke(&ucxt->cxt);
-	cancel_work_sync(&ucxt->reap_work);
-	atomic_set(&ucxt->file->has_cxt, 0);
+	struct sdxi_ucxt *ucxt = container_of(work, struct sdxi_ucxt, free_work);
+
 	sdxi_sva_unbind(&ucxt->sva);
 
 	if (ucxt->eventfd)
@@ -121,16 +123,33 @@ static void sdxi_ucxt_free(struct sdxi_ucxt *ucxt)
 	kfree(ucxt);
 }
 
-static void sdxi_ucxt_free_work(struct work_struct *work)
+/* Only the unbinding, which may wait for any process's page, is left for later. */
+static void sdxi_ucxt_close(struct sdxi_ucxt *ucxt)
 {
-	sdxi_ucxt_free(container_of(work, struct sdxi_ucxt, free_work));
+	sdxi_ucxt_sva_end(&ucxt->sva);
+	cancel_work_sync(&ucxt->reap_work);
+	atomic_set(&ucxt->file->has_cxt, 0);
+	queue_work(sdxi_release_wq, &ucxt->free_work);
+}
+
+/*
+ * A page fault of the function's holds the address space, and so can put off its
+ * notifier until after exit or exec. The context must not go on meanwhile.
+ */
+static int sdxi_ucxt_flush(struct file *file, fl_owner_t owner)
+{
+	struct sdxi_ucxt *ucxt = file->private_data;
+	bool left = current->mm ? current->mm != ucxt->file->mm :
+				  !atomic_read(&current->signal->live);
+
+	if (left && ucxt->file->tgid == task_tgid(current))
+		sdxi_ucxt_sva_end(&ucxt->sva);
+	return 0;
 }
 
 static int sdxi_ucxt_release(struct inode *inode, struct file *file)
 {
-	struct sdxi_ucxt *ucxt = file->private_data;
-
-	queue_work(sdxi_release_wq, &ucxt->free_work);
+	sdxi_ucxt_close(file->private_data);
 	return 0;
 }
 
@@ -163,6 +182,7 @@ static long sdxi_ucxt_ioctl(struct file *file, unsigned int cmd, unsigned long a
 
 static const struct file_operations sdxi_ucxt_fops = {
 	.owner = THIS_MODULE,
+	.flush = sdxi_ucxt_flush,
 	.release = sdxi_ucxt_release,
 	.poll = sdxi_ucxt_poll,
 	.mmap = sdxi_doorbell_mmap,
@@ -217,7 +237,7 @@ static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_file *file,
 	init_waitqueue_head(&ucxt->wait);
 	spin_lock_init(&ucxt->event_lock);
 	INIT_WORK(&ucxt->reap_work, sdxi_ucxt_reap);
-	INIT_WORK(&ucxt->free_work, sdxi_ucxt_free_work);
+	INIT_WORK(&ucxt->free_work, sdxi_ucxt_free);
 
 	if (clear_user(ucxt->sts, sizeof(*ucxt->sts)) ||
 	    clear_user(u64_to_user_ptr(args->write_index_base), sizeof(u64)))
@@ -286,7 +306,7 @@ int sdxi_create_cxt(struct sdxi_call *call)
 	file = err ? ERR_PTR(err) :
 		     anon_inode_create_getfile("sdxi-context", &sdxi_ucxt_fops, ucxt, O_RDWR, NULL);
 	if (IS_ERR(file)) {
-		sdxi_ucxt_free(ucxt);
+		sdxi_ucxt_close(ucxt);
 		return PTR_ERR(file);
 	}
 

@@ -2,8 +2,11 @@
 /*
  * User space's side of the driver. <sdxi/ioctl.h> is its contract.
  *
- * Locking: the function's lock covers user contexts, their keys and all grants,
- * unless a member says otherwise.
+ * Locking: the function's lock covers user contexts and all keys, unless a member
+ * says otherwise. Nobody holds two functions' locks. The order is:
+ *
+ *	sdxi_dev.unbind_lock, sdxi_dev.sva_lock, the list of grants,
+ *	sdxi_grant.lock, sdxi_dev.lock
  */
 #ifndef SDXI_USER_H
 #define SDXI_USER_H
@@ -17,7 +20,7 @@
 
 #include "sdxi.h"
 
-static_assert(SDXI_USER_AKEYS == SDXI_KEYS);
+static_assert(SDXI_USER_AKEYS == SDXI_KEYS && SDXI_USER_RKEYS == SDXI_KEYS);
 
 /* An open /dev/sdxiN. Its context shares it, and may outlive the fd. */
 struct sdxi_file {
@@ -36,8 +39,8 @@ static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
 /**
  * struct sdxi_sva - an address space, bound to a function
  * @sdxi: the function
- * @end: called with the function's lock held, perhaps more than once, when the
- *	address space or the function goes away. It must end all use of @pasid.
+ * @end: called, perhaps more than once, when the address space or the function
+ *	goes away. It must end all use of @pasid.
  * @pasid: names no other address space until sdxi_sva_unbind()
  * @notifier: tells of exit and exec
  * @handle: NULL once the function has been removed; under its sva_lock
@@ -83,12 +86,31 @@ struct sdxi_ucxt {
 	struct work_struct reap_work, free_work;
 };
 
+/**
+ * struct sdxi_grant - an address space that others may name in their keys
+ * @sva: the address space, on the function through which it is reached
+ * @tgid: the grantor
+ * @lock: for the next four
+ * @routes: the functions that have been let in
+ * @vector: which holders may raise, or SDXI_NO_VECTOR
+ * @eventfd: what that signals
+ * @ended: for good; may be read without the lock
+ * @wait: for @ended
+ * @node: in the list of all grants
+ * @free_work: unbinds it
+ */
 struct sdxi_grant {
 	struct sdxi_sva sva;
 	struct pid *tgid;
-	struct list_head attachments;
+
+	struct mutex lock;
+	struct list_head routes;
+	int vector;
+	struct eventfd_ctx *eventfd;
 	bool ended;
+
 	wait_queue_head_t wait;
+	struct list_head node;
 	struct work_struct free_work;
 };
 
@@ -114,6 +136,8 @@ struct sdxi_call {
 		struct sdxi_create_grant_args create_grant;
 		struct sdxi_attach_grant_args attach_grant;
 		struct sdxi_detach_grant_args detach_grant;
+		struct sdxi_export_grant_args export_grant;
+		struct sdxi_attach_rkey_args attach_rkey;
 		u64 raw[12];	/* for the headers of the key requests */
 	} args;
 	void __user *array;	/* what follows such a header */
@@ -158,6 +182,11 @@ int sdxi_get_keys(struct sdxi_call *call);
 int sdxi_set_keys(struct sdxi_call *call);
 int sdxi_cxt_eventfd(struct sdxi_call *call);
 
+static inline bool sdxi_key_is_valid(const struct sdxi_key_ent *key)
+{
+	return le16_to_cpu(key->flags) & SDXI_KEY_VL;
+}
+
 static inline struct sdxi_key_ent sdxi_key_for_pasid(u32 pasid)
 {
 	return (struct sdxi_key_ent){
@@ -166,11 +195,37 @@ static inline struct sdxi_key_ent sdxi_key_for_pasid(u32 pasid)
 	};
 }
 
-/* grant.c. The first needs the function's lock, and a stopped context. */
-void sdxi_drop_attachments(struct sdxi_ucxt *ucxt);
+static inline void sdxi_key_add_vector(struct sdxi_key_ent *key, int vector)
+{
+	key->flags |= cpu_to_le16(SDXI_KEY_IV | FIELD_PREP(SDXI_KEY_INTR_NUM, vector));
+}
+
+static inline u16 sdxi_sfunc(const struct sdxi_dev *sdxi)
+{
+	return FIELD_GET(SDXI_CAP0_SFUNC, sdxi->cap0);
+}
+
+static inline bool sdxi_has_rkeys(const struct sdxi_dev *sdxi)
+{
+	return sdxi->cap1 & SDXI_CAP1_RKEY_CAP;
+}
+
+/* grant.c */
+void sdxi_grant_shut_out(struct sdxi_dev *requester);
 int sdxi_create_grant(struct sdxi_call *call);
 int sdxi_attach_grant(struct sdxi_call *call);
-int sdxi_detach_grant(struct sdxi_call *call);
+int sdxi_export_grant(struct sdxi_call *call);
 int sdxi_revoke_grant(struct sdxi_call *call);
+
+/* route.c. These need the grant's lock. */
+int sdxi_route_attach(struct sdxi_grant *grant, struct sdxi_ucxt *ucxt);
+int sdxi_route_export(struct sdxi_grant *grant, u16 sfunc);
+void sdxi_route_withdraw(struct sdxi_grant *grant, struct pid *tgid);
+void sdxi_route_close(struct sdxi_grant *grant, struct sdxi_dev *requester);
+/* This needs the function's lock, and a stopped context. */
+void sdxi_drop_attachments(struct sdxi_ucxt *ucxt);
+/* These take it. */
+int sdxi_attach_rkey(struct sdxi_call *call);
+int sdxi_detach_grant(struct sdxi_call *call);
 
 #endif

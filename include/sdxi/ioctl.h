@@ -86,6 +86,7 @@ struct sdxi_dev_info_args {
  * SDXI_GET_DEV_ATTR (D, C) and SDXI_SET_DEV_ATTR (D, CAP_SYS_ADMIN).
  *   EOPNOTSUPP  unknown attribute, or a write to a read-only one
  *   EINVAL      the value is above the function's limit
+ *   EBUSY       a context exists whose number is above the new MAX_CXT
  */
 enum sdxi_dev_attr {
     SDXI_DEV_ATTR_GSR = 1,         /* CTL0.fn_gsr, read-only */
@@ -116,6 +117,7 @@ struct sdxi_dev_attr_args {
  *   EINVAL      an index outside the table, or more entries than slots
  */
 #define SDXI_USER_AKEYS 256 /* slots in each context */
+#define SDXI_USER_RKEYS 256 /* slots in each function */
 #define SDXI_AKEY_SELF  1   /* the process that created the context */
 
 struct sdxi_key_entry {
@@ -152,8 +154,9 @@ struct sdxi_get_keys_args {
  * SDXI_SET_[RA]KEYS: checks every entry, stores them all, and waits until the
  * function has seen them. If that last step fails, commit_state is PARTIAL.
  *   EINVAL    a reserved bit is set
+ *   EPERM     the slot is a grant's
  * For AKeys:
- *   EPERM     slot 0, SDXI_AKEY_SELF, the eventfd's slot or a grant's slot
+ *   EPERM     slot 0, SDXI_AKEY_SELF or the eventfd's slot
  *   ENOTCONN  the entry has an interrupt, and no eventfd is attached
  *   EINVAL    the entry has an interrupt other than the context's vector
  * For AKeys, without CAP_SYS_ADMIN:
@@ -198,7 +201,7 @@ struct sdxi_set_keys_args {
  *               where PCIe AtomicOps are off; a doorbell smaller than a page
  *   EFAULT      an address outside user space; a status block or write index
  *               that cannot be written
- *   EBUSY       this open device has a context, or is still releasing one
+ *   EBUSY       this open device has a context, by its fd or its doorbell
  *   ENOMEM      no context or memory is left
  *   ENOSPC      no interrupt vector is left
  *   ERANGE      the PASID is too wide
@@ -316,21 +319,30 @@ struct sdxi_quiesce_cxt_args {
 
 /*
  * SDXI_CREATE_GRANT (D, C): returns a grant fd, close-on-exec. Any process that
- * holds it can let its own contexts on this function read and write the
- * caller's WHOLE address space, as far as the caller itself could.
+ * holds it can let its own contexts, on any function of this one's group, read
+ * and write the caller's WHOLE address space, as far as the caller itself
+ * could. With SDXI_GRANT_INTERRUPT, their interrupt descriptors can also signal
+ * the eventfd.
+ *   EINVAL          an unknown option
+ *   EBADF, EINVAL   eventfd is not open, or not an eventfd
+ *   ENOSPC          no interrupt vector is left
  *   EMFILE, ENOMEM  no fd or memory is left
  *   others          from the IOMMU layer, as for SDXI_CREATE_CXT
  *
  * The grant ends when the grantor revokes it, closes any fd of it (even while
- * others hold copies), execs or exits. All access under it has ended before
- * that call returns or the PASID is reused, and the fd then polls POLLHUP.
- * Closing the device or context fd does not end it. A descriptor that uses an
- * ended grant fails, which kills its context.
+ * others hold copies), execs or exits, and when this function is removed. All
+ * access under it has ended before that call returns or the PASID is reused,
+ * and the fd then polls POLLHUP. Closing the device or context fd does not end
+ * it. A descriptor that uses an ended grant fails, which kills its context.
  */
+#define SDXI_GRANT_INTERRUPT (1U << 0)
+
 struct sdxi_create_grant_args {
     __u32 argsz;
     __u32 flags;
     __s32 grant_fd; /* out */
+    __u32 options;  /* in: SDXI_GRANT_* */
+    __s32 eventfd;  /* in: ignored without SDXI_GRANT_INTERRUPT */
     __u32 rsvd0;
 };
 
@@ -338,17 +350,19 @@ struct sdxi_create_grant_args {
 
 /*
  * SDXI_ATTACH_GRANT (C): fills the lowest free AKey slot from 2 with the
- * grantor's address space.
+ * grantor's address space. If the grant is of another function, it takes one
+ * RKey there for each function that attaches it, until it ends.
  *   EBADF        grant_fd is not open
  *   EINVAL       grant_fd is not a grant
- *   EXDEV        the grant is for another function
+ *   EXDEV        the grant's function is in another group, or either of the
+ *                two has no RKeys
  *   EKEYREVOKED  the grant has ended
- *   ENOSPC       no AKey slot is free
+ *   ENOSPC       no AKey slot is free, or no RKey slot
  *   ENODEV       the context is dead
  *
  * Keep grant_fd open: a receiver that closes any fd of a grant ends the
- * attachments that it made from it. An ended attachment leaves an invalid entry
- * in a slot that stays in use until SDXI_DETACH_GRANT, so that a stale index
+ * attachments that it made from it. The slot of an ended attachment leads
+ * nowhere, but stays in use until SDXI_DETACH_GRANT, so that a stale index
  * never comes to name another address space.
  */
 struct sdxi_attach_grant_args {
@@ -364,7 +378,7 @@ struct sdxi_attach_grant_args {
 /*
  * SDXI_DETACH_GRANT (C): ends an attachment, if it has not ended, and frees
  * its slot. No access through it follows the return.
- *   EINVAL  akey is not a slot that SDXI_ATTACH_GRANT filled
+ *   EINVAL  akey is not a slot that SDXI_ATTACH_GRANT or _RKEY filled
  *   ENODEV  the context is dead
  */
 struct sdxi_detach_grant_args {
@@ -378,7 +392,8 @@ struct sdxi_detach_grant_args {
 #define SDXI_DETACH_GRANT SDXI_IOCTL(0x82, sdxi_detach_grant_args)
 
 /*
- * SDXI_REVOKE_GRANT (G): ends the grant. It may be repeated.
+ * SDXI_REVOKE_GRANT (G): ends the grant. It may be repeated, and never gives
+ * ENODEV.
  *   EPERM  the caller is not the grantor
  */
 struct sdxi_revoke_grant_args {
@@ -387,5 +402,45 @@ struct sdxi_revoke_grant_args {
 };
 
 #define SDXI_REVOKE_GRANT SDXI_IOCTL(0x83, sdxi_revoke_grant_args)
+
+/*
+ * SDXI_EXPORT_GRANT (G, CAP_SYS_ADMIN): opens the grant to WHOEVER CONTROLS the
+ * function sfunc, which this kernel need not know of, until the grant ends.
+ * Returns the index of the RKey, the same one if it is repeated.
+ *   EPERM        the caller is not the grantor
+ *   EINVAL       sfunc is 0
+ *   EOPNOTSUPP   the grant's function has no RKeys
+ *   EKEYREVOKED  the grant has ended
+ *   ENOSPC       no RKey slot is free
+ */
+struct sdxi_export_grant_args {
+    __u32 argsz;
+    __u32 flags;
+    __u16 sfunc; /* in */
+    __u16 rkey;  /* out */
+    __u32 rsvd0;
+};
+
+#define SDXI_EXPORT_GRANT SDXI_IOCTL(0x84, sdxi_export_grant_args)
+
+/*
+ * SDXI_ATTACH_RKEY (C, CAP_SYS_ADMIN): fills the lowest free AKey slot from 2
+ * with an RKey of the function sfunc. Only a descriptor that uses it finds out
+ * whether that function exists and agrees.
+ *   EINVAL      sfunc is 0
+ *   EOPNOTSUPP  the context's function has no RKeys
+ *   ENOSPC      no AKey slot is free
+ *   ENODEV      the context is dead
+ */
+struct sdxi_attach_rkey_args {
+    __u32 argsz;
+    __u32 flags;
+    __u16 sfunc; /* in */
+    __u16 rkey;  /* in */
+    __u16 akey;  /* out */
+    __u16 rsvd0;
+};
+
+#define SDXI_ATTACH_RKEY SDXI_IOCTL(0x85, sdxi_attach_rkey_args)
 
 #endif

@@ -29,10 +29,12 @@ PIN(SDXI_SET_AKEYS, 0xc030530c);
 PIN(SDXI_ADMIN_DISC, 0xc038530d);
 PIN(SDXI_ADMIN_VENDOR, 0xc060530e);
 PIN(SDXI_QUIESCE_CXT, 0xc010530f);
-PIN(SDXI_CREATE_GRANT, 0xc0105380);
+PIN(SDXI_CREATE_GRANT, 0xc0185380);
 PIN(SDXI_ATTACH_GRANT, 0xc0105381);
 PIN(SDXI_DETACH_GRANT, 0xc0105382);
 PIN(SDXI_REVOKE_GRANT, 0xc0085383);
+PIN(SDXI_EXPORT_GRANT, 0xc0105384);
+PIN(SDXI_ATTACH_RKEY, 0xc0105385);
 
 PIN(SDXI_DEV_ATTR_GSR, 1);
 PIN(SDXI_DEV_ATTR_GRP_ID, 2);
@@ -45,6 +47,8 @@ PIN(SDXI_KEY_COMMIT_ALL, 1);
 PIN(SDXI_KEY_COMMIT_PARTIAL, 2);
 PIN(SDXI_AKEY_SELF, 1);
 PIN(SDXI_USER_AKEYS, 256);
+PIN(SDXI_USER_RKEYS, 256);
+PIN(SDXI_GRANT_INTERRUPT, 1);
 PIN(sizeof(struct sdxi_key_entry), 24);
 
 FIELD(uapi_info_args, argsz, 0, 4);
@@ -114,8 +118,17 @@ FIELD(admin_vendor_args, out_uptr, 56, 8);
 FIELD(admin_vendor_args, out_size, 64, 4);
 
 FIELD(create_grant_args, grant_fd, 8, 4);
+FIELD(create_grant_args, options, 12, 4);
+FIELD(create_grant_args, eventfd, 16, 4);
 
 FIELD(attach_grant_args, grant_fd, 8, 4);
 FIELD(attach_grant_args, akey, 12, 2);
 
 FIELD(detach_grant_args, akey, 8, 2);
+
+FIELD(export_grant_args, sfunc, 8, 2);
+FIELD(export_grant_args, rkey, 10, 2);
+
+FIELD(attach_rkey_args, sfunc, 8, 2);
+FIELD(attach_rkey_args, rkey, 10, 2);
+FIELD(attach_rkey_args, akey, 12, 2);

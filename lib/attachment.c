@@ -25,7 +25,7 @@ static int send_channel(int grant_fd, int channel)
 
 int attachment_open(struct attachment *a, int grant_fd)
 {
-    int32_t verdict = EKEYREVOKED; /* if none comes */
+    struct grant_verdict verdict = {.error = EKEYREVOKED}; /* if none comes */
     int fds[2], err;
 
     if (!is_software_grant(grant_fd))
@@ -36,14 +36,18 @@ int attachment_open(struct attachment *a, int grant_fd)
     close(fds[1]);
     if (!err) {
         TEMP_FAILURE_RETRY(recv(fds[0], &verdict, sizeof(verdict), 0));
-        err = -verdict;
+        err = -verdict.error;
     }
 
     if (err)
         close(fds[0]);
     else
         *a = (struct attachment){
-            true, fds[0], {grant_fd, socket_cookie(grant_fd)}};
+            .used = true,
+            .interrupts = verdict.interrupts,
+            .channel = fds[0],
+            .grant = {grant_fd, socket_cookie(grant_fd)},
+        };
     return err;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A client's life: its ring, the choice of a function, and the change of one.
- */
+/* A client's life: its ring, and the choice and change of its function. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -110,6 +109,8 @@ int64_t sdxi_client_query(const struct sdxi_client *client,
         return client->event_fd < 0 ? -ENOENT : client->event_fd;
     case SDXI_QUERY_SOFTWARE:
         return context_of(client)->software;
+    case SDXI_QUERY_SFUNC:
+        return context_of(client)->sfunc;
     }
     return -EINVAL;
 }
@@ -195,7 +196,20 @@ int sdxi_client_grant(struct sdxi_client *client)
 {
     struct context *cxt = context_of(client);
 
-    return cxt->ops->grant(cxt);
+    return cxt->ops->grant(cxt, -1);
+}
+
+int sdxi_client_grant_eventfd(struct sdxi_client *client, int event_fd)
+{
+    struct context *cxt = context_of(client);
+
+    return event_fd < 0 ? -EBADF : cxt->ops->grant(cxt, event_fd);
+}
+
+int sdxi_client_export(int grant_fd, uint16_t sfunc)
+{
+    return is_software_grant(grant_fd) ? -EOPNOTSUPP
+                                       : device_export(grant_fd, sfunc);
 }
 
 int sdxi_client_revoke(int grant_fd)
@@ -211,6 +225,17 @@ int sdxi_client_attach(struct sdxi_client *client, int grant_fd)
 
     pthread_mutex_lock(&client->lock);
     akey = client->context->ops->attach(client->context, grant_fd);
+    pthread_mutex_unlock(&client->lock);
+    return akey;
+}
+
+int sdxi_client_import(struct sdxi_client *client, uint16_t sfunc,
+                       uint16_t rkey)
+{
+    int akey;
+
+    pthread_mutex_lock(&client->lock);
+    akey = client->context->ops->import(client->context, sfunc, rkey);
     pthread_mutex_unlock(&client->lock);
     return akey;
 }

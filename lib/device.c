@@ -17,6 +17,7 @@ struct device {
     sdxi_le64 *doorbell;
     size_t doorbell_bytes;
     uint32_t pasid;
+    uint32_t vector; /* 0 without an eventfd */
 };
 
 static struct device *device_of(struct context *cxt)
@@ -82,6 +83,7 @@ static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
         return err;
 
     c->max_buffer = SDXI_BUFFER_BYTES(max_buffer.val);
+    dev->context.sfunc = SDXI_GET(SDXI_CAP0_SFUNC, info.cap0);
     dev->doorbell_bytes =
         SDXI_DOORBELL_BYTES(SDXI_GET(SDXI_CAP0_DB_STRIDE, info.cap0));
     c->atomic_completion =
@@ -127,6 +129,7 @@ static int attach_eventfd(struct sdxi_client *c, struct device *dev)
     int err = request(dev->context.fd, SDXI_CXT_EVENTFD, &args);
 
     c->intr_akey = args.intr_akey;
+    dev->vector = args.intr_num;
     return err;
 }
 
@@ -170,16 +173,16 @@ static int classify_key(const struct device *dev, const __le32 data[4],
 
     memcpy(&key, data, sizeof(key));
     flags = sdxi_from_le(16, key.flags);
+    *kind = AKEY_NONE;
     if (!(flags & SDXI_KEY_VL))
-        *kind = AKEY_NONE;
-    else if (flags & SDXI_KEY_IV)
-        *kind = AKEY_INTERRUPT;
-    else if (flags & SDXI_KEY_PV && !key.sfunc &&
-             SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key.pasid)) ==
-                 dev->pasid)
-        *kind = AKEY_SELF;
-    else
+        return 0;
+    if (!(flags & SDXI_KEY_PV) || key.sfunc ||
+        SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key.pasid)) != dev->pasid)
         return -EBUSY;
+    if (flags & SDXI_KEY_IV &&
+        SDXI_GET(SDXI_KEY_INTR_NUM, flags) != dev->vector)
+        return -EBUSY;
+    *kind = flags & SDXI_KEY_IV ? AKEY_INTERRUPT : AKEY_SELF;
     return 0;
 }
 
@@ -209,9 +212,13 @@ static const char *device_reason(struct context *cxt)
     return "the context died; see the kernel log";
 }
 
-static int device_grant(struct context *cxt)
+static int device_grant(struct context *cxt, int event_fd)
 {
-    struct sdxi_create_grant_args args = {.argsz = sizeof(args)};
+    struct sdxi_create_grant_args args = {
+        .argsz = sizeof(args),
+        .options = event_fd < 0 ? 0 : SDXI_GRANT_INTERRUPT,
+        .eventfd = event_fd,
+    };
     int err = request(cxt->fd, SDXI_CREATE_GRANT, &args);
 
     return err ? err : args.grant_fd;
@@ -222,6 +229,27 @@ int device_revoke(int grant_fd)
     struct sdxi_revoke_grant_args args = {.argsz = sizeof(args)};
 
     return request(grant_fd, SDXI_REVOKE_GRANT, &args);
+}
+
+int device_export(int grant_fd, uint16_t sfunc)
+{
+    struct sdxi_export_grant_args args = {
+        .argsz = sizeof(args),
+        .sfunc = sfunc,
+    };
+
+    return request(grant_fd, SDXI_EXPORT_GRANT, &args) ?: args.rkey;
+}
+
+static int device_import(struct context *cxt, uint16_t sfunc, uint16_t rkey)
+{
+    struct sdxi_attach_rkey_args args = {
+        .argsz = sizeof(args),
+        .sfunc = sfunc,
+        .rkey = rkey,
+    };
+
+    return request(cxt->fd, SDXI_ATTACH_RKEY, &args) ?: args.akey;
 }
 
 static int device_attach(struct context *cxt, int grant_fd)
@@ -250,6 +278,7 @@ static const struct context_ops device_ops = {
     .reason = device_reason,
     .grant = device_grant,
     .attach = device_attach,
+    .import = device_import,
     .detach = device_detach,
 };
 

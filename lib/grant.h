@@ -5,7 +5,7 @@
  * (attachment.c) asks for. That needs no right to ptrace.
  *
  * The grant fd is a socket to that thread. To attach, a receiver sends over it
- * one end of a channel of its own, and reads an errno, or 0, from the other.
+ * one end of a channel of its own, and reads a verdict from the other.
  */
 #ifndef SDXI_CLIENT_GRANT_H
 #define SDXI_CLIENT_GRANT_H
@@ -17,10 +17,16 @@
 
 #define GRANT_SOCKET (SOCK_SEQPACKET | SOCK_CLOEXEC)
 
+struct grant_verdict {
+    int32_t error;       /* an errno, or 0 */
+    uint32_t interrupts; /* the grant has an eventfd */
+};
+
 enum grant_verb {
     GRANT_READ,
     GRANT_WRITE,
     GRANT_SWAP, /* writes 4 or 8 bytes, if they still hold what is expected */
+    GRANT_INTERRUPT,
 };
 
 enum grant_outcome {
@@ -81,13 +87,14 @@ static inline bool is_still_open(struct watched_fd watched)
 }
 
 /* grantor.c */
-int grant_create(void);
+int grant_create(int event_fd);
 bool is_software_grant(int fd);
 int grant_revoke(int fd);
 
 /* attachment.c */
 struct attachment {
     bool used;
+    bool interrupts;
     int channel;
     struct watched_fd grant;
 };

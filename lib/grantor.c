@@ -4,11 +4,13 @@
  * and every change to a grant's fds, so that a forked child can close them all.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -17,13 +19,13 @@
 
 #define MAX_ATTACHMENTS 1024
 
-/* In the abstract name of the thread's end. It tells a grant from any socket.
- */
+/* In the abstract name of the thread's end, to tell a grant from any socket. */
 #define NAME_PREFIX "sdxi-grant-"
 
 struct grant {
     struct grant *next;
     struct watched_fd given;
+    int event_fd; /* a copy of the grantor's, or -1 */
     unsigned int count;
     struct pollfd fds[1 + MAX_ATTACHMENTS]; /* its own end, then the channels */
 };
@@ -48,6 +50,8 @@ static void discard(struct grant **link)
     *link = g->next;
     while (g->count)
         close(g->fds[--g->count].fd);
+    if (g->event_fd >= 0)
+        close(g->event_fd);
     free(g);
 }
 
@@ -98,13 +102,13 @@ static bool is_well_formed(const struct grant_message *m, ssize_t received)
     if (m->code == GRANT_SWAP &&
         ((m->len != 4 && m->len != 8) || m->addr % m->len))
         return false;
-    return m->code <= GRANT_SWAP && received - GRANT_HEADER_BYTES ==
-                                        (m->code == GRANT_READ ? 0 : m->len);
+    return m->code <= GRANT_INTERRUPT &&
+           received - GRANT_HEADER_BYTES ==
+               (m->code == GRANT_READ ? 0 : m->len);
 }
 
-/* Never waits for the receiver. Returns false if the channel is of no more use.
- */
-static bool serve(int channel, pid_t tid)
+/* Never waits for the receiver. False if the channel is of no more use. */
+static bool serve(const struct grant *g, int channel, pid_t tid)
 {
     struct grant_message m;
     size_t len = 0;
@@ -113,7 +117,10 @@ static bool serve(int channel, pid_t tid)
     if (!is_well_formed(&m, recv(channel, &m, sizeof(m), MSG_DONTWAIT)))
         return false;
 
-    if (m.code == GRANT_SWAP) {
+    if (m.code == GRANT_INTERRUPT) {
+        why = eventfd_write(g->event_fd, 1) ? "the eventfd refuses" : NULL;
+        m.code = GRANT_DONE;
+    } else if (m.code == GRANT_SWAP) {
         why = memory_probe(tid, m.addr);
         m.code = why || swap(&m) ? GRANT_DONE : GRANT_CHANGED;
     } else {
@@ -132,7 +139,10 @@ static bool serve(int channel, pid_t tid)
 
 static void admit(struct grant *g)
 {
-    int32_t verdict = g->count > MAX_ATTACHMENTS ? ENOSPC : 0;
+    struct grant_verdict verdict = {
+        .error = g->count > MAX_ATTACHMENTS ? ENOSPC : 0,
+        .interrupts = g->event_fd >= 0,
+    };
     struct fd_message m;
     struct cmsghdr *rights;
     int channel;
@@ -148,7 +158,7 @@ static void admit(struct grant *g)
     memcpy(&channel, CMSG_DATA(rights), sizeof(channel));
 
     send(channel, &verdict, sizeof(verdict), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (verdict)
+    if (verdict.error)
         close(channel);
     else
         g->fds[g->count++] = (struct pollfd){channel, POLLIN, 0};
@@ -168,7 +178,7 @@ static void *work(void *data)
     while (TEMP_FAILURE_RETRY(poll(g->fds, g->count, -1)) > 0 &&
            !has_ended(g)) {
         for (unsigned int i = g->count - 1; i > 0; i--) {
-            if (!g->fds[i].revents || serve(g->fds[i].fd, tid))
+            if (!g->fds[i].revents || serve(g, g->fds[i].fd, tid))
                 continue;
             take_lock();
             close(g->fds[i].fd);
@@ -189,8 +199,7 @@ static void *work(void *data)
     return NULL;
 }
 
-/* At random, so that nobody can take the name first. It accepts no connection.
- */
+/* At random, so that nobody can take it first. It accepts no connection. */
 static int name_socket(int fd)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
@@ -217,7 +226,20 @@ bool is_software_grant(int fd)
            !memcmp(name.sun_path, "\0" NAME_PREFIX, sizeof(NAME_PREFIX));
 }
 
-static int create_locked(void)
+/* Like every anonymous inode, an eventfd has no file type. */
+static int keep_eventfd(struct grant *g, int fd)
+{
+    struct stat file;
+
+    if (fstat(fd, &file))
+        return -errno;
+    if (file.st_mode & S_IFMT || eventfd_write(fd, 0))
+        return -EINVAL;
+    g->event_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return g->event_fd < 0 ? -errno : 0;
+}
+
+static int create_locked(int event_fd)
 {
     pthread_t thread;
     struct grant *g;
@@ -231,10 +253,13 @@ static int create_locked(void)
     }
     g->given = (struct watched_fd){fds[0], socket_cookie(fds[0])};
     g->fds[g->count++] = (struct pollfd){fds[1], POLLIN, 0};
+    g->event_fd = -1;
     g->next = grants;
     grants = g;
 
     err = g->given.cookie ? name_socket(fds[1]) : -errno;
+    if (!err && event_fd >= 0)
+        err = keep_eventfd(g, event_fd);
     if (!err)
         err = start_thread(&thread, work, g);
     if (err) {
@@ -246,14 +271,14 @@ static int create_locked(void)
     return fds[0];
 }
 
-int grant_create(void)
+int grant_create(int event_fd)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int fd;
 
     pthread_once(&once, watch_forks);
     take_lock();
-    fd = create_locked();
+    fd = create_locked(event_fd);
     drop_lock();
     return fd;
 }

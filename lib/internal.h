@@ -38,9 +38,10 @@ struct context {
     const struct context_ops *ops;
     int fd; /* polls POLLERR or POLLHUP once it is dead */
     bool software;
+    uint16_t sfunc;
 };
 
-/* stop(), read_keys(), attach() and detach() have the client's lock. */
+/* stop() and those that read or change keys have the client's lock. */
 struct context_ops {
     void (*ring)(struct context *cxt, sdxi_le64 write_index);
     /* For good. Started operations finish, and the rest stay in the ring. */
@@ -52,8 +53,9 @@ struct context_ops {
     /* Why a dead context died. */
     const char *(*reason)(struct context *cxt);
 
-    int (*grant)(struct context *cxt);
+    int (*grant)(struct context *cxt, int event_fd); /* which may be -1 */
     int (*attach)(struct context *cxt, int grant_fd);
+    int (*import)(struct context *cxt, uint16_t sfunc, uint16_t rkey);
     int (*detach)(struct context *cxt, uint16_t akey);
 };
 
@@ -136,6 +138,7 @@ void ring_doorbell(struct sdxi_client *c);
  */
 int device_open(struct sdxi_client *c, const char *path);
 int device_revoke(int grant_fd);
+int device_export(int grant_fd, uint16_t sfunc);
 int software_open(struct sdxi_client *c);
 /* A context that leaves the ring alone until it is rung. */
 int software_prepare(const struct sdxi_client *c, const enum akey *keys,

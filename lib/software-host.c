@@ -92,6 +92,12 @@ static enum sdxi_status interrupt(void *host, unsigned int vector)
 {
     struct software *s = host;
 
+    if (s->attachments[vector].used) {
+        s->message.code = GRANT_INTERRUPT;
+        s->message.len = 0;
+        attachment_call(&s->attachments[vector], &s->message);
+        return s->message.code == GRANT_DONE ? SDXI_DONE : SDXI_FAILED;
+    }
     if (vector == SOFTWARE_VECTOR && s->event_fd >= 0)
         eventfd_write(s->event_fd, 1);
     return SDXI_DONE;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The software function's AKeys. Each that names this process has one PASID,
- * and each that names a grantor has its own index for a PASID.
+ * and each that names a grantor has its own index for a PASID and a vector.
  */
 #include <errno.h>
 
@@ -16,10 +16,14 @@ static void set_key(struct software *s, unsigned int index, uint16_t flags,
     };
 }
 
+static uint16_t vector_flags(unsigned int vector)
+{
+    return SDXI_KEY_IV | SDXI_PUT(SDXI_KEY_INTR_NUM, vector);
+}
+
 void software_write_keys(struct software *s, const enum akey *keys)
 {
-    const uint16_t interrupt =
-        SDXI_KEY_IV | SDXI_PUT(SDXI_KEY_INTR_NUM, SOFTWARE_VECTOR);
+    const uint16_t interrupt = vector_flags(SOFTWARE_VECTOR);
 
     for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++) {
         if (keys[i] != AKEY_NONE)
@@ -63,7 +67,7 @@ int software_attach(struct context *cxt, int grant_fd)
 
     take_turn_lock(s);
     s->attachments[akey] = attachment;
-    set_key(s, akey, 0, akey);
+    set_key(s, akey, attachment.interrupts ? vector_flags(akey) : 0, akey);
     drop_turn_lock(s);
     return akey;
 }

@@ -73,8 +73,7 @@ static bool wait_until(sem_t *sem, uint64_t deadline_ns)
             : sem_clockwait(sem, CLOCK_MONOTONIC, &deadline));
 }
 
-/* Gives the engine a turn, and sleeps if it is idle. Returns false at the end.
- */
+/* Gives the engine a turn, and sleeps if it is idle. False at the end. */
 static bool take_turn(struct software *s)
 {
     enum sdxi_fn_gsv state;
@@ -174,9 +173,15 @@ static const char *software_reason(struct context *cxt)
                ?: "a stop abandoned an operation, or did not end";
 }
 
-static int software_grant(struct context *cxt)
+static int software_grant(struct context *cxt, int event_fd)
 {
-    return grant_create();
+    return grant_create(event_fd);
+}
+
+/* It is in no group. */
+static int software_import(struct context *cxt, uint16_t sfunc, uint16_t rkey)
+{
+    return -EOPNOTSUPP;
 }
 
 static const struct context_ops software_ops = {
@@ -187,6 +192,7 @@ static const struct context_ops software_ops = {
     .reason = software_reason,
     .grant = software_grant,
     .attach = software_attach,
+    .import = software_import,
     .detach = software_detach,
 };
 
@@ -236,7 +242,7 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     *cxt = &s->context;
 
     config.contexts = SOFTWARE_CXT + 1;
-    config.vectors = SOFTWARE_VECTOR + 1;
+    config.vectors = SDXI_USER_AKEYS;
     config.max_buffer = SDXI_MAX_BUFFER_LIMIT;
     config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
     s->fn = sdxi_fn_new(&config, &software_host_ops, s);

@@ -13,10 +13,8 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-    &list_command,
-    &caps_command,
-    &contexts_command,
-    &selftest_command,
+    &list_command,  &caps_command,     &contexts_command,
+    &rkeys_command, &selftest_command,
 };
 
 static void *checked(void *allocated)

@@ -32,7 +32,7 @@ static inline bool is_software(const char *function)
 }
 
 extern const struct command list_command, caps_command, contexts_command,
-    selftest_command;
+    rkeys_command, selftest_command;
 
 /* Starts a row. Each add_cell() then fills its next column. */
 struct row {

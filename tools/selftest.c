@@ -5,6 +5,7 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <glob.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -128,6 +129,46 @@ static const char *check_grant(struct sdxi_client *client, struct buffers *b)
     return failure;
 }
 
+static const char alone[] = "no other function in its group takes a grant";
+
+/* Returns a grant of the function at this path, or a negative errno. */
+static int grant_on(const char *path, int64_t unless_sfunc)
+{
+    struct sdxi_client *other;
+    int grant = sdxi_client_open(&other, path, 0, 0);
+
+    if (grant < 0)
+        return grant;
+    grant = sdxi_client_query(other, SDXI_QUERY_SFUNC) == unless_sfunc
+                ? -EXDEV
+                : sdxi_client_grant(other);
+    sdxi_client_close(other);
+    return grant;
+}
+
+/* A copy through the first other function that this one can reach. */
+static const char *check_remote(struct sdxi_client *client, struct buffers *b)
+{
+    int64_t own = sdxi_client_query(client, SDXI_QUERY_SFUNC);
+    const char *failure = alone;
+    glob_t nodes;
+
+    if (!own || glob("/dev/sdxi[0-9]*", 0, NULL, &nodes))
+        return alone;
+    for (size_t i = 0; failure == alone && i < nodes.gl_pathc; i++) {
+        int grant = grant_on(nodes.gl_pathv[i], own), akey;
+
+        if (grant < 0)
+            continue;
+        akey = sdxi_client_attach(client, grant);
+        if (akey != -EXDEV)
+            failure = akey < 0 ? strerror(-akey) : copy_under(client, b, akey);
+        close(grant);
+    }
+    globfree(&nodes);
+    return failure;
+}
+
 static const struct check {
     const char *name;
     const char *(*run)(struct sdxi_client *client, struct buffers *b);
@@ -140,6 +181,7 @@ static const struct check {
     {"atomic", check_atomic, SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC},
     {"interrupt", check_interrupt, SDXI_OPB_INTR},
     {"grant", check_grant, 0},
+    {"remote", check_remote, 0},
 };
 
 static bool run_check(const struct check *check, struct row *row,
@@ -169,9 +211,12 @@ static bool run_check(const struct check *check, struct row *row,
     else if (!failure)
         snprintf(reason, sizeof(reason), "the context would not stop");
 
-    add_cell(row, "%s", reason[0] ? "failed" : "ok");
+    add_cell(row, "%s",
+             failure == alone ? "unsupported"
+             : reason[0]      ? "failed"
+                              : "ok");
     add_cell(row, "%s", reason);
-    return !reason[0];
+    return failure == alone || !reason[0];
 }
 
 static bool selftest(struct libscols_table *table, const char *function)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The commands that only look: list, caps and contexts. */
+/* The commands that only look: list, caps, contexts and rkeys. */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 
 #include <sdxi/ioctl.h>
 #include <sdxi/regs.h>
+#include <sdxi/tables.h>
 
 #include "sdxictl.h"
 
@@ -42,8 +44,8 @@ static bool add_attribute(struct row *row, const char *function,
 
 static bool list(struct libscols_table *table, const char *function)
 {
-    static const char *const attributes[] = {"version", "sfunc", "numa_node",
-                                             "cxt_count"};
+    static const char *const attributes[] = {"version", "sfunc", "group",
+                                             "numa_node", "cxt_count"};
     struct row row = add_row(table, function);
     char link[PATH_MAX], parent[PATH_MAX];
     bool ok;
@@ -67,6 +69,7 @@ const struct command list_command = {
             {"PCI", SCOLS_JSON_STRING},
             {"VERSION", SCOLS_JSON_STRING},
             {"SFUNC", SCOLS_JSON_NUMBER},
+            {"GROUP", SCOLS_JSON_NUMBER},
             {"NODE", SCOLS_JSON_NUMBER},
             {"CONTEXTS", SCOLS_JSON_NUMBER},
             {0},
@@ -74,20 +77,26 @@ const struct command list_command = {
     .run = list,
 };
 
-static bool get_dev_info(const char *function, struct sdxi_dev_info_args *info)
+/* Returns 0, or the errno of a failure. */
+static int request(const char *function, unsigned long number, void *args)
 {
     char path[PATH_MAX];
-    bool ok;
-    int fd;
+    int fd, error;
 
     snprintf(path, sizeof(path), "/dev/%s", function);
     fd = open(path, O_RDONLY | O_CLOEXEC);
-    ok = fd >= 0 && ioctl(fd, SDXI_GET_DEV_INFO, info) == 0;
-    if (!ok)
-        warn("%s", path);
-    if (fd >= 0)
-        close(fd);
-    return ok;
+    if (fd < 0)
+        return errno;
+    error = ioctl(fd, number, args) ? errno : 0;
+    close(fd);
+    return error;
+}
+
+static bool complain(const char *function, int error)
+{
+    warnx("/dev/%s: %s%s", function, strerror(error),
+          error == EPERM ? "; it takes CAP_SYS_ADMIN" : "");
+    return false;
 }
 
 static const char *completion_modes(uint64_t cs_cap)
@@ -108,10 +117,11 @@ static bool caps(struct libscols_table *table, const char *function)
 {
     struct sdxi_dev_info_args info = {.argsz = sizeof(info)};
     unsigned long long cap0, cap1, groups;
+    int error = request(function, SDXI_GET_DEV_INFO, &info);
     struct row row;
 
-    if (!get_dev_info(function, &info))
-        return false;
+    if (error)
+        return complain(function, error);
     cap0 = info.cap0;
     cap1 = info.cap1;
     groups = SDXI_GET(SDXI_CAP1_OPB_000_CAP, cap1);
@@ -187,4 +197,62 @@ const struct command contexts_command = {
             {0},
         },
     .run = contexts,
+};
+
+static void add_rkey(struct libscols_table *table, const char *function,
+                     const struct sdxi_key_entry *entry)
+{
+    struct sdxi_key_ent key;
+    struct row row;
+    uint16_t flags;
+
+    memcpy(&key, entry->data, sizeof(key));
+    flags = sdxi_from_le(16, key.flags);
+    if (!(flags & SDXI_KEY_VL))
+        return;
+
+    row = add_row(table, function);
+    add_cell(&row, "%u", entry->index);
+    add_cell(&row, "%u", sdxi_from_le(16, key.sfunc));
+    if (flags & SDXI_KEY_PV)
+        add_cell(&row, "%llu",
+                 SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key.pasid)));
+    else
+        add_cell(&row, "%s", "");
+    if (flags & SDXI_KEY_IV)
+        add_cell(&row, "%llu", SDXI_GET(SDXI_KEY_INTR_NUM, flags));
+}
+
+static bool rkeys(struct libscols_table *table, const char *function)
+{
+    union {
+        struct sdxi_get_keys_args args;
+        char room[sizeof(struct sdxi_get_keys_args) +
+                  SDXI_USER_RKEYS * sizeof(struct sdxi_key_entry)];
+    } u = {.args = {.argsz = sizeof(u.args), .nkeys = SDXI_USER_RKEYS}};
+    int error;
+
+    for (unsigned int i = 0; i < SDXI_USER_RKEYS; i++)
+        u.args.entries[i] = (struct sdxi_key_entry){.index = i};
+    error = request(function, SDXI_GET_RKEYS, &u);
+    /* A function that can have no RKeys has none in use. */
+    if (error)
+        return error == EOPNOTSUPP || complain(function, error);
+    for (unsigned int i = 0; i < SDXI_USER_RKEYS; i++)
+        add_rkey(table, function, &u.args.entries[i]);
+    return true;
+}
+
+const struct command rkeys_command = {
+    .name = "rkeys",
+    .summary = "show which other functions may reach into each",
+    .columns =
+        (const struct column[]){
+            {"RKEY", SCOLS_JSON_NUMBER},
+            {"REQUESTER", SCOLS_JSON_NUMBER},
+            {"PASID", SCOLS_JSON_NUMBER},
+            {"VECTOR", SCOLS_JSON_NUMBER},
+            {0},
+        },
+    .run = rkeys,
 };

@@ -58,6 +58,7 @@ enum sdxi_client_query {
     SDXI_QUERY_CXT_FD = 3,     /* the context fd, for ioctl.h and poll() */
     SDXI_QUERY_EVENT_FD = 4,   /* watch it edge-triggered, and never read it */
     SDXI_QUERY_SOFTWARE = 5,   /* 1 on the software function, else 0 */
+    SDXI_QUERY_SFUNC = 6,      /* the function's name in its group; 0 if none */
 };
 
 int64_t sdxi_client_query(const struct sdxi_client *client,
@@ -92,14 +93,25 @@ int sdxi_client_switch(struct sdxi_client *client);
 
 /*
  * Returns an fd whose holders can read and write this process's WHOLE address
- * space, until it is revoked or closed here.
+ * space, until it is revoked or closed here. With an eventfd, they can also
+ * signal that, by sdxi_prep_intr().
  */
 int sdxi_client_grant(struct sdxi_client *client);
+int sdxi_client_grant_eventfd(struct sdxi_client *client, int event_fd);
 int sdxi_client_revoke(int grant_fd);
 
 /* Returns the AKey of the grantor's address space. Keep the fd open. */
 int sdxi_client_attach(struct sdxi_client *client, int grant_fd);
 int sdxi_client_detach(struct sdxi_client *client, uint16_t akey);
+
+/*
+ * For a function that no fd can reach, as in another VM. Both need
+ * CAP_SYS_ADMIN. The grantor's call names the requester's function and returns
+ * an RKey. The requester's names the grantor's function and returns an AKey.
+ */
+int sdxi_client_export(int grant_fd, uint16_t sfunc);
+int sdxi_client_import(struct sdxi_client *client, uint16_t sfunc,
+                       uint16_t rkey);
 
 /* A pointer as the builders of desc.h take it, with SDXI_AKEY_SELF. */
 static inline uint64_t sdxi_addr(const void *ptr)

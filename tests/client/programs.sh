@@ -15,7 +15,7 @@ for seed in '' 1; do
 	assert_eq "$(SDXI_SOFTWARE=1 "$share" 2>&1)" 'Hello from another process'
 	out=$("$sdxictl" selftest software 2>&1) || fail "the self-test: $out"
 	assert_eq "$(echo "$out" | grep -c '^software .* ok *$')" 7
-	assert_eq "$(echo "$out" | wc -l)" 8
+	assert_eq "$(echo "$out" | wc -l)" 9
 done
 
 if out=$(SDXI_INJECT=fail:op=atomic "$sdxictl" selftest software); then

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Grants between two processes, on either function. */
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "common.h"
@@ -13,7 +14,7 @@ FIXTURE(grants)
     struct sdxi_client *client;
     char *private;    /* filled with seed 2 in the grantor alone */
     uint64_t *shared; /* for seeing what reaches the grantor */
-    int sock, grant, akey;
+    int sock, grant, akey, event;
     pid_t grantor;
 };
 
@@ -25,7 +26,7 @@ enum command {
 };
 
 /* Each command is answered with a byte, or by the socket's closing. */
-static void be_grantor(int sock, char *private)
+static void be_grantor(int sock, char *private, int event)
 {
     struct sdxi_client *c;
     int grant;
@@ -34,7 +35,7 @@ static void be_grantor(int sock, char *private)
     fill(private, BYTES, 2);
     if (sdxi_client_open(&c, NULL, 0, 0))
         _exit(1);
-    grant = sdxi_client_grant(c);
+    grant = sdxi_client_grant_eventfd(c, event);
     sdxi_client_close(c);
     send_fd(sock, grant);
 
@@ -63,11 +64,12 @@ FIXTURE_SETUP(grants)
 
     self->private = map(BYTES, MAP_PRIVATE);
     self->shared = map(BYTES, MAP_SHARED);
+    self->event = eventfd(0, 0);
     ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, socks));
     self->grantor = fork();
     close(socks[!!self->grantor]);
     if (!self->grantor)
-        be_grantor(socks[1], self->private);
+        be_grantor(socks[1], self->private, self->event);
 
     self->sock = socks[0];
     self->grant = receive_fd(self->sock);
@@ -132,6 +134,24 @@ TEST_F(grants, atomics_race_with_the_cpu)
     EXPECT_EQ(0, err);
     EXPECT_EQ(((uint64_t)ADDS << 32) + own, self->shared[0]);
     EXPECT_EQ(ADDS + own, self->shared[1]);
+}
+
+TEST_F(grants, interrupts)
+{
+    int mute = sdxi_client_grant(self->client);
+    struct sdxi_desc d;
+    eventfd_t count;
+
+    sdxi_prep_intr(&d, self->akey);
+    ASSERT_EQ(0, run(self->client, &d, 1));
+    ASSERT_EQ(POLLIN, poll_fd(self->event, PATIENCE_MS));
+    ASSERT_EQ(0, eventfd_read(self->event, &count));
+    EXPECT_EQ(1, count);
+
+    sdxi_prep_intr(&d, sdxi_client_attach(self->client, mute));
+    EXPECT_EQ(-EIO, run(self->client, &d, 1));
+    EXPECT_EQ(0, poll_fd(self->event, 0));
+    EXPECT_EQ(0, sdxi_client_revoke(mute));
 }
 
 TEST_F(grants, a_bad_pointer_spares_the_grantor)
@@ -218,8 +238,7 @@ TEST_F(grants, end_at_exit_though_a_child_lives)
     EXPECT_EQ(-EIO, FETCH(self->private));
 }
 
-/* A software grant waits for its grantor, but a close does not wait for ever.
- */
+/* A software grant waits for its grantor, but a close waits only so long. */
 TEST_F(grants, a_stopped_grantor)
 {
     static struct sdxi_job job; /* the function may keep it */
@@ -237,6 +256,13 @@ TEST_F(grants, refusals)
 {
     int akey = self->akey, next;
 
+    EXPECT_EQ(-EBADF, sdxi_client_grant_eventfd(self->client, -1));
+    EXPECT_EQ(-EBADF, sdxi_client_grant_eventfd(self->client, 999));
+    EXPECT_EQ(-EINVAL, sdxi_client_grant_eventfd(self->client, self->sock));
+    EXPECT_EQ(on_software() ? -EOPNOTSUPP : -EPERM,
+              sdxi_client_export(self->grant, 1));
+    EXPECT_EQ(on_software() ? -EOPNOTSUPP : -EINVAL,
+              sdxi_client_import(self->client, 0, 1));
     EXPECT_EQ(-EBADF, sdxi_client_attach(self->client, -1));
     EXPECT_EQ(-EINVAL, sdxi_client_attach(self->client, self->sock));
     EXPECT_EQ(-ENOTTY, sdxi_client_revoke(self->sock));

@@ -1,7 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # sdxictl and the examples, on a function that reorders unfenced work.
-# vm: --iommu sva --device reorder=1 --device contexts=8
+# vm: --device reorder=1,strict=on --device contexts=8,strict=on
+# stderr-lacks: strict:
 . /usr/share/sdxi/test.sh
 
 assert_eq "$(sdxi-example-copy)" 'Hello from the data mover'
@@ -30,19 +31,43 @@ assert_match "$small" '^sdxi[01]$'
 pci=$(basename "$(readlink "/sys/class/sdxi/$small/device")")
 
 assert_eq "$(sdxictl | wc -l)" 3
-assert_match "$(sdxictl list)" '^FUNCTION +PCI +VERSION +SFUNC +NODE +CONTEXTS$'
+assert_match "$(sdxictl list)" '^FUNCTION +PCI +VERSION +SFUNC +GROUP +NODE +CONTEXTS$'
 assert_match "$(sdxictl list)" "^$small +$pci +1\.0 "
-assert_match "$(json list "$small")" '^\{"list":\[\{"function":"'"$small"'","pci":"'"$pci"'","version":"1\.0","sfunc":[0-9]+,"node":-?[0-9]+,"contexts":[0-9]+\}\]\}$'
+assert_match "$(json list "$small")" '^\{"list":\[\{"function":"'"$small"'","pci":"'"$pci"'","version":"1\.0","sfunc":[0-9]+,"group":[0-9]+,"node":-?[0-9]+,"contexts":[0-9]+\}\]\}$'
 
 for name in "$small" "/dev/$small" "${small#sdxi}"; do
 	assert_match "$(json caps "$name")" '^\{"caps":\[\{"function":"'"$small"'","contexts":8,"buffer":4294967296,[^}]*"groups":"dma,atomic,intr"\}\]\}$'
 done
 
 assert sdxictl selftest >/tmp/out
-assert_eq "$(grep -c ' ok *$' /tmp/out)" 14 'the number of checks that passed'
+assert_eq "$(grep -c ' ok *$' /tmp/out)" 16 'the number of checks that passed'
 assert_match "$(json selftest 0)" '\{"function":"sdxi0","check":"copy","result":"ok","reason":null\}'
 
 assert_match "$(json contexts 0)" '\{"function":"sdxi0","context":0,"kind":"admin","pid":null,"state":"running"\}'
+
+# One end waits for the other, while its RKey is on show.
+mkfifo /tmp/in /tmp/back
+sdxi-example-remote target /dev/sdxi0 1 </tmp/in >/tmp/out 2>/tmp/err &
+exec 3>/tmp/in
+printf 'source 0x7001\r\n' >&3
+wait_for 60 grep -q '^mib 1$' /tmp/out
+assert_match "$(sdxictl rkeys)" '^FUNCTION +RKEY +REQUESTER +PASID +VECTOR$'
+assert_match "$(json rkeys)" '^\{"rkeys":\[\{"function":"sdxi0","rkey":[0-9]+,"requester":28673,"pasid":[0-9]+,"vector":[0-9]+\}\]\}$'
+exec 3>&-
+wait $! && fail 'the target missed the end of its source'
+assert_match "$(cat /tmp/err)" 'target: no interrupt came$'
+assert_eq "$(sdxictl rkeys)" ''
+assert_eq "$(json rkeys)" '{"rkeys":[]}'
+
+# shellcheck disable=SC2094
+sdxi-example-remote target /dev/sdxi1 4 </tmp/back 2>/tmp/err |
+	sdxi-example-remote source /dev/sdxi0 >/tmp/back 2>/tmp/out
+assert_match "$(cat /tmp/out)" '^source: copied 4194304 bytes in .* MB/s$'
+assert_match "$(cat /tmp/out)" '^source: the next copy was refused$'
+assert_match "$(cat /tmp/err)" '^target: interrupted; all 4194304 bytes are right$'
+assert_match "$(cat /tmp/err)" '^target: no byte has changed since$'
+assert_fails sdxi-example-remote target /dev/sdxi0 1025 2>/tmp/err
+assert_match "$(cat /tmp/err)" 'usage: '
 
 # A program whose work is held shows as the owner of a context.
 has_context() {
@@ -63,7 +88,7 @@ assert_eq "$(cat /tmp/counter)" 'counted 40000 of 40000'
 inject fail:op=atomic
 assert_fails sdxictl selftest 0 >/tmp/out
 assert_match "$(cat /tmp/out)" '^sdxi0 +atomic +failed +the context died'
-assert_eq "$(grep -c ' ok *$' /tmp/out)" 6 'the number of checks that passed'
+assert_eq "$(grep -c ' ok *$' /tmp/out)" 7 'the number of checks that passed'
 inject ''
 
 assert_match "$(sdxictl --help)" '^  selftest '

@@ -10,6 +10,7 @@ without_pasid=$(sdxictl list | awk 'NR > 1 && $2 != "0000:00:1d.0" { print $1 }'
 
 assert sdxictl selftest "$on_root_bus" >/tmp/out
 assert_match "$(cat /tmp/out)" ' atomic +unsupported '
+assert_match "$(cat /tmp/out)" ' remote +unsupported '
 assert_eq "$(grep -c ' ok *$' /tmp/out)" 6 'the number of checks that passed'
 
 assert_fails sdxictl selftest "$without_pasid"

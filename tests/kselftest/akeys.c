@@ -4,15 +4,7 @@
 
 #include "harness.h"
 
-/* Word 0 of an entry. */
-#define VL      0x1
-#define IV      0x2
-#define PV      0x4
-#define STE     0x8
-#define INTR(n) ((n) << 4)
-
-#define KEY(...) ((const __u32[4]){__VA_ARGS__})
-#define SLOT     9
+#define SLOT 9
 
 FIXTURE(akeys)
 {

@@ -64,6 +64,8 @@ TEST_F(client, query)
     EXPECT_EQ(!variant->flags,
               sdxi_client_query(c, SDXI_QUERY_EVENT_FD) == -ENOENT);
     EXPECT_EQ(on_software(), sdxi_client_query(c, SDXI_QUERY_SOFTWARE));
+    EXPECT_EQ(on_software() ? 0 : read_number(SYSFS "sfunc"),
+              sdxi_client_query(c, SDXI_QUERY_SFUNC));
     EXPECT_EQ(0, poll_fd(fd, 0));
     EXPECT_EQ(NULL, sdxi_client_reason(c));
     EXPECT_EQ(-EINVAL, sdxi_client_query(c, 99));

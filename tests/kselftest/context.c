@@ -2,6 +2,7 @@
 /* The life of a context, and what programs written for AMD's driver assume. */
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/time.h>
 
 #include "harness.h"
 
@@ -132,6 +133,61 @@ TEST_F(create, only_the_groups_asked_for)
     EXPECT_EQ(0, counter);
 }
 
+static void ignore(int signal)
+{
+}
+
+/* A profiler's, say. One comes at each stage of the request in turn. */
+TEST_F(create, under_signals)
+{
+    signal(SIGALRM, ignore);
+    for (long us = 20; us < 20000; us += us / 3) {
+        struct itimerval timer = {.it_value.tv_usec = us};
+        struct cxt c;
+
+        cxt_prepare(&c, SDXI_MIN_RING_ENTRIES);
+        ASSERT_EQ(0, setitimer(ITIMER_REAL, &timer, NULL));
+        ASSERT_EQ(0, cxt_create(&c));
+        cxt_close(&c);
+    }
+}
+
+static void *spoil(void *data)
+{
+    struct cxt *c = data;
+
+    for (__u8 state = 0; !load(&c->block->flags); state++) {
+        store(&c->sts->state, state);
+        store(c->write_index, state * 9ULL);
+        if (state % 64 == 0)
+            madvise(c->sts, PAGE, MADV_DONTNEED);
+    }
+    return NULL;
+}
+
+/* An admin operation that failed over it would take the whole function down. */
+TEST_F(create, and_stop_while_the_status_block_changes)
+{
+    struct cxt *c = &self->c, bystander;
+    pthread_t thread;
+
+    cxt_open(&bystander);
+    ASSERT_EQ(0, pthread_create(&thread, NULL, spoil, c));
+    for (int i = 0; i < 20; i++) {
+        struct sdxi_create_cxt_args args = c->args;
+
+        /* It may be born dead, too soon even for its doorbell to be mapped. */
+        ASSERT_EQ(0, request(c->dev, SDXI_CREATE_CXT, &args));
+        if (i % 2)
+            request(args.cxt_fd, SDXI_QUIESCE_CXT,
+                    &ARGS(quiesce_cxt, .timeout_ms = 1));
+        close(args.cxt_fd);
+    }
+    store(&c->block->flags, 1);
+    ASSERT_EQ(0, pthread_join(thread, NULL));
+    EXPECT_TRUE(cxt_works(&bystander));
+}
+
 /* The sequence of AMD's library, with its way of waiting. */
 TEST_F(create, as_libsdxi_does)
 {
@@ -150,8 +206,7 @@ TEST_F(create, as_libsdxi_does)
     c->args.write_index_base = addr(c->write_index);
     ASSERT_EQ(0, cxt_create(c));
 
-    /* The descriptor is valid before Write_Index, and the signal starts at 0.
-     */
+    /* The descriptor is valid before Write_Index; the signal starts at 0. */
     sdxi_prep_copy(&d, 1, addr(dst), 1, addr(src), MIB);
     sdxi_desc_set_csb(&d, addr(blocks));
     sdxi_desc_set_flags(&d, SDXI_DSC_CSR | SDXI_DSC_VL);
@@ -364,6 +419,25 @@ TEST_F(context, errors_in_80_contexts)
     EXPECT_TRUE(cxt_works(&self->c));
 }
 
+/* The request often gets to the driver before the error's interrupt does. */
+TEST_F(context, quiesce_does_not_hide_an_error)
+{
+    struct sdxi_desc d;
+
+    sdxi_prep_wrt_imm(&d, 0, addr(&d), "x", 1);
+    for (int i = 0; i < 40; i++) {
+        struct cxt c;
+
+        cxt_open(&c);
+        cxt_push(&c, &d);
+        while (load(&c.sts->state) != SDXI_CXTV_ERR_FN)
+            continue;
+        ASSERT_EQ(0, request(c.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
+        ASSERT_EQ(POLLERR, poll_fd(c.fd, 0));
+        cxt_close(&c);
+    }
+}
+
 TEST_F(context, sigkill_with_128_mib_queued)
 {
     const size_t len = 32 * MIB;
@@ -415,6 +489,32 @@ TEST_F(context, exit_with_the_fd_held_elsewhere)
     memset(dst, 0, 8 * MIB);
     EXPECT_TRUE(cxt_works(&self->c));
     EXPECT_TRUE(is_zero(dst, 8 * MIB));
+}
+
+TEST_F(context, exec_with_the_fd_kept)
+{
+    void *dst = map(8 * MIB, MAP_SHARED);
+    int running[2];
+    pid_t owner;
+
+    ASSERT_EQ(0, pipe(running));
+    owner = fork();
+    if (!owner) {
+        struct cxt c;
+
+        cxt_open(&c);
+        cxt_flood(&c, SDXI_AKEY_SELF, dst, 8 * MIB);
+        fcntl(c.fd, F_SETFD, 0);
+        dup2(running[1], STDOUT_FILENO);
+        execlp("sh", "sh", "-c", "echo; exec sleep 1000", NULL);
+        _exit(1);
+    }
+    ASSERT_EQ(POLLIN, poll_fd(running[0], PATIENCE_MS));
+    memset(dst, 0, 8 * MIB);
+    EXPECT_TRUE(cxt_works(&self->c));
+    EXPECT_TRUE(is_zero(dst, 8 * MIB));
+    kill(owner, SIGKILL);
+    EXPECT_EQ(SIGKILL, reap(owner));
 }
 
 TEST_F(context, running_out)

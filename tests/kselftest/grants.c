@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Grants. The test is the receiver and its child the grantor; neither is root.
+/*
+ * Grants. The test is the receiver and its child the grantor; neither is root.
+ * The grantor uses the receiver's function, and then another of its group.
  */
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "harness.h"
@@ -19,39 +22,23 @@ enum order {
     CHECK
 };
 
-static int create_grant(int fd)
-{
-    struct sdxi_create_grant_args args = ARGS(create_grant);
-
-    return request(fd, SDXI_CREATE_GRANT, &args) ?: args.grant_fd;
-}
-
-static int attach(struct cxt *c, int grant)
-{
-    struct sdxi_attach_grant_args args = ARGS(attach_grant, .grant_fd = grant);
-
-    return request(c->fd, SDXI_ATTACH_GRANT, &args) ?: args.akey;
-}
-
-static int detach(struct cxt *c, __u16 akey)
-{
-    return request(c->fd, SDXI_DETACH_GRANT, &ARGS(detach_grant, .akey = akey));
-}
-
-static int revoke_grant(int grant)
-{
-    return request(grant, SDXI_REVOKE_GRANT, &ARGS(revoke_grant));
-}
-
 FIXTURE(grant)
 {
     pid_t grantor;
-    int sock, fd, akey;
+    int sock, fd, akey, event;
     struct cxt c, spare;
     char *private; /* pattern 1 here, and 2 in the grantor */
     char *read_only;
     char *shared;
 };
+
+FIXTURE_VARIANT(grant)
+{
+    const char *device;
+};
+
+FIXTURE_VARIANT_ADD(grant, local){DEVICE};
+FIXTURE_VARIANT_ADD(grant, remote){"/dev/sdxi1"};
 
 static bool obey(struct _test_data_grant *self, int grant, enum order order)
 {
@@ -86,16 +73,16 @@ static bool obey(struct _test_data_grant *self, int grant, enum order order)
 }
 
 /* It has no context, and not even the device open. */
-static void be_grantor(struct _test_data_grant *self)
+static void be_grantor(struct _test_data_grant *self, const char *device)
 {
-    int dev = open(DEVICE, O_RDWR), grant;
+    int dev = open(device, O_RDWR), grant;
     enum order order;
 
     drop_privileges();
     fill(self->private, PAGE, 2);
     madvise(self->shared, LEN, MADV_POPULATE_WRITE);
     mprotect(self->read_only, PAGE, PROT_READ);
-    grant = create_grant(dev);
+    grant = create_grant(dev, self->event);
     close(dev);
     send_fd(self->sock, grant);
     while (recv(self->sock, &order, sizeof(order), 0) > 0)
@@ -121,12 +108,13 @@ FIXTURE_SETUP(grant)
     self->private = map_filled(PAGE, 1);
     self->read_only = map_filled(PAGE, 1);
     self->shared = map(LEN, MAP_SHARED | MAP_POPULATE);
+    self->event = eventfd(0, 0);
     ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
     self->grantor = fork();
     self->sock = socks[!self->grantor];
     close(socks[!!self->grantor]);
     if (!self->grantor)
-        be_grantor(self);
+        be_grantor(self, variant->device);
 
     cxt_open(&self->c);
     cxt_open(&self->spare);
@@ -201,9 +189,13 @@ TEST_F(grant, only_the_grantor_revokes)
 
 TEST_F(grant, bad_requests)
 {
-    int own = create_grant(self->c.fd);
+    int own = create_grant(self->c.fd, -1);
 
     EXPECT_EQ(FD_CLOEXEC, fcntl(own, F_GETFD));
+    EXPECT_EQ(-EINVAL, request(self->c.fd, SDXI_CREATE_GRANT,
+                               &ARGS(create_grant, .options = 2)));
+    EXPECT_EQ(-EBADF, create_grant(self->c.fd, 999));
+    EXPECT_EQ(-EINVAL, create_grant(self->c.fd, self->sock));
     EXPECT_EQ(-EBADF, attach(&self->c, -1));
     EXPECT_EQ(-EBADF, attach(&self->c, 999));
     EXPECT_EQ(-EINVAL, attach(&self->c, self->sock));
@@ -214,14 +206,33 @@ TEST_F(grant, bad_requests)
     EXPECT_EQ(-EINVAL, detach(&self->c, 256 + self->akey));
 }
 
-TEST_F(grant, of_another_function)
+TEST_F(grant, interrupts)
 {
-    int dev;
+    struct sdxi_desc d;
+    eventfd_t count;
+    int mute;
+
+    sdxi_prep_intr(&d, self->akey);
+    EXPECT_EQ(0, cxt_run(&self->c, &d));
+    ASSERT_EQ(POLLIN, poll_fd(self->event, PATIENCE_MS));
+    ASSERT_EQ(0, eventfd_read(self->event, &count));
+    EXPECT_EQ(1, count);
+    ASSERT_TRUE(command(self, REVOKE));
+    EXPECT_EQ(-EIO, cxt_run(&self->c, &d));
 
     ASSERT_EQ(0, seteuid(0));
-    dev = open("/dev/sdxi1", O_RDWR);
-    ASSERT_LE(0, dev);
-    EXPECT_EQ(-EXDEV, attach(&self->c, create_grant(dev)));
+    mute = create_grant(open(variant->device, O_RDWR), -1);
+    ASSERT_EQ(2, attach(&self->spare, mute));
+    EXPECT_EQ(-EIO, cxt_run(&self->spare, &d));
+    EXPECT_EQ(0, poll_fd(self->event, 0));
+}
+
+/* Its keys are then of a context that the function no longer knows. */
+TEST_F(grant, ends_for_a_quiesced_context)
+{
+    ASSERT_EQ(0, request(self->c.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
+    EXPECT_TRUE(command(self, REVOKE));
+    EXPECT_TRUE(cxt_works(&self->spare));
 }
 
 TEST_F(grant, fills_the_table)
@@ -239,7 +250,7 @@ TEST_F(grant, fills_the_table)
 
 TEST_F(grant, an_ended_attachment_keeps_its_slot)
 {
-    int own = create_grant(self->c.fd);
+    int own = create_grant(self->c.fd, -1);
     __u32 entry[4];
 
     ASSERT_TRUE(command(self, REVOKE));
@@ -280,32 +291,58 @@ TEST_F(grant, two_receivers)
     EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
 }
 
-/* The next process to use the function is likely to get the same PASID. */
+/* Tells its PASID, if the function shows it its own memory, and lingers. */
+static void be_heir(struct _test_data_grant *self, const char *device,
+                    int socks[2])
+{
+    void *got = map(PAGE, MAP_PRIVATE);
+    struct cxt c;
+
+    close(socks[0]);
+    fill(self->private, PAGE, 4);
+    cxt_open_on(&c, device);
+    if (create_grant(c.fd, -1) >= 0 &&
+        !cxt_copy(&c, got, self->private, PAGE) && is_filled(got, PAGE, 4)) {
+        send(socks[1], &c.args.pasid, sizeof(c.args.pasid), 0);
+        poll_fd(socks[1], -1);
+    }
+    _exit(0);
+}
+
+/* The function has the page's translation cached, under the same number. */
 TEST_F(grant, does_not_reach_the_next_owner_of_the_pasid)
 {
-    int ready[2];
-    pid_t heir;
+    __u32 entry[4], pasid;
+    bool reused = false;
 
+    ASSERT_EQ(0, seteuid(0));
+    ASSERT_EQ(0, get_akey(&self->c, self->akey, entry));
+    if (entry[0] >> 16)
+        ASSERT_EQ(0, get_rkey(open(variant->device, O_RDWR), entry[3], entry));
+    pasid = entry[1];
     ASSERT_TRUE(reaches_grantor(self, &self->c, self->akey));
     ASSERT_TRUE(command(self, EXIT));
-    ASSERT_EQ(0, pipe(ready));
-    heir = fork();
-    if (!heir) {
-        struct cxt c;
+    /* The grant holds the PASID until its last fd is closed. */
+    close(self->fd);
 
-        EXPECT_EQ(0, seteuid(0));
-        cxt_open(&c);
-        close(ready[1]);
-        pause();
+    /* Each heir keeps its PASID, so the lower ones are soon used up. */
+    while (!reused) {
+        __u32 got = 0;
+        int socks[2];
+
+        ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
+        if (!fork())
+            be_heir(self, variant->device, socks);
+        close(socks[1]);
+        ASSERT_EQ(sizeof(got), recv(socks[0], &got, sizeof(got), 0));
+        reused = got == pasid;
+        /* The PASID is freed in the background. */
+        if (got > pasid)
+            close(socks[0]);
     }
-    close(ready[1]);
-    poll_fd(ready[0], PATIENCE_MS);
     EXPECT_EQ(-EIO, cxt_copy_keys(&self->c, SELF, self->shared, self->akey,
                                   self->private, PAGE));
     EXPECT_TRUE(is_zero(self->shared, PAGE));
-    ASSERT_EQ(0, seteuid(0));
-    kill(heir, SIGKILL);
-    EXPECT_EQ(SIGKILL, reap(heir));
 }
 
 /* To be called the moment that access should have ended, in mid-copy. */

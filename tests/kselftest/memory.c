@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The function sees memory as its process does, at every moment. */
 #include <linux/userfaultfd.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "harness.h"
@@ -165,6 +166,29 @@ TEST_F(memory, copy_on_write)
     EXPECT_EQ(0, reap(child));
 }
 
+/* The kernel drops such a page unless the write has marked it dirty again. */
+TEST_F(memory, written_after_madv_free)
+{
+    char *written = map_filled(LEN, 2), *only_read = map_filled(LEN, 2);
+    char *sink = map(LEN, MAP_PRIVATE | MAP_POPULATE);
+    cpu_set_t cpu;
+
+    /* Only the calling CPU's batches of pages are drained for reclaim. */
+    CPU_ZERO(&cpu);
+    CPU_SET(sched_getcpu(), &cpu);
+    ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpu), &cpu));
+    ASSERT_EQ(0, madvise(written, LEN, MADV_FREE));
+    ASSERT_EQ(0, madvise(only_read, LEN, MADV_FREE));
+    ASSERT_EQ(0, cxt_copy(&self->c, sink, only_read, LEN));
+    ASSERT_EQ(0, cxt_copy(&self->c, sink, written, LEN));
+    ASSERT_EQ(0, cxt_copy(&self->c, written, self->src, LEN));
+
+    ASSERT_EQ(0, madvise(written, LEN, MADV_PAGEOUT));
+    ASSERT_EQ(0, madvise(only_read, LEN, MADV_PAGEOUT));
+    EXPECT_TRUE(is_filled(written, LEN, 1));
+    EXPECT_FALSE(is_filled(only_read, LEN, 2));
+}
+
 TEST_F(memory, new_mapping_at_an_old_address)
 {
     char *dst = map(LEN, MAP_PRIVATE), *moved = map(LEN, MAP_PRIVATE);
@@ -291,6 +315,7 @@ FIXTURE_VARIANT_ADD(forbidden, read_only){.prot = PROT_READ};
 FIXTURE_VARIANT_ADD(forbidden, no_access){.prot = PROT_NONE};
 FIXTURE_VARIANT_ADD(forbidden, unmapped){.address = 1ULL << 45};
 FIXTURE_VARIANT_ADD(forbidden, near_null){.address = 64};
+FIXTURE_VARIANT_ADD(forbidden, msi_window){.address = 0xfee00000};
 FIXTURE_VARIANT_ADD(forbidden, non_canonical){.address = 1ULL << 62};
 FIXTURE_VARIANT_ADD(forbidden, kernel_text){.address = KERNEL_ADDRESS};
 FIXTURE_VARIANT_ADD(forbidden,

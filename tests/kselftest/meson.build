@@ -16,8 +16,8 @@ kselftest_dep = declare_dependency(
 kselftest_util = static_library('sdxi-kselftest', 'layout.c', 'util.c',
                                 dependencies: kselftest_dep)
 
-foreach name : ['akeys', 'client', 'context', 'grants', 'memory', 'operations',
-                'requests', 'slow-page', 'unbind']
+foreach name : ['akeys', 'client', 'context', 'grants', 'memory', 'no-memory',
+                'operations', 'requests', 'rkeys', 'slow-page', 'unbind']
   executable(
     'sdxi-kselftest-' + name, name + '.c',
     dependencies: kselftest_dep,

@@ -34,10 +34,12 @@ static const struct rule {
     {SDXI_ADMIN_DISC, DEV, false, {32, 55}},
     {SDXI_ADMIN_VENDOR, DEV, false, {36, 39, 52, 55, 68, 95}},
     {SDXI_QUIESCE_CXT, CXT, false, {}},
-    {SDXI_CREATE_GRANT, DEV | CXT, false, {12, 15}},
+    {SDXI_CREATE_GRANT, DEV | CXT, false, {20, 23}},
     {SDXI_ATTACH_GRANT, CXT, false, {14, 15}},
     {SDXI_DETACH_GRANT, CXT, false, {10, 15}},
     {SDXI_REVOKE_GRANT, GRANT, false, {}},
+    {SDXI_EXPORT_GRANT, GRANT, true, {12, 15}},
+    {SDXI_ATTACH_RKEY, CXT, true, {14, 15}},
 };
 
 #define EXPECT_REQUEST(want, fd, number, args)   \
@@ -99,7 +101,7 @@ TEST_F(requests, unknown_number)
 {
     static const unsigned long numbers[] = {
         0xc0305300, 0xc0305310, 0xc030537f,
-        0xc0305384, 0xc03053ff, 0xc0305201, /* another type */
+        0xc0305386, 0xc03053ff, 0xc0305201, /* another type */
         0x00305301, 0x40305301, 0x80305301, /* other directions */
     };
 
@@ -259,6 +261,8 @@ TEST_F(requests, sysfs_and_node)
     EXPECT_STREQ("1.0\n", version);
     EXPECT_EQ((long)SDXI_GET(SDXI_CAP0_SFUNC, self->info.cap0),
               read_number(SYSFS "sfunc"));
+    EXPECT_EQ(get_attr(self->c.dev, SDXI_DEV_ATTR_GRP_ID),
+              read_number(SYSFS "group"));
     EXPECT_LE(-1, read_number(SYSFS "numa_node"));
     EXPECT_LE(2, read_number(SYSFS "cxt_count"));
 
@@ -276,7 +280,8 @@ TEST_F(requests, get_attr)
     EXPECT_GE(11, get_attr(fd, SDXI_DEV_ATTR_MAX_BUFFER));
     EXPECT_GE(8, get_attr(fd, SDXI_DEV_ATTR_MAX_AKEY_SZ));
     EXPECT_LT(0, get_attr(fd, SDXI_DEV_ATTR_MAX_CXT));
-    EXPECT_EQ(0, get_attr(fd, SDXI_DEV_ATTR_MAX_RKEY_SZ));
+    EXPECT_EQ(self->info.cap1 & SDXI_CAP1_RKEY_CAP ? 256 : 0,
+              get_attr(fd, SDXI_DEV_ATTR_MAX_RKEY_SZ));
 
     EXPECT_EQ(-EOPNOTSUPP,
               request(fd, SDXI_GET_DEV_ATTR, &ARGS(dev_attr, .attr = 0)));
@@ -317,6 +322,7 @@ TEST_F(requests, set_attr)
         EXPECT_EQ(0, set_attr(fd, attr, limit));
         EXPECT_EQ(0, set_attr(fd, attr, old));
     }
+    EXPECT_EQ(-EBUSY, set_attr(fd, SDXI_DEV_ATTR_MAX_CXT, 0));
     EXPECT_EQ(-EOPNOTSUPP, set_attr(fd, 0, 0));
     EXPECT_EQ(-EOPNOTSUPP, set_attr(fd, SDXI_DEV_ATTR_GSR, SDXI_GSRV_ACTIVE));
     EXPECT_EQ(-EOPNOTSUPP, set_attr(fd, SDXI_DEV_ATTR_MAX_RKEY_SZ, 0));
@@ -333,17 +339,6 @@ TEST_F(requests, max_buffer_limits_a_new_context)
     EXPECT_EQ(0, cxt_copy(&c, buf, buf + 3 * MIB, 2 * MIB));
     EXPECT_EQ(-EIO, cxt_copy(&c, buf, buf + 3 * MIB, 2 * MIB + 1));
     EXPECT_EQ(0, set_attr(self->c.dev, SDXI_DEV_ATTR_MAX_BUFFER, old));
-}
-
-TEST_F(requests, no_rkeys)
-{
-    ASSERT_FALSE(self->info.cap1 & SDXI_CAP1_RKEY_CAP);
-    EXPECT_EQ(-EOPNOTSUPP,
-              request(self->c.dev, SDXI_GET_RKEY_LIST, &ARGS(key_list)));
-    EXPECT_EQ(-EOPNOTSUPP,
-              request(self->c.dev, SDXI_GET_RKEYS, &ARGS(get_keys)));
-    EXPECT_EQ(-EOPNOTSUPP,
-              request(self->c.dev, SDXI_SET_RKEYS, &ARGS(set_keys)));
 }
 
 TEST_F(requests, no_discovery_in_version_1_0)

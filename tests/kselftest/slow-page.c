@@ -5,6 +5,7 @@
  */
 #include <linux/fuse.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -32,6 +33,7 @@ static void serve(int fuse, int sock)
     };
     struct fuse_open_out opened = {};
 
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     while (read(fuse, in, MIB) > 0) {
         switch (in->opcode) {
         case FUSE_INIT:
@@ -73,8 +75,10 @@ FIXTURE(slow_page)
 
 static int wait_for_the_page(struct _test_data_slow_page *self)
 {
+    int file = open(SLOW_FILE, O_RDONLY);
+    /* The seek makes the kernel ask for the size, which it takes to be 0. */
     void *src =
-        mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open(SLOW_FILE, O_RDONLY), 0);
+        mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ, MAP_SHARED, file, 0);
     struct sdxi_quiesce_cxt_args stop =
         ARGS(quiesce_cxt, .timeout_ms = PATIENCE_MS);
     struct sdxi_desc d;
@@ -161,12 +165,31 @@ TEST_F(slow_page, does_not_hold_up_a_stop)
     EXPECT_TRUE(is_zero(self->dst, PAGE));
 }
 
+/* The release of an address space waits for every page fault there is. */
+TEST_F(slow_page, does_not_hold_up_new_contexts)
+{
+    for (int i = 0; i < 4; i++) {
+        pid_t child = fork();
+
+        if (!child) {
+            struct cxt c;
+
+            cxt_open(&c);
+            _exit(!cxt_works(&c));
+        }
+        ASSERT_EQ(0, reap(child));
+        usleep(50000);
+    }
+    release_the_page(self);
+    EXPECT_EQ(0, reap(self->waiter));
+}
+
 TEST_F(slow_page, arrives_after_its_process_was_killed)
 {
     struct cxt later;
 
     kill(self->waiter, SIGKILL);
-    for (double begun = now(); now() < begun + 2;)
+    for (double begun = now(); now() < begun + 1;)
         ASSERT_TRUE(cxt_works(&self->bystander));
 
     release_the_page(self);

@@ -7,8 +7,7 @@
 
 #include "harness.h"
 
-#define DRIVER "/sys/bus/pci/drivers/sdxi/"
-#define LEN    (4 * MIB)
+#define LEN (4 * MIB)
 
 FIXTURE(unbind)
 {
@@ -88,7 +87,8 @@ TEST_F(unbind, with_fds_and_doorbell_held)
     EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));
     cxt_close(&old);
     close(grant.grant_fd);
-    EXPECT_TRUE(cxt_works(&heirs[0]));
+    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
+        EXPECT_TRUE(cxt_works(&heirs[i]));
     EXPECT_TRUE(is_zero(dst, LEN));
 }
 

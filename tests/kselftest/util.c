@@ -175,24 +175,29 @@ bool is_zero(const void *buf, size_t len)
     return !len || (!bytes[0] && !memcmp(bytes, bytes + 1, len - 1));
 }
 
-void cxt_prepare(struct cxt *c, __u32 entries)
+void cxt_prepare_on(struct cxt *c, const char *device, __u32 entries)
 {
     struct sdxi_dev_info_args info = ARGS(dev_info);
 
     *c = (struct cxt){
-        .dev = open(DEVICE, O_RDWR | O_CLOEXEC),
+        .dev = open(device, O_RDWR | O_CLOEXEC),
         .fd = -1,
         .ring = map(entries * sizeof(*c->ring), MAP_PRIVATE),
         .sts = map(PAGE, MAP_PRIVATE),
         .write_index = map(PAGE, MAP_PRIVATE),
         .block = map(PAGE, MAP_PRIVATE),
     };
-    must(c->dev >= 0 && !request(c->dev, SDXI_GET_DEV_INFO, &info), DEVICE);
+    must(c->dev >= 0 && !request(c->dev, SDXI_GET_DEV_INFO, &info), device);
     c->doorbell_bytes =
         SDXI_DOORBELL_BYTES(SDXI_GET(SDXI_CAP0_DB_STRIDE, info.cap0));
     c->args = ARGS(create_cxt, .ds_ring_entries = entries,
                    .ds_ring_base = addr(c->ring), .cxt_sts_base = addr(c->sts),
                    .write_index_base = addr(c->write_index));
+}
+
+void cxt_prepare(struct cxt *c, __u32 entries)
+{
+    cxt_prepare_on(c, DEVICE, entries);
 }
 
 int cxt_create(struct cxt *c)
@@ -210,14 +215,19 @@ int cxt_create(struct cxt *c)
     return 0;
 }
 
-void cxt_open(struct cxt *c)
+void cxt_open_on(struct cxt *c, const char *device)
 {
-    cxt_prepare(c, SDXI_MIN_RING_ENTRIES);
+    cxt_prepare_on(c, device, SDXI_MIN_RING_ENTRIES);
     errno = -cxt_create(c);
     must(!errno, "SDXI_CREATE_CXT");
 }
 
-/* The memory stays: the release of the context goes on in the background. */
+void cxt_open(struct cxt *c)
+{
+    cxt_open_on(c, DEVICE);
+}
+
+/* The memory stays: the ABI lets a context stop in the background. */
 void cxt_close(struct cxt *c)
 {
     if (c->doorbell)
@@ -315,7 +325,7 @@ void cxt_kill(struct cxt *c)
     must(cxt_died(c), "a bad descriptor did not kill its context");
 }
 
-int get_akey(struct cxt *c, __u32 index, __u32 data[4])
+static int get_key(int fd, unsigned long number, __u32 index, __u32 data[4])
 {
     union {
         struct sdxi_get_keys_args args;
@@ -325,12 +335,13 @@ int get_akey(struct cxt *c, __u32 index, __u32 data[4])
     int ret;
 
     u.args.entries[0] = (struct sdxi_key_entry){.index = index};
-    ret = request(c->fd, SDXI_GET_AKEYS, &u);
+    ret = request(fd, number, &u);
     memcpy(data, u.args.entries[0].data, sizeof(struct sdxi_key_ent));
     return ret;
 }
 
-int set_akey(struct cxt *c, __u32 index, const __u32 data[4])
+static int set_key(int fd, unsigned long number, __u32 index,
+                   const __u32 data[4])
 {
     union {
         struct sdxi_set_keys_args args;
@@ -340,5 +351,66 @@ int set_akey(struct cxt *c, __u32 index, const __u32 data[4])
 
     u.args.entries[0] = (struct sdxi_key_entry){.index = index};
     memcpy(u.args.entries[0].data, data, sizeof(struct sdxi_key_ent));
-    return request(c->fd, SDXI_SET_AKEYS, &u);
+    return request(fd, number, &u);
+}
+
+int get_akey(struct cxt *c, __u32 index, __u32 data[4])
+{
+    return get_key(c->fd, SDXI_GET_AKEYS, index, data);
+}
+
+int set_akey(struct cxt *c, __u32 index, const __u32 data[4])
+{
+    return set_key(c->fd, SDXI_SET_AKEYS, index, data);
+}
+
+int get_rkey(int dev, __u32 index, __u32 data[4])
+{
+    return get_key(dev, SDXI_GET_RKEYS, index, data);
+}
+
+int set_rkey(int dev, __u32 index, const __u32 data[4])
+{
+    return set_key(dev, SDXI_SET_RKEYS, index, data);
+}
+
+int create_grant(int fd, int event_fd)
+{
+    struct sdxi_create_grant_args args =
+        ARGS(create_grant, .options = event_fd < 0 ? 0 : SDXI_GRANT_INTERRUPT,
+             .eventfd = event_fd);
+
+    return request(fd, SDXI_CREATE_GRANT, &args) ?: args.grant_fd;
+}
+
+int attach(struct cxt *c, int grant)
+{
+    struct sdxi_attach_grant_args args = ARGS(attach_grant, .grant_fd = grant);
+
+    return request(c->fd, SDXI_ATTACH_GRANT, &args) ?: args.akey;
+}
+
+int attach_rkey(struct cxt *c, __u16 sfunc, __u16 rkey)
+{
+    struct sdxi_attach_rkey_args args =
+        ARGS(attach_rkey, .sfunc = sfunc, .rkey = rkey);
+
+    return request(c->fd, SDXI_ATTACH_RKEY, &args) ?: args.akey;
+}
+
+int export_grant(int grant, __u16 sfunc)
+{
+    struct sdxi_export_grant_args args = ARGS(export_grant, .sfunc = sfunc);
+
+    return request(grant, SDXI_EXPORT_GRANT, &args) ?: args.rkey;
+}
+
+int detach(struct cxt *c, __u16 akey)
+{
+    return request(c->fd, SDXI_DETACH_GRANT, &ARGS(detach_grant, .akey = akey));
+}
+
+int revoke_grant(int grant)
+{
+    return request(grant, SDXI_REVOKE_GRANT, &ARGS(revoke_grant));
 }

@@ -23,6 +23,7 @@
 #include <sdxi/tables.h>
 
 #define DEVICE         "/dev/sdxi0"
+#define DRIVER         "/sys/bus/pci/drivers/sdxi/"
 #define SYSFS          "/sys/class/sdxi/sdxi0/"
 #define PAGE           4096UL
 #define MIB            (1UL << 20)
@@ -39,6 +40,15 @@
 #define ARGS(name, ...)                                                      \
     ((struct sdxi_##name##_args){.argsz = sizeof(struct sdxi_##name##_args), \
                                  __VA_ARGS__})
+
+/* A key entry as the requests take it, and the fields of its first word. */
+#define KEY(...) ((const __u32[4]){__VA_ARGS__})
+#define VL       0x1
+#define IV       0x2
+#define PV       0x4
+#define STE      0x8
+#define INTR(n)  ((n) << 4)
+#define SFUNC(n) ((__u32)(n) << 16)
 
 /* Whether the condition came true in time. */
 #define eventually(condition)                                \
@@ -85,9 +95,11 @@ bool is_zero(const void *buf, size_t len);
 
 /* Opens the device, and sets args up with untouched memory. */
 void cxt_prepare(struct cxt *c, __u32 entries);
+void cxt_prepare_on(struct cxt *c, const char *device, __u32 entries);
 /* Creates the context and maps its doorbell. */
 int cxt_create(struct cxt *c);
 void cxt_open(struct cxt *c);
+void cxt_open_on(struct cxt *c, const char *device);
 void cxt_close(struct cxt *c);
 
 /* Raises Write_Index, and only then makes the descriptor valid and rings. */
@@ -109,5 +121,15 @@ void cxt_kill(struct cxt *c);
 
 int get_akey(struct cxt *c, __u32 index, __u32 data[4]);
 int set_akey(struct cxt *c, __u32 index, const __u32 data[4]);
+int get_rkey(int dev, __u32 index, __u32 data[4]);
+int set_rkey(int dev, __u32 index, const __u32 data[4]);
+
+/* These return an fd, an AKey or an RKey. The eventfd may be -1. */
+int create_grant(int fd, int event_fd);
+int attach(struct cxt *c, int grant);
+int attach_rkey(struct cxt *c, __u16 sfunc, __u16 rkey);
+int export_grant(int grant, __u16 sfunc);
+int detach(struct cxt *c, __u16 akey);
+int revoke_grant(int grant);
 
 #endif

@@ -1,0 +1,10 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Failed allocations and removal under KASAN, lockdep and kmemleak. soak-user.sh
+# runs the other kselftests on this kernel.
+# vm: --debug-kernel --device '' --device '' --copy tests/guest/lib/kselftests.sh --timeout 900
+. /usr/share/sdxi/test.sh
+
+sh /usr/local/bin/kselftests.sh no-memory unbind
+assert rmmod sdxi
+assert_no_leaks

@@ -8,8 +8,8 @@
  * time; the host serialises every other call, across a whole group. One
  * exception lets a host drop its lock, or be re-entered: while map(),
  * transfer(), move() or interrupt() is in progress, anything may be called,
- * except to free a function that is involved, or to run the one whose turn it
- * is, its PF or a VF of either.
+ * except to free a function that is involved, or to run or load the one whose
+ * turn it is, its PF or a VF of either.
  */
 #ifndef SDXI_ENGINE_H
 #define SDXI_ENGINE_H
@@ -184,7 +184,7 @@ struct sdxi_fn_group {
 /* Only a member of a group has RKeys. No two members share an sfunc. */
 void sdxi_fn_join(struct sdxi_fn *fn, struct sdxi_fn_group *group);
 
-/* Resets it, and fails its requesters. Run it no more, and free it. */
+/* Resets it, and fails its requesters. It may join again, or be freed. */
 void sdxi_fn_leave(struct sdxi_fn *fn);
 
 /* Whether this turn may have mappings from another function's host. */
@@ -216,6 +216,25 @@ void sdxi_link_sent(struct sdxi_link *link, size_t len);
  */
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *rules, char *why,
                     size_t size);
+
+/* No saved state is larger. */
+#define SDXI_STATE_MAX_BYTES 0x10000000
+
+/*
+ * Returns the function's state for free(), or NULL if memory runs out or it has
+ * work under way on a link. A host
+ * operation that is in progress must have had no effect yet: the copy repeats
+ * it.
+ */
+void *sdxi_fn_save(struct sdxi_fn *fn, size_t *size);
+
+/*
+ * Carries on from a saved state, given the same memory, config and inject
+ * rules. Call sdxi_fn_run() next. A state that is damaged, or that of a
+ * different function, changes nothing and leaves its reason in why.
+ */
+bool sdxi_fn_load(struct sdxi_fn *fn, const void *state, size_t size, char *why,
+                  size_t why_size);
 
 /* Since the last reset or function error. */
 struct sdxi_counters {

@@ -5,7 +5,7 @@
 #include "link.h"
 #include "strict.h"
 
-static void forget_contexts(struct sdxi_fn *fn)
+void sdxi_fn_forget(struct sdxi_fn *fn)
 {
     /* First, so that none of them is handed what another lets go of. */
     for (uint32_t id = 0; id <= fn->config.contexts; id++)
@@ -45,7 +45,7 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
         return NULL;
     }
     sdxi_regs_reset(fn);
-    forget_contexts(fn);
+    sdxi_fn_forget(fn);
     return fn;
 }
 
@@ -172,9 +172,11 @@ static void alert(struct sdxi_fn *fn)
 {
     /* Cleared first: the host may let in a write that sets it again. */
     fn->must_alert = false;
+    fn->alerting = true;
     if (sdxi_fn_interrupt(fn, SDXI_ERROR_VECTOR) != SDXI_DONE &&
         fn->state == SDXI_GSV_ERROR)
         fn->must_alert = true;
+    fn->alerting = false;
 }
 
 static enum sdxi_status turn_of(struct sdxi_cxt *cxt)
@@ -191,13 +193,14 @@ static void take_turn(struct sdxi_fn *fn)
     struct sdxi_cxt *cxt;
 
     sdxi_sched_collect(fn);
-    cxt = sdxi_sched_next(fn);
+    cxt = fn->current = sdxi_sched_next(fn);
     if (cxt && turn_of(cxt) == SDXI_AGAIN && !fn->must_forget) {
         /* Whoever rang during this turn goes first. */
         sdxi_sched_collect(fn);
         sdxi_sched_ready(cxt);
     }
     sdxi_group_end_turn(fn);
+    fn->current = NULL;
 }
 
 static bool stop_is_due(struct sdxi_fn *fn)
@@ -209,7 +212,7 @@ bool sdxi_fn_run(struct sdxi_fn *fn)
 {
     fn->disturbed = false;
     if (fn->must_forget)
-        forget_contexts(fn);
+        sdxi_fn_forget(fn);
     if (fn->must_release)
         sdxi_inject_release(fn);
     if (fn->must_stop && stop_is_due(fn))

@@ -167,6 +167,10 @@ struct sdxi_fn {
     bool must_alert;   /* of a function error */
     bool must_release; /* what old inject rules held */
 
+    /* What sdxi_fn_run() has in hand, for a save that interrupts it. */
+    struct sdxi_cxt *current;
+    bool alerting;
+
     uint32_t loaded;    /* contexts that are not SDXI_PHASE_OFF */
     uint32_t requested; /* contexts that have a request */
     uint64_t settled;   /* how often that has come down to none */
@@ -303,6 +307,7 @@ static inline uint32_t sdxi_max_cxt(const struct sdxi_fn *fn)
 }
 
 /* function.c */
+void sdxi_fn_forget(struct sdxi_fn *fn);
 void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request);
 bool sdxi_fn_stopping(const struct sdxi_fn *fn);
 void sdxi_fn_settle(struct sdxi_fn *fn);
@@ -311,6 +316,8 @@ enum sdxi_status sdxi_fn_interrupt(struct sdxi_fn *fn, unsigned int vector);
 
 /* regs.c */
 void sdxi_regs_reset(struct sdxi_fn *fn);
+bool sdxi_regs_possible(const struct sdxi_config *config,
+                        const struct sdxi_regs *regs);
 
 /* sched.c */
 void sdxi_sched_reset(struct sdxi_fn *fn);
@@ -319,6 +326,9 @@ void sdxi_sched_wake(struct sdxi_cxt *cxt);
 void sdxi_sched_wake_at(struct sdxi_cxt *cxt, uint64_t when);
 void sdxi_sched_collect(struct sdxi_fn *fn);
 struct sdxi_cxt *sdxi_sched_next(struct sdxi_fn *fn);
+void sdxi_sched_ring(struct sdxi_fn *fn, uint32_t id);
+void sdxi_sched_drop_doorbells(struct sdxi_fn *fn);
+bool sdxi_sched_is_rung(const struct sdxi_cxt *cxt);
 bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt);
 void sdxi_queue_join(struct sdxi_queue *queue, struct sdxi_cxt *cxt);
 void sdxi_queue_leave(struct sdxi_cxt *cxt);
@@ -435,6 +445,9 @@ enum sdxi_status sdxi_error_alert(struct sdxi_fn *fn);
 /* Something was read well enough, but breaks a rule. */
 #define sdxi_reject(cxt, step, ...) \
     sdxi_fail(cxt, step, SDXI_ERR_SUB_VALIDATION, SDXI_NO_BUFFER, __VA_ARGS__)
+
+/* state.c */
+uint64_t sdxi_state_checksum(const uint8_t *data, size_t size);
 
 /* names.c */
 const char *sdxi_step_object(enum sdxi_err_step step);

@@ -22,6 +22,7 @@ sdxi_engine_sources = files(
   'rkeys.c',
   'rules.c',
   'sched.c',
+  'state.c',
   'status.c',
   'strict-caches.c',
   'strict-fields.c',

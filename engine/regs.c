@@ -42,6 +42,28 @@ static uint64_t clamp_ctl2(const struct sdxi_config *config, uint64_t value)
            (value & SDXI_PUT(SDXI_CTL2_OPB_000_AVL, SDXI_OPB_CAP));
 }
 
+static uint64_t clamp_rkey(const struct sdxi_config *config, uint64_t value)
+{
+    return (value & (SDXI_RKEY_EN | SDXI_RKEY_PTR)) |
+           clamp(SDXI_RKEY_SZ, value, config->max_rkey_sz);
+}
+
+static uint64_t clamp_err_cfg(uint64_t value)
+{
+    return (value & (SDXI_ERR_CFG_EN | SDXI_ERR_CFG_PTR)) |
+           clamp(SDXI_ERR_CFG_SZ, value, MAX_ERR_CFG_SZ);
+}
+
+/* Whether the registers that give sizes and addresses could hold these. */
+bool sdxi_regs_possible(const struct sdxi_config *config,
+                        const struct sdxi_regs *regs)
+{
+    return regs->ctl2 == clamp_ctl2(config, regs->ctl2) &&
+           regs->err_cfg == clamp_err_cfg(regs->err_cfg) &&
+           regs->rkey == clamp_rkey(config, regs->rkey) &&
+           !(regs->cxt_l2 & ~SDXI_CXT_L2_PTR);
+}
+
 void sdxi_regs_reset(struct sdxi_fn *fn)
 {
     fn->regs = (struct sdxi_regs){
@@ -129,8 +151,7 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         write_cxt_l2(fn, value);
         break;
     case SDXI_MMIO_RKEY:
-        regs->rkey = (value & (SDXI_RKEY_EN | SDXI_RKEY_PTR)) |
-                     clamp(SDXI_RKEY_SZ, value, fn->config.max_rkey_sz);
+        regs->rkey = clamp_rkey(&fn->config, value);
         sdxi_group_evict(fn);
         if (fn->strict)
             sdxi_strict_forget_rkeys(fn);
@@ -142,8 +163,7 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         regs->err_sts &= ~(value & mask);
         break;
     case SDXI_MMIO_ERR_CFG:
-        regs->err_cfg = (value & (SDXI_ERR_CFG_EN | SDXI_ERR_CFG_PTR)) |
-                        clamp(SDXI_ERR_CFG_SZ, value, MAX_ERR_CFG_SZ);
+        regs->err_cfg = clamp_err_cfg(value);
         break;
     case SDXI_MMIO_ERR_WRT:
         write_err_wrt(fn, value);

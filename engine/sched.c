@@ -154,28 +154,44 @@ void sdxi_sched_collect(struct sdxi_fn *fn)
     }
 }
 
+void sdxi_sched_ring(struct sdxi_fn *fn, uint32_t id)
+{
+    struct sdxi_sched *sched = &fn->sched;
+
+    /* In this order, as sdxi_sched_collect() takes them in the other. */
+    atomic_fetch_or(&sched->rung[id / 64], SDXI_BIT(id % 64));
+    atomic_fetch_or(&sched->rung_words[id / 64 / 64], SDXI_BIT(id / 64 % 64));
+}
+
+void sdxi_sched_drop_doorbells(struct sdxi_fn *fn)
+{
+    for (uint32_t word = 0; word * 64 < fn->config.contexts; word++)
+        atomic_store(&fn->sched.rung[word], 0);
+}
+
 void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt)
 {
     struct sdxi_sched *sched = &fn->sched;
 
     if (cxt >= fn->config.contexts)
         return;
-    if (!atomic_load(&sched->listening)) {
+    if (atomic_load(&sched->listening))
+        sdxi_sched_ring(fn, cxt);
+    else
         atomic_store(&sched->ignored, true);
-        return;
-    }
-    /* In this order, as sdxi_sched_collect() takes them in the other. */
-    atomic_fetch_or(&sched->rung[cxt / 64], SDXI_BIT(cxt % 64));
-    atomic_fetch_or(&sched->rung_words[cxt / 64 / 64], SDXI_BIT(cxt / 64 % 64));
 }
 
-/* Whether its doorbell is still to be collected, or may have been ignored. */
+/* Whether its doorbell is still to be collected. */
+bool sdxi_sched_is_rung(const struct sdxi_cxt *cxt)
+{
+    return atomic_load(&cxt->fn->sched.rung[cxt->id / 64]) &
+           SDXI_BIT(cxt->id % 64);
+}
+
+/* That, or it may have been ignored. */
 bool sdxi_sched_may_be_rung(struct sdxi_cxt *cxt)
 {
-    struct sdxi_sched *sched = &cxt->fn->sched;
-
-    return atomic_load(&sched->ignored) ||
-           atomic_load(&sched->rung[cxt->id / 64]) & SDXI_BIT(cxt->id % 64);
+    return atomic_load(&cxt->fn->sched.ignored) || sdxi_sched_is_rung(cxt);
 }
 
 void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t cxt)

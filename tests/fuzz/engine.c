@@ -108,6 +108,17 @@ static void write_register(void)
                   sdxi_fn_read(run.fn, offset, size) ^ take(size), size);
 }
 
+/* Whatever state the function can reach must load. */
+static void save_and_load(void)
+{
+    char why[128];
+    size_t size;
+    void *state = sdxi_fn_save(run.fn, &size);
+
+    CHECK(state && sdxi_fn_load(run.fn, state, size, why, sizeof(why)));
+    free(state);
+}
+
 /* The next mood, once the guest has had its chance to interfere. */
 static unsigned int next_mood(void)
 {
@@ -360,6 +371,8 @@ static void play_command(void)
         bring_up();
         break;
     }
+    if (command & 0x80)
+        save_and_load();
     for (int i = 0; command & 0x40 && i < TURNS && turn(); i++)
         continue;
 }

@@ -16,6 +16,7 @@ enum mood {
     MOOD_WAIT,
     MOOD_ONE_PAGE,
     MOOD_NO_POINTER,
+    MOOD_RELOAD,
     MOODS = 12, /* the rest are plain too */
 };
 
@@ -371,6 +372,24 @@ static bool carry(struct dut *dut, unsigned int side)
     return total;
 }
 
+void host_reload(struct dut *dut)
+{
+    char why[128] = "";
+    size_t size;
+    void *state = sdxi_fn_save(dut->fn, &size);
+
+    if (!sdxi_fn_load(dut->fn, state, size, why, sizeof(why)))
+        g_error("%s", why);
+    free(state);
+}
+
+/* A link cannot be saved, and very many contexts would take too long. */
+static bool may_reload(const struct dut *dut)
+{
+    return !dut->world->links[0] && !dut->world->links[1] &&
+           dut->config.contexts <= 1024;
+}
+
 /* Of the others, only one that was kicked runs, so that a lost kick shows. */
 static bool run_world(struct dut *dut)
 {
@@ -383,6 +402,8 @@ static bool run_world(struct dut *dut)
         if (each->paused ||
             (!each->kicked && sdxi_fn_deadline(each->fn) > each->now))
             continue;
+        if (next_mood(each) == MOOD_RELOAD && may_reload(each))
+            host_reload(each);
         each->kicked = false;
         if (sdxi_fn_run(each->fn))
             each->kicked = true;

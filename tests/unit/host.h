@@ -53,7 +53,8 @@ struct dut {
 
 /*
  * Makes every new host answer "not yet", cut mappings short and withhold
- * pointers at random. Software must not be able to tell.
+ * pointers, and save and load its function, at random. Software must not be
+ * able to tell.
  */
 extern bool host_is_moody;
 
@@ -61,6 +62,9 @@ void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
                enum sdxi_status status);
 /* Removes the trap, wakes every context, and settles. */
 void host_release(struct dut *dut);
+
+/* Saves the function and loads it again, which must change nothing. */
+void host_reload(struct dut *dut);
 
 /*
  * Another function in the rig's world, for rig_free(). One of node 1 is beyond
@@ -78,6 +82,7 @@ void add_memory_tests(void);
 void add_pasid_tests(void);
 void add_load_tests(void);
 void add_model_tests(void);
+void add_state_tests(void);
 void add_status_tests(void);
 
 #endif

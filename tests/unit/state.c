@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Saved states. The moody host also saves and loads between the turns of every
+ * shared test.
+ */
+#include "host.h"
+
+#define ADDS 5
+
+/* A machine as it was at one moment. */
+struct snapshot {
+    GBytes *state, *ram;
+    unsigned int interrupts[2];
+};
+
+static GBytes *save(struct dut *dut)
+{
+    size_t size;
+    void *state = sdxi_fn_save(dut->fn, &size);
+
+    return g_bytes_new_with_free_func(state, size, free, state);
+}
+
+/* Returns the reason against, which lasts until the next call, or "". */
+static const char *load(struct dut *dut, GBytes *state)
+{
+    static char why[128];
+    bool loaded;
+
+    *why = '\0';
+    loaded = sdxi_fn_load(dut->fn, g_bytes_get_data(state, NULL),
+                          g_bytes_get_size(state), why, sizeof(why));
+    assert_eq(loaded, !*why);
+    return why;
+}
+
+struct film {
+    struct rig *rig;
+    GArray *snapshots;
+};
+
+static void take_snapshot(struct dut *dut, const struct sdxi_access *access)
+{
+    struct film *film = dut->watch_data;
+    struct snapshot snapshot = {
+        save(dut),
+        g_bytes_new(dut->ram, film->rig->unused - DUT_RAM_BASE),
+        {dut->interrupts[0], dut->interrupts[1]},
+    };
+
+    g_array_append_val(film->snapshots, snapshot);
+}
+
+/*
+ * Lets the function finish its work, with a snapshot inside each call to the
+ * host. From each, a new function must come to the same end, with no doorbell.
+ */
+static void replay_from_everywhere(struct rig *rig,
+                                   const struct dut_config *config,
+                                   unsigned int at_least)
+{
+    struct film film = {rig, g_array_new(0, 0, sizeof(struct snapshot))};
+    size_t used = rig->unused - DUT_RAM_BASE;
+    struct dut *dut = rig->dut;
+
+    dut->watch = take_snapshot;
+    dut->watch_data = &film;
+    take_snapshot(dut, NULL);
+    dut->paused = false;
+    dut_settle(dut);
+    dut->watch = NULL;
+    g_assert_cmpuint(film.snapshots->len, >=, at_least);
+
+    for (guint i = 0; i < film.snapshots->len; i++) {
+        struct snapshot *at =
+            &g_array_index(film.snapshots, struct snapshot, i);
+        struct dut *copy = dut_new(config);
+
+        memcpy(copy->ram, g_bytes_get_data(at->ram, NULL), used);
+        memcpy(copy->interrupts, at->interrupts, sizeof(at->interrupts));
+        g_assert_cmpstr(load(copy, at->state), ==, "");
+        dut_settle(copy);
+
+        g_assert_cmpmem(copy->ram, used, dut->ram, used);
+        g_assert_cmpmem(copy->interrupts, sizeof(at->interrupts),
+                        dut->interrupts, sizeof(at->interrupts));
+        for (uint64_t reg = 0; reg <= SDXI_MMIO_ERR_RD; reg += 8)
+            if (sdxi_register_name(reg))
+                assert_hex(dut_reg_read(copy, reg, 8), rig_read(rig, reg));
+        g_assert_null(strstr(copy->reports->str, "strict"));
+        dut_free(copy);
+        g_bytes_unref(at->state);
+        g_bytes_unref(at->ram);
+    }
+    g_array_unref(film.snapshots);
+}
+
+static void test_any_moment(const void *config)
+{
+    struct rig *rig = rig_new(config);
+    struct cxt *busy = rig_start(rig, 1), *faulty = rig_start(rig, 2);
+    struct cxt *stopped = rig_start(rig, 3), *started = cxt_new(rig, 4, 8);
+    uint64_t len = SDXI_SLICE_BYTES + PAGE, counter = rig_alloc(rig, 8);
+    uint64_t src = rig_random(rig, len), dst = rig_alloc(rig, len);
+
+    rig->dut->paused = true;
+    cxt_queue(busy, desc_copy(dst, src, len));
+    for (int i = 0; i < ADDS; i++)
+        cxt_queue(busy, desc_atomic(SDXI_OP_UADD, 8, counter, 1, 0,
+                                    rig_alloc(rig, 8)));
+    cxt_submit(busy, with_flags(INTR, SDXI_DSC_FE));
+    cxt_submit(faulty, desc_store(DUT_HOLE, 0));
+    cxt_queue(started, NOP);
+    cxt_queue(rig->admin, desc_admin(SDXI_OP_CXT_STOP, 0, 3, 3));
+    cxt_submit(rig->admin, desc_admin(SDXI_OP_CXT_START_NM, 0, 4, 4));
+    replay_from_everywhere(rig, config, 80);
+
+    g_assert_true(rig_same(rig, dst, src, len));
+    assert_eq(rig_load(rig, counter, 8), ADDS);
+    assert_eq(rig_interrupts(rig, 1), 1);
+    assert_eq(cxt_state(stopped), SDXI_CXTV_STOP_SW);
+    assert_eq(cxt_read_index(started), 1);
+    cxt_expect_error(faulty, FAULT(DSC_BUF, ACCESS), "*cannot write*");
+    rig_free(rig);
+}
+
+static void test_function_stop(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+
+    rig->dut->paused = true;
+    rig_request(rig, SDXI_GSRV_STOP_SF);
+    replay_from_everywhere(rig, &(struct dut_config){.contexts = 4}, 4);
+    assert_eq(rig_state(rig), SDXI_GSV_STOP);
+    assert_eq(cxt_state(cxt), SDXI_CXTV_STOP_FN);
+}
+
+/* Its interrupt is still due, and the work that it ended stays ended. */
+static void test_function_error(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t block;
+
+    rig->dut->paused = true;
+    block = cxt_submit(cxt, NOP);
+    rig_request(rig, SDXI_GSRV_RESET);
+    replay_from_everywhere(rig, &(struct dut_config){0}, 2);
+    assert_eq(rig_interrupts(rig, SDXI_ERROR_VECTOR), 1);
+    assert_eq(rig_outcome(rig, block), PENDING);
+    rig_expect_reports(rig, "*is a function error*");
+}
+
+static void test_no_new_doorbell(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t block = cxt_queue(cxt, NOP);
+    g_autoptr(GBytes) state = save(rig->dut);
+
+    sdxi_fn_doorbell(rig->dut->fn, 1);
+    g_assert_cmpstr(load(rig->dut, state), ==, "");
+    dut_settle(rig->dut);
+    assert_eq(rig_outcome(rig, block), PENDING);
+}
+
+static void test_missing_page(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t addr = rig_alloc(rig, PAGE), block;
+
+    host_trap(rig->dut, addr, PAGE, SDXI_WAIT);
+    block = cxt_submit(cxt, desc_store(addr, 1));
+    rig->dut->trap = (struct trap){0};
+    host_reload(rig->dut);
+    dut_settle(rig->dut);
+    assert_eq(rig_outcome(rig, block), SUCCEEDED);
+}
+
+/* The rest of a delay is served, and a rule goes on counting. */
+static void test_rules_and_clock(struct rig *rig)
+{
+    const char *rules = "delay:op=NOP:time=10ms;fail:op=NOP:nth=2";
+    struct cxt *cxt = rig_start(rig, 1);
+    g_autoptr(GBytes) state = NULL;
+    uint64_t first, second;
+
+    rig_inject(rig, rules);
+    first = cxt_queue(cxt, NOP);
+    second = cxt_submit(cxt, NOP);
+    dut_advance(rig->dut, 4 * MSEC);
+    state = save(rig->dut);
+
+    dut_reset(rig->dut);
+    rig_inject(rig, "");
+    g_assert_nonnull(strstr(load(rig->dut, state), "inject rules=2"));
+    rig_inject(rig, rules);
+    rig->dut->now += 1000 * MSEC;
+    g_assert_cmpstr(load(rig->dut, state), ==, "");
+    dut_settle(rig->dut);
+
+    dut_advance(rig->dut, 6 * MSEC - 1);
+    assert_eq(rig_outcome(rig, first), PENDING);
+    dut_advance(rig->dut, 1);
+    assert_eq(rig_outcome(rig, first), SUCCEEDED);
+    dut_advance(rig->dut, 10 * MSEC);
+    assert_eq(rig_outcome(rig, second), FAILED);
+    cxt_expect_error(cxt, FAULT(DSC_GEN, OTHER, .index = 1), "*inject rule");
+}
+
+static void test_damage(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    g_autoptr(GBytes) state = save(rig->dut);
+    g_autoptr(GBytes) after = NULL;
+    size_t size = g_bytes_get_size(state);
+    g_autofree uint8_t *bytes = g_memdup2(g_bytes_get_data(state, NULL), size);
+    g_autoptr(GBytes) damaged = g_bytes_new_static(bytes, size);
+
+    for (size_t bit = 0; bit < size * 8; bit++) {
+        bytes[bit / 8] ^= 1 << bit % 8;
+        g_assert_nonnull(strstr(load(rig->dut, damaged), "is damaged"));
+        bytes[bit / 8] ^= 1 << bit % 8;
+    }
+    for (size_t len = 0; len < size; len++) {
+        g_autoptr(GBytes) part = g_bytes_new(bytes, len);
+
+        g_assert_cmpstr(load(rig->dut, part), !=, "");
+    }
+    after = save(rig->dut);
+    g_assert_true(g_bytes_equal(state, after));
+    assert_eq(cxt_run(cxt, NOP), SUCCEEDED);
+}
+
+static void test_other_config(struct rig *rig)
+{
+    static const struct {
+        struct dut_config config;
+        const char *why;
+    } others[] = {
+        {{.contexts = 64}, "has contexts=128, and this one has contexts=64"},
+        {{.vectors = 2}, "vectors=2"},
+        {{.max_buffer = 2 * MIB}, "max-buffer=2097152"},
+        {{.max_ring_entries = 1024}, "max-ring-entries=1024"},
+        {{.max_akeys = 256}, "max-akeys=256"},
+        {{.doorbell_stride = 8 * KIB}, "doorbell-stride=8192"},
+        {{.reorder = true}, "reordering=1"},
+    };
+    g_autoptr(GBytes) state = save(rig->dut);
+    struct dut *dut;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        dut = dut_new(&others[i].config);
+        g_assert_true(g_str_has_suffix(load(dut, state), others[i].why));
+        dut_free(dut);
+    }
+    dut = dut_new(&(struct dut_config){.strict = true});
+    g_assert_cmpstr(load(dut, state), ==, "");
+    dut_free(dut);
+}
+
+void add_state_tests(void)
+{
+    static const struct dut_config plain = {0}, few = {.contexts = 4};
+    static const struct dut_config strict = {.strict = true};
+    static const struct dut_config reorder = {.reorder = true};
+
+    g_test_add_data_func("/state/any-moment/plain", &plain, test_any_moment);
+    g_test_add_data_func("/state/any-moment/strict", &strict, test_any_moment);
+    g_test_add_data_func("/state/any-moment/reorder", &reorder,
+                         test_any_moment);
+    rig_add("/state/function-stop", test_function_stop, &few);
+    rig_add("/state/function-error", test_function_error, NULL);
+    rig_add("/state/no-new-doorbell", test_no_new_doorbell, NULL);
+    rig_add("/state/missing-page", test_missing_page, NULL);
+    rig_add("/state/rules-and-clock", test_rules_and_clock, NULL);
+    rig_add("/state/damage", test_damage, NULL);
+    rig_add("/state/other-config", test_other_config, NULL);
+}

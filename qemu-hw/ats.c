@@ -120,6 +120,12 @@ static SdxiSpace *sdxi_space_new(SdxiState *s, uint32_t pasid)
     return g_steal_pointer(&space);
 }
 
+/* Registers for the PASID's invalidations and page responses, if it can. */
+bool sdxi_ats_listen(SdxiState *s, uint32_t pasid)
+{
+    return sdxi_space_find(s, pasid) || sdxi_space_new(s, pasid);
+}
+
 static void sdxi_space_free(void *opaque)
 {
     SdxiSpace *space = opaque;
@@ -214,7 +220,6 @@ static enum sdxi_status sdxi_ats_miss(SdxiState *s, void *opaque)
     SdxiTable table = {
         .base = QEMU_ALIGN_DOWN(access->addr, SDXI_TABLE_SPAN),
     };
-    SdxiSpace *space;
     uint64_t missing;
 
     if (s->no_dma) {
@@ -233,12 +238,10 @@ static enum sdxi_status sdxi_ats_miss(SdxiState *s, void *opaque)
     if (!sdxi_table_fill(s, &table, access, &missing)) {
         return sdxi_untranslatable(access, "no IOMMU takes ATS requests");
     }
-    space = sdxi_space_find(s, access->pasid) ?:
-            sdxi_space_new(s, access->pasid);
-    if (!space) {
+    if (!sdxi_ats_listen(s, access->pasid)) {
         return sdxi_untranslatable(access, "no IOMMU sends ATS invalidations");
     }
-    sdxi_space_store(space, &table);
+    sdxi_space_store(sdxi_space_find(s, access->pasid), &table);
     return missing ? sdxi_pri_request(s, access, missing) : SDXI_DONE;
 }
 

@@ -9,7 +9,6 @@
 #include "hw/core/qdev-properties.h"
 #include "hw/pci/msix.h"
 #include "hw/pci/pci_bridge.h"
-#include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/range.h"
 #include "qemu/units.h"
@@ -133,23 +132,10 @@ static const char *sdxi_why_no_dma(PCIDevice *pdev)
     return NULL;
 }
 
-static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
-                              int len)
+/* After any change to configuration space. */
+void sdxi_update_dma(SdxiState *s)
 {
-    SdxiState *s = SDXI(pdev);
-
-    /* First: QEMU lets go of a PASID's notifiers only while PASIDs are on. */
-    if (ranges_overlap(addr, len, SDXI_CAP_ATS + PCI_ATS_CTRL, 2) ||
-        ranges_overlap(addr, len, SDXI_CAP_PASID + PCI_PASID_CTRL, 2)) {
-        sdxi_ats_reset(s);
-    }
-
-    pci_default_write_config(pdev, addr, value, len);
-    pcie_cap_flr_write_config(pdev, addr, value, len);
-    if (pdev->exp.pri_cap &&
-        ranges_overlap(addr, len, SDXI_CAP_PRI + PCI_PRI_CTRL, 2)) {
-        sdxi_pri_control_written(s);
-    }
+    PCIDevice *pdev = PCI_DEVICE(s);
 
     sdxi_lock(s);
     if (s->no_dma != sdxi_why_no_dma(pdev)) {
@@ -160,6 +146,31 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
 
     /* In D3hot too, or unmasking would send the messages that are pending. */
     memory_region_set_enabled(&pdev->bus_master_enable_region, !s->no_dma);
+}
+
+static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
+                              int len)
+{
+    SdxiState *s = SDXI(pdev), *member;
+
+    /* First: QEMU lets go of a PASID's notifiers only while PASIDs are on. */
+    if (ranges_overlap(addr, len, SDXI_CAP_ATS + PCI_ATS_CTRL, 2)) {
+        sdxi_ats_reset(s);
+    }
+    if (pdev->exp.pasid_cap &&
+        ranges_overlap(addr, len, SDXI_CAP_PASID + PCI_PASID_CTRL, 2)) {
+        SDXI_FOREACH_WITH_VFS(member, s) {
+            sdxi_ats_reset(member);
+        }
+    }
+
+    sdxi_sriov_write_config(s, addr, value, len);
+    pcie_cap_flr_write_config(pdev, addr, value, len);
+    if (pdev->exp.pri_cap &&
+        ranges_overlap(addr, len, SDXI_CAP_PRI + PCI_PRI_CTRL, 2)) {
+        sdxi_pri_control_written(s);
+    }
+    sdxi_update_dma(s);
 }
 
 static void sdxi_reset_hold(Object *obj, ResetType type)
@@ -173,13 +184,16 @@ static void sdxi_reset_hold(Object *obj, ResetType type)
     s->no_dma = "bus mastering is off";
     sdxi_unlock(s);
     sdxi_worker_kick(s);
+    sdxi_sriov_reset(s);
 
     /* The PCI core leaves these capabilities to us. */
     pcie_cap_deverr_reset(pdev);
     pci_set_word(pdev->config + SDXI_CAP_EXP + PCI_EXP_DEVCTL2, 0);
-    if (s->params.pasid_bits) {
+    if (pdev->exp.ats_cap) {
         sdxi_ats_reset(s);
         pci_set_word(pdev->config + SDXI_CAP_ATS + PCI_ATS_CTRL, 0);
+    }
+    if (pdev->exp.pasid_cap) {
         pci_set_word(pdev->config + SDXI_CAP_PASID + PCI_PASID_CTRL, 0);
         pci_set_word(pdev->config + SDXI_CAP_PRI + PCI_PRI_CTRL, 0);
         pci_set_long(pdev->config + SDXI_CAP_PRI + PCI_PRI_ALLOC_REQ, 0);
@@ -236,15 +250,25 @@ static void sdxi_init_config_space(SdxiState *s)
                  PCI_PM_CTRL_STATE_MASK);
 
     pcie_endpoint_cap_init(pdev, SDXI_CAP_EXP);
-    pcie_cap_deverr_init(pdev);
     pcie_cap_flr_init(pdev);
-    sdxi_init_atomics(s);
-
     if (s->params.pasid_bits) {
         pcie_ats_init(pdev, SDXI_CAP_ATS, true);
+    }
+
+    /* For the rest, a VF goes by the settings of its PF. */
+    if (s->vf_num) {
+        return;
+    }
+    pcie_cap_deverr_init(pdev);
+    sdxi_init_atomics(s);
+    if (s->params.pasid_bits) {
         pcie_pasid_init(pdev, SDXI_CAP_PASID, s->params.pasid_bits, false,
                         false);
         pcie_pri_init(pdev, SDXI_CAP_PRI, SDXI_PRI_CAPACITY, true);
+        /* Read-only, but no constant that a migration should compare. */
+        pci_word_test_and_clear_mask(
+            pdev->cmask + SDXI_CAP_PRI + PCI_PRI_STATUS,
+            PCI_PRI_STATUS_STOPPED);
     }
 }
 
@@ -277,6 +301,25 @@ static bool sdxi_init_bars(SdxiState *s, Error **errp)
     return true;
 }
 
+static void sdxi_exit(PCIDevice *pdev)
+{
+    SdxiState *s = SDXI(pdev);
+
+    sdxi_sriov_exit(s);
+    sdxi_socket_exit(s);
+    sdxi_worker_exit(s);
+    sdxi_group_leave(s);
+    sdxi_ats_reset(s);
+    sdxi_pri_exit(s);
+    sdxi_ram_exit(&s->bus);
+    sdxi_ram_exit(&s->memory);
+    if (s->port_atomics) {
+        pci_long_test_and_clear_mask(sdxi_port_devcap2(s), SDXI_PORT_ATOMICS);
+    }
+    pcie_cap_exit(pdev);
+    msix_uninit(pdev, &s->registers, &s->registers);
+}
+
 static void sdxi_realize(PCIDevice *pdev, Error **errp)
 {
     SdxiState *s = SDXI(pdev);
@@ -286,9 +329,12 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     memset(pdev->wmask + PCI_CONFIG_HEADER_SIZE, 0,
            pci_config_size(pdev) - PCI_CONFIG_HEADER_SIZE);
 
-    s->name = g_strdup(DEVICE(s)->id ?: TYPE_SDXI);
-    s->sfuncs = 1;
-    if (!sdxi_group_init(s, errp)) {
+    if (pci_is_vf(pdev)) {
+        sdxi_vf_inherit(s);
+    } else {
+        s->name = g_strdup(DEVICE(s)->id ?: TYPE_SDXI);
+    }
+    if (!sdxi_sriov_check(s, errp) || !sdxi_group_init(s, errp)) {
         return;
     }
 
@@ -316,24 +362,9 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     s->warn_of_atomics = !sdxi_vcpus_are_atomic();
     sdxi_group_join(s);
     sdxi_socket_init(s);
-}
-
-static void sdxi_exit(PCIDevice *pdev)
-{
-    SdxiState *s = SDXI(pdev);
-
-    sdxi_socket_exit(s);
-    sdxi_worker_exit(s);
-    sdxi_group_leave(s);
-    sdxi_ats_reset(s);
-    sdxi_pri_exit(s);
-    sdxi_ram_exit(&s->bus);
-    sdxi_ram_exit(&s->memory);
-    if (s->port_atomics) {
-        pci_long_test_and_clear_mask(sdxi_port_devcap2(s), SDXI_PORT_ATOMICS);
+    if (!sdxi_sriov_init(s, errp)) {
+        sdxi_exit(pdev);
     }
-    pcie_cap_exit(pdev);
-    msix_uninit(pdev, &s->registers, &s->registers);
 }
 
 static void sdxi_instance_init(Object *obj)
@@ -354,11 +385,6 @@ static void sdxi_instance_finalize(Object *obj)
     g_free(s->inject);
     qemu_mutex_destroy(&s->copying);
 }
-
-static const VMStateDescription sdxi_vmstate = {
-    .name = TYPE_SDXI,
-    .unmigratable = true,
-};
 
 static void sdxi_class_init(ObjectClass *oc, const void *data)
 {

@@ -91,8 +91,8 @@ static SdxiState *sdxi_sfunc_owner(unsigned first, unsigned count)
 
     QLIST_FOREACH(group, &sdxi_groups, next) {
         QLIST_FOREACH(s, &group->members, next) {
-            if (s->params.sfunc < first + count &&
-                first < s->params.sfunc + s->sfuncs) {
+            if (!s->vf_num && s->params.sfunc < first + count &&
+                first <= s->params.sfunc + s->params.max_vfs) {
                 return s;
             }
         }
@@ -108,22 +108,22 @@ static unsigned sdxi_node(unsigned sfunc)
 static bool sdxi_sfunc_choose(SdxiState *s, Error **errp)
 {
     SdxiState *member = QLIST_FIRST(&s->group->members), *owner;
-    unsigned sfunc = s->params.sfunc;
+    unsigned sfunc = s->params.sfunc, count = 1 + s->params.max_vfs;
 
     if (!sfunc) {
         sfunc = member ? (member->params.sfunc & SDXI_NODE_BITS) + 1 : 1;
-        while (sdxi_sfunc_owner(sfunc, s->sfuncs)) {
+        while (sdxi_sfunc_owner(sfunc, count)) {
             sfunc++;
         }
     }
 
-    owner = sdxi_sfunc_owner(sfunc, s->sfuncs);
+    owner = sdxi_sfunc_owner(sfunc, count);
     if (owner) {
         error_setg(errp, "sfunc 0x%x is taken, or too close to that of %s",
                    sfunc, owner->name);
         return false;
     }
-    if ((sfunc ^ (sfunc + s->sfuncs - 1)) & SDXI_NODE_BITS) {
+    if ((sfunc ^ (sfunc + count - 1)) & SDXI_NODE_BITS) {
         error_setg(errp, "sfunc 0x%x leaves no room for the VFs in its node",
                    sfunc);
         return false;
@@ -138,26 +138,42 @@ static bool sdxi_sfunc_choose(SdxiState *s, Error **errp)
     return true;
 }
 
-/* Gives the function its lock, and s->sfuncs numbers from its sfunc on. */
+/* Gives the function its lock, and a PF the numbers for itself and its VFs. */
 bool sdxi_group_init(SdxiState *s, Error **errp)
 {
-    s->group = sdxi_group_get(s->group_name ?: "");
-    return sdxi_sfunc_choose(s, errp);
+    s->group = sdxi_group_get(sdxi_pf(s)->group_name ?: "");
+    return s->vf_num || sdxi_sfunc_choose(s, errp);
+}
+
+/* A VF is a member for all its life, but present only while it is enabled. */
+void sdxi_group_set_present(SdxiState *s, bool present)
+{
+    if (present == s->present) {
+        return;
+    }
+    sdxi_lock(s);
+    s->present = present;
+    if (present) {
+        sdxi_fn_join(s->fn, &s->group->functions);
+    } else {
+        sdxi_fn_leave(s->fn);
+    }
+    sdxi_unlock(s);
 }
 
 void sdxi_group_join(SdxiState *s)
 {
     sdxi_lock(s);
     QLIST_INSERT_HEAD(&s->group->members, s, next);
-    sdxi_fn_join(s->fn, &s->group->functions);
     sdxi_unlock(s);
+    sdxi_group_set_present(s, !s->vf_num);
 }
 
 void sdxi_group_leave(SdxiState *s)
 {
+    sdxi_group_set_present(s, false);
     sdxi_lock(s);
     QLIST_REMOVE(s, next);
-    sdxi_fn_leave(s->fn);
     sdxi_unlock(s);
 }
 

@@ -9,8 +9,10 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'group.c',
   'link.c',
   'log.c',
+  'migration.c',
   'pri.c',
   'properties.c',
   'ram.c',
+  'sriov.c',
   'worker.c',
 ))

@@ -15,6 +15,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "qapi/error.h"
 #include "qemu/bitmap.h"
 #include "sdxi.h"
 #include "trace.h"
@@ -64,16 +65,30 @@ void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access)
     }
 }
 
+/* The capability is the PF's, and speaks for the VFs too. */
 static void sdxi_pri_update_status(SdxiState *s)
 {
-    PCIDevice *pdev = PCI_DEVICE(s);
-    uint8_t *status = pdev->config + pdev->exp.pri_cap + PCI_PRI_STATUS;
+    SdxiState *pf = sdxi_pf(s), *member;
+    PCIDevice *pdev = PCI_DEVICE(pf);
+    bool stopped = !pcie_pri_enabled(pdev);
 
-    if (!pcie_pri_enabled(pdev) && !s->pri.outstanding) {
-        pci_word_test_and_set_mask(status, PCI_PRI_STATUS_STOPPED);
-    } else {
-        pci_word_test_and_clear_mask(status, PCI_PRI_STATUS_STOPPED);
+    if (!pdev->exp.pri_cap) {
+        return;
     }
+    SDXI_FOREACH_WITH_VFS(member, pf) {
+        stopped &= !member->pri.outstanding;
+    }
+    pci_set_word_by_mask(pdev->config + pdev->exp.pri_cap + PCI_PRI_STATUS,
+                         PCI_PRI_STATUS_STOPPED, stopped);
+}
+
+/* A PF and its VFs get equal parts, so that none can starve another. */
+static unsigned sdxi_pri_credits(SdxiState *s)
+{
+    PCIDevice *pf = PCI_DEVICE(sdxi_pf(s));
+    unsigned all = MIN(pcie_pri_get_req_alloc(pf), SDXI_PRI_CAPACITY);
+
+    return MAX(all / (1 + pcie_sriov_num_vfs(pf)), 1);
 }
 
 static void sdxi_prg_end(SdxiState *s, SdxiPageGroup *group, bool refused)
@@ -123,8 +138,7 @@ static SdxiPageGroup *sdxi_prg_begin(SdxiState *s,
 {
     SdxiPageFault *fault = sdxi_fault_of(access);
     SdxiPri *pri = &s->pri;
-    unsigned credits = MIN(pcie_pri_get_req_alloc(PCI_DEVICE(s)),
-                           SDXI_PRI_CAPACITY);
+    unsigned credits = sdxi_pri_credits(s);
     SdxiPageGroup *group = sdxi_prg_find_free(pri);
     unsigned room;
 
@@ -296,6 +310,33 @@ void sdxi_pri_reset(SdxiState *s)
         }
     }
     sdxi_unlock(s);
+    sdxi_pri_update_status(s);
+}
+
+/*
+ * The guest still has the saved requests, and will answer them. They keep their
+ * numbers and credits until then, but belong to no context: those ask again.
+ */
+bool sdxi_pri_post_load(SdxiState *s, Error **errp)
+{
+    for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
+        SdxiPageGroup *group = &s->pri.groups[i];
+
+        if (!group->pages) {
+            continue;
+        }
+        if (group->pages > SDXI_PRI_GROUP_PAGES || !s->params.pasid_bits ||
+            group->pasid >> s->params.pasid_bits) {
+            error_setg(errp, "the saved state has an impossible page request");
+            return false;
+        }
+        group->origin = NULL;
+        if (s->no_dma || !sdxi_ats_listen(s, group->pasid)) {
+            group->pages = 0;
+        }
+        s->pri.outstanding += group->pages;
+    }
+    return true;
 }
 
 void sdxi_pri_control_written(SdxiState *s)
@@ -305,7 +346,11 @@ void sdxi_pri_control_written(SdxiState *s)
 
     if (pci_word_test_and_clear_mask(control, PCI_PRI_CTRL_RESET) &&
         !pcie_pri_enabled(pdev)) {
-        sdxi_pri_reset(s);
+        SdxiState *member;
+
+        SDXI_FOREACH_WITH_VFS(member, s) {
+            sdxi_pri_reset(member);
+        }
     }
     sdxi_pri_update_status(s);
 }

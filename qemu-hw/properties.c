@@ -60,6 +60,10 @@ static const SdxiParam sdxi_params[] = {
         10, 0, PCI_EXT_CAP_PASID_MAX_WIDTH, false, "0 to 20",
         "PASID width, or 0 for no PASID, ATS and PRI",
     }, {
+        "max-vfs", offsetof(SdxiParams, max_vfs),
+        0, 0, SDXI_MAX_VFS, false, "0 to 64",
+        "SR-IOV virtual functions, by default none",
+    }, {
         "sfunc", offsetof(SdxiParams, sfunc),
         0, 1, 0xffff, false, "0x0001 to 0xffff",
         "Its name in keys, by default the lowest that is free",
@@ -159,6 +163,7 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
         .contexts = p->contexts,
         .vectors = p->vectors,
         .sfunc = p->sfunc,
+        .vf_num = s->vf_num,
         .max_buffer = ctz64(p->max_buffer / SDXI_BUFFER_BYTES(0)),
         .max_ds_ring_sz = ctz64(p->max_ring_entries / SDXI_RING_ENTRIES(0)),
         .max_akey_sz = ctz64(p->max_akeys / SDXI_KEY_ENTRIES(0)),
@@ -168,4 +173,24 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
         .reorder = s->reorder,
         .reorder_seed = s->reorder_seed,
     };
+}
+
+/* NAME=VALUE for all that must be the same on both sides of a migration. */
+GStrv sdxi_properties_list(SdxiState *s)
+{
+    GPtrArray *list = g_ptr_array_new();
+
+    for (size_t i = 0; i < ARRAY_SIZE(sdxi_params); i++) {
+        const SdxiParam *param = &sdxi_params[i];
+
+        g_ptr_array_add(list,
+                        g_strdup_printf("%s=%" PRIu64, param->name,
+                                        *sdxi_param_value(OBJECT(s), param)));
+    }
+    g_ptr_array_add(list, g_strconcat("group=", s->group->name, NULL));
+    g_ptr_array_add(list, s->reorder
+                    ? g_strdup_printf("reorder=%" PRIu64, s->reorder_seed)
+                    : g_strdup("reorder=off"));
+    g_ptr_array_add(list, NULL);
+    return (GStrv)g_ptr_array_free(list, false);
 }

@@ -80,9 +80,14 @@ static void sdxi_ram_watch(SdxiRamMap *map, IOMMUMemoryRegion *iommu)
     }
 }
 
-static void sdxi_ram_commit(MemoryListener *listener)
+static void sdxi_ram_changed(MemoryListener *listener,
+                             MemoryRegionSection *section)
 {
-    SdxiRamMap *map = container_of(listener, SdxiRamMap, listener);
+    container_of(listener, SdxiRamMap, listener)->stale = true;
+}
+
+static void sdxi_ram_rebuild(SdxiRamMap *map)
+{
     GArray *ranges = g_array_new(false, false, sizeof(SdxiRange));
     IOMMUMemoryRegion *iommu = NULL;
 
@@ -103,12 +108,29 @@ static void sdxi_ram_commit(MemoryListener *listener)
     sdxi_ram_install(map, ranges);
 }
 
+/* Called for a change to any address space, so mostly for another. */
+static void sdxi_ram_commit(MemoryListener *listener)
+{
+    SdxiRamMap *map = container_of(listener, SdxiRamMap, listener);
+
+    if (map->stale) {
+        map->stale = false;
+        sdxi_ram_rebuild(map);
+    }
+}
+
 void sdxi_ram_init(SdxiRamMap *map, SdxiState *s, AddressSpace *as)
 {
     *map = (SdxiRamMap) {
         .s = s,
         .as = as,
-        .listener = { .name = TYPE_SDXI, .commit = sdxi_ram_commit },
+        .stale = true,
+        .listener = {
+            .name = TYPE_SDXI,
+            .region_add = sdxi_ram_changed,
+            .region_del = sdxi_ram_changed,
+            .commit = sdxi_ram_commit,
+        },
     };
     iommu_notifier_init(&map->unmap, sdxi_ram_unmapped, IOMMU_NOTIFIER_UNMAP,
                         0, HWADDR_MAX, 0);

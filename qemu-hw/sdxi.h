@@ -31,6 +31,9 @@
 #define TYPE_SDXI "sdxi"
 OBJECT_DECLARE_SIMPLE_TYPE(SdxiState, SDXI)
 
+#define TYPE_SDXI_VF "sdxi-vf"
+#define SDXI_MAX_VFS 64
+
 /* Everything that can be set by a number. */
 typedef struct SdxiParams {
     uint64_t contexts;
@@ -41,6 +44,7 @@ typedef struct SdxiParams {
     uint64_t max_rkeys;
     uint64_t doorbell_stride;
     uint64_t pasid_bits;
+    uint64_t max_vfs;
     uint64_t sfunc;
     uint64_t vendor_id;
     uint64_t device_id;
@@ -59,6 +63,7 @@ typedef struct SdxiRamMap {
     AddressSpace *as;
     MemoryListener listener;
     GArray *ranges;
+    bool stale;
     IOMMUMemoryRegion *watched;
     IOMMUNotifier unmap;
 } SdxiRamMap;
@@ -77,6 +82,7 @@ typedef struct SdxiGroup {
     struct sdxi_fn_group functions;
     SdxiState *runner;      /* whose turn it is, if a worker has the lock */
     unsigned generation;    /* advances with that of any member */
+    unsigned answered;      /* atomic: calls whose workers are yet to return */
 } SdxiGroup;
 
 typedef struct SdxiSocket {
@@ -95,7 +101,8 @@ typedef struct SdxiSocket {
 
 typedef struct SdxiWorker {
     IOThread *iothread;
-    bool own_iothread;
+    bool own_iothread;      /* shared with none but the same PF's functions */
+    bool busy;              /* it is in a turn, with the lock or without */
     EventNotifier notifier;
     bool kicked;            /* atomic */
     unsigned callers;       /* workers that have left the lock on its behalf */
@@ -158,7 +165,8 @@ struct SdxiState {
     char *group_name;
 
     char *name;             /* in messages */
-    unsigned sfuncs;        /* numbers that it takes, from params.sfunc on */
+    uint16_t vf_num;        /* from 1, or 0 for a PF */
+    bool present;           /* to the other functions of its group */
     SdxiGroup *group;
     QLIST_ENTRY(SdxiState) next;
     MemoryRegion registers;
@@ -179,7 +187,37 @@ struct SdxiState {
     bool warn_of_atomics;   /* they are weak, and the user has yet to be told */
 };
 
+/* A PF's is itself. */
+static inline SdxiState *sdxi_pf(SdxiState *s)
+{
+    return SDXI(pcie_sriov_get_pf(PCI_DEVICE(s))) ?: s;
+}
+
+/* With the BQL: the function itself and, for a PF, all of its VFs. */
+#define SDXI_FOREACH_WITH_VFS(member, s)                \
+    QLIST_FOREACH(member, &(s)->group->members, next)   \
+        if ((member) == (s) || sdxi_pf(member) == (s))
+
+/* device.c */
+void sdxi_update_dma(SdxiState *s);
+
+/* sriov.c */
+void sdxi_vf_inherit(SdxiState *s);
+void sdxi_vf_update(SdxiState *s);
+bool sdxi_sriov_check(SdxiState *s, Error **errp);
+bool sdxi_sriov_init(SdxiState *s, Error **errp);
+void sdxi_sriov_exit(SdxiState *s);
+void sdxi_sriov_reset(SdxiState *s);
+void sdxi_sriov_update(SdxiState *s);
+void sdxi_sriov_write_config(SdxiState *s, uint32_t addr, uint32_t value,
+                             int len);
+
+/* migration.c */
+extern const VMStateDescription sdxi_vmstate;
+extern const VMStateDescription sdxi_vf_vmstate;
+
 /* properties.c */
+GStrv sdxi_properties_list(SdxiState *s);
 void sdxi_properties_init(ObjectClass *oc);
 struct sdxi_config sdxi_properties_config(SdxiState *s);
 
@@ -190,6 +228,7 @@ bool sdxi_debug_realize(SdxiState *s, Error **errp);
 /* group.c */
 bool sdxi_group_init(SdxiState *s, Error **errp);
 void sdxi_group_join(SdxiState *s);
+void sdxi_group_set_present(SdxiState *s, bool present);
 void sdxi_group_leave(SdxiState *s);
 void sdxi_group_finalize(SdxiState *s);
 void sdxi_group_lock(SdxiGroup *group);
@@ -211,6 +250,8 @@ void sdxi_socket_hang_up(SdxiState *s);
 bool sdxi_worker_init(SdxiState *s, Error **errp);
 void sdxi_worker_exit(SdxiState *s);
 void sdxi_worker_finalize(SdxiState *s);
+void sdxi_worker_await_records(SdxiState *s);
+void sdxi_worker_await_idle(SdxiState *s);
 void sdxi_worker_kick(void *host);
 void sdxi_worker_run(SdxiState *s);
 void sdxi_worker_move(void *host, const struct sdxi_mapping *to, size_t offset,
@@ -249,6 +290,7 @@ static inline enum sdxi_status sdxi_untranslatable(struct sdxi_access *access,
 void sdxi_ats_init(SdxiState *s);
 void sdxi_ats_reset(SdxiState *s);
 void sdxi_ats_finalize(SdxiState *s);
+bool sdxi_ats_listen(SdxiState *s, uint32_t pasid);
 size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
                        hwaddr *phys);
 enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
@@ -260,6 +302,7 @@ enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
 
 void sdxi_pri_init(SdxiState *s);
 void sdxi_pri_reset(SdxiState *s);
+bool sdxi_pri_post_load(SdxiState *s, Error **errp);
 void sdxi_pri_exit(SdxiState *s);
 void sdxi_pri_finalize(SdxiState *s);
 void sdxi_pri_control_written(SdxiState *s);

@@ -1,6 +1,8 @@
 /*
  * SDXI function: the worker, which runs the engine on an IOThread
  *
+ * A PF and its VFs share the thread, and take turns in bursts.
+ *
  * The worker may wait for the BQL, so nothing waits for the worker under the
  * BQL, except for its lock. That is why it is taken down in the background.
  *
@@ -15,6 +17,8 @@
 
 /* How long to keep the IOThread from whoever shares it. */
 #define SDXI_BURST_NS (100 * SCALE_US)
+
+#define SDXI_AWAIT_US 50
 
 /* From any thread. */
 void sdxi_worker_kick(void *host)
@@ -50,7 +54,9 @@ static bool sdxi_worker_turn(SdxiState *s)
     if (s->socket.link) {
         sdxi_socket_receive(s);
     }
+    s->worker.busy = true;
     busy = s->worker.running && sdxi_fn_run(s->fn);
+    s->worker.busy = false;
     if (s->socket.link) {
         sdxi_socket_send(s);
     }
@@ -162,6 +168,7 @@ static void sdxi_call_bh(void *opaque)
     SdxiPendingCall *pending = opaque;
 
     pending->status = sdxi_call(pending);
+    qatomic_inc(&pending->s->group->answered);
     qemu_event_set(&pending->done);
 }
 
@@ -178,6 +185,7 @@ enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
     aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_call_bh, &pending);
     qemu_event_wait(&pending.done);
     sdxi_call_end(&pending);
+    qatomic_dec(&s->group->answered);
     qemu_event_destroy(&pending.done);
     return pending.status;
 }
@@ -206,6 +214,42 @@ enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
     return pending.status;
 }
 
+/*
+ * With the BQL, in a paused VM. The main loop may just have done something for
+ * a worker that the engine has yet to hear of. From the next sdxi_lock() on,
+ * every call is either on record or without effect.
+ */
+void sdxi_worker_await_records(SdxiState *s)
+{
+    while (qatomic_read(&s->group->answered)) {
+        g_usleep(SDXI_AWAIT_US);
+    }
+}
+
+static bool sdxi_worker_is_busy(SdxiState *s)
+{
+    bool busy;
+
+    sdxi_lock(s);
+    busy = s->worker.busy;
+    sdxi_unlock(s);
+    return busy;
+}
+
+/*
+ * With the BQL, in a paused VM. Lets the worker out of a turn that the pause
+ * caught on its way to the BQL or to the main loop.
+ */
+void sdxi_worker_await_idle(SdxiState *s)
+{
+    while (sdxi_worker_is_busy(s)) {
+        aio_poll(qemu_get_aio_context(), false);
+        bql_unlock();
+        g_usleep(SDXI_AWAIT_US);
+        bql_lock();
+    }
+}
+
 static IOThread *sdxi_iothread_create(Error **errp)
 {
     static unsigned count;
@@ -216,6 +260,7 @@ static IOThread *sdxi_iothread_create(Error **errp)
 
 bool sdxi_worker_init(SdxiState *s, Error **errp)
 {
+    SdxiState *pf = sdxi_pf(s);
     SdxiWorker *w = &s->worker;
     int ret = event_notifier_init(&w->notifier, false);
 
@@ -223,8 +268,9 @@ bool sdxi_worker_init(SdxiState *s, Error **errp)
         error_setg_errno(errp, -ret, "cannot create an event notifier");
         return false;
     }
-    w->own_iothread = !s->iothread;
-    w->iothread = s->iothread ?: sdxi_iothread_create(errp);
+    w->own_iothread = !pf->iothread;
+    w->iothread = pf->iothread ?: pf->worker.iothread ?:
+                  sdxi_iothread_create(errp);
     if (!w->iothread) {
         event_notifier_cleanup(&w->notifier);
         return false;
@@ -254,7 +300,8 @@ static void sdxi_worker_release_bh(void *opaque)
                                 s);
         return;
     }
-    if (s->worker.own_iothread) {
+    /* A PF goes after its VFs. */
+    if (s->worker.own_iothread && !s->vf_num) {
         iothread_destroy(s->worker.iothread);
     }
     object_unref(s);

@@ -167,4 +167,5 @@ def qtest_main(args: list[str]) -> NoReturn:
     host.prepare()
     asan = args[:1] == ["--asan"]
     os.environ["QTEST_QEMU_BINARY"] = str(binary("asan" if asan else ""))
+    os.environ["G_TEST_SRCDIR"] = str(ROOT / "tests/qtest")
     replace_process(qtest(), args[asan:])

@@ -14,7 +14,7 @@
 
 /* For the dut_new() that rig_new() is about to call. */
 static struct setup next_setup;
-static struct machine *next_machine;
+static struct dut next_guest;
 
 static char *device_properties(const struct setup *setup)
 {
@@ -51,18 +51,23 @@ static struct machine *boot(const struct setup *setup)
 {
     g_autofree char *properties = device_properties(setup);
     g_autofree char *sibling =
-        g_strdup_printf("-device 'sdxi,id=sdxi1,addr=5%s'", properties);
-    struct machine *m =
-        machine_start(setup->ram_size ?: DUT_RAM_BASE + DUT_RAM_BYTES,
-                      "-trace sdxi_err_guest -trace sdxi_interrupt %s %s %s "
-                      "-device 'sdxi,id=sdxi0,%s%s' %s",
-                      setup->iommu ? "-device intel-iommu,aw-bits=48" : "",
-                      setup->args ?: "", setup->below_port ? ROOT_PORT : "",
-                      setup->below_port ? "bus=rp" : "addr=4", properties,
-                      setup->sibling ? sibling : "");
+        g_strdup_printf("-device 'sdxi,id=sdxi1,addr=5%s,%s'", properties,
+                        setup->sibling_properties ?: "");
+    const char *iommu = setup->sva     ? SVA_IOMMU " 2>>$LOG"
+                        : setup->iommu ? "-device intel-iommu,aw-bits=48"
+                                       : "";
+    struct machine *m = machine_start(
+        setup->ram_size ?: DUT_RAM_BASE + DUT_RAM_BYTES,
+        "-trace sdxi_err_guest -trace sdxi_interrupt %s %s %s "
+        "-device 'sdxi,id=sdxi0,%s%s' %s",
+        iommu, setup->args ?: "", setup->below_port ? ROOT_PORT : "",
+        setup->below_port ? "bus=rp" : "addr=4", properties,
+        setup->sibling ? sibling : "");
 
     if (setup->iommu) {
         vtd_enable(m);
+    } else if (setup->sva) {
+        sva_enable(m);
     }
     return m;
 }
@@ -72,12 +77,8 @@ struct dut *dut_new(const struct dut_config *config)
     struct dut *dut = g_new0(struct dut, 1);
 
     next_setup.config = *config;
-    if (next_machine) {
-        *dut = (struct dut){.m = next_machine,
-                            .id = "sdxi1",
-                            .bdf = SIBLING_BDF,
-                            .mailboxes = MAILBOXES + MAILBOX_BYTES,
-                            .guest = true};
+    if (next_guest.m) {
+        *dut = next_guest;
     } else {
         *dut = (struct dut){.m = boot(&next_setup),
                             .id = "sdxi0",
@@ -86,7 +87,7 @@ struct dut *dut_new(const struct dut_config *config)
                             .mailboxes = MAILBOXES};
     }
     next_setup = (struct setup){0};
-    next_machine = NULL;
+    next_guest = (struct dut){0};
     dut_enable(dut);
     return dut;
 }
@@ -109,10 +110,82 @@ struct rig *rig_sibling(struct rig *rig)
 {
     struct rig *sibling;
 
-    next_machine = rig->dut->m;
+    next_guest = (struct dut){.m = rig->dut->m,
+                              .id = "sdxi1",
+                              .bdf = SIBLING_BDF,
+                              .mailboxes = MAILBOXES + MAILBOX_BYTES,
+                              .guest = true};
     sibling = rig_new(&(struct dut_config){0});
     sibling->unused += DUT_RAM_BYTES / 2;
     return sibling;
+}
+
+static unsigned int vf_bar(struct dut *pf, unsigned int bar)
+{
+    unsigned int cap =
+        config_find_extended(pf->m, pf->bdf, PCI_EXT_CAP_ID_SRIOV);
+
+    return (cap + PCI_SRIOV_BAR - PCI_BASE_ADDRESS_0) / 4 + bar;
+}
+
+void dut_set_vfs(struct dut *pf, unsigned int count)
+{
+    uint16_t cap = PCI_EXT_CAP_ID_SRIOV;
+
+    dut_extended_write(pf, cap, PCI_SRIOV_CTRL, 0);
+    if (!count) {
+        return;
+    }
+    for (unsigned int i = 0; i < ARRAY_SIZE(pf->vf_bars); i++) {
+        if (!pf->vf_bars[i]) {
+            pf->vf_bars[i] =
+                bar_assign_many(pf->m, pf->bdf, vf_bar(pf, 2 * i), 64);
+        }
+        bar_write(pf->m, pf->bdf, vf_bar(pf, 2 * i), pf->vf_bars[i]);
+    }
+    dut_extended_write(pf, cap, PCI_SRIOV_NUM_VF, count);
+    dut_extended_write(pf, cap, PCI_SRIOV_CTRL,
+                       PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE);
+}
+
+/* Its BARs are 512 KiB each, as with the default properties. */
+struct rig *rig_vf(struct rig *pf, unsigned int number, uint64_t ram_size)
+{
+    struct dut *dut = pf->dut;
+    struct rig *vf;
+
+    next_guest = (struct dut){
+        .m = dut->m,
+        .bdf = dut->bdf + number,
+        .registers = dut->vf_bars[0] + (number - 1) * 512 * KIB,
+        .doorbells = dut->vf_bars[1] + (number - 1) * 512 * KIB,
+        .mailboxes = MAILBOXES + (1 + number) * MAILBOX_BYTES,
+        .busy = dut->busy,
+        .guest = true,
+        .vf = true,
+    };
+    g_snprintf(next_guest.id, sizeof(next_guest.id), "%s/vf%u", dut->id,
+               number);
+    vf = rig_new(&(struct dut_config){0});
+    vf->unused = rig_alloc(pf, ram_size);
+    return vf;
+}
+
+uint16_t dut_extended_read(struct dut *dut, uint16_t cap, unsigned int offset)
+{
+    unsigned int at = config_find_extended(dut->m, dut->bdf, cap);
+
+    g_assert_true(at);
+    return config_read(dut->m, dut->bdf, at + offset, 2);
+}
+
+void dut_extended_write(struct dut *dut, uint16_t cap, unsigned int offset,
+                        uint16_t value)
+{
+    unsigned int at = config_find_extended(dut->m, dut->bdf, cap);
+
+    g_assert_true(at);
+    config_write(dut->m, dut->bdf, at + offset, 2, value);
 }
 
 uint16_t dut_cap_read(struct dut *dut, uint8_t cap, unsigned int offset)
@@ -156,9 +229,13 @@ void dut_enable(struct dut *dut)
         dut->registers = bar_assign(dut->m, dut->bdf, SDXI_BAR_MMIO);
         dut->doorbells = bar_assign(dut->m, dut->bdf, SDXI_BAR_DOORBELL);
     }
-    bar_write(dut->m, dut->bdf, SDXI_BAR_MMIO, dut->registers);
-    bar_write(dut->m, dut->bdf, SDXI_BAR_DOORBELL, dut->doorbells);
-    dut_set_command(dut, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER);
+    if (dut->vf) {
+        dut_set_command(dut, PCI_COMMAND_MASTER);
+    } else {
+        bar_write(dut->m, dut->bdf, SDXI_BAR_MMIO, dut->registers);
+        bar_write(dut->m, dut->bdf, SDXI_BAR_DOORBELL, dut->doorbells);
+        dut_set_command(dut, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER);
+    }
 
     dut->vectors = 1 + (dut_cap_read(dut, PCI_CAP_ID_MSIX, PCI_MSIX_FLAGS) &
                         PCI_MSIX_FLAGS_QSIZE);

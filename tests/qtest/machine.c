@@ -36,6 +36,7 @@ struct machine *machine_start(size_t ram_size, const char *fmt, ...)
         "mem-path=/proc/self/fd/%d -d guest_errors -D $LOG "
         "-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off %s",
         ram_size, m->ram_fd, args);
+    m->args = g_steal_pointer(&args);
     machine_init_pci(m);
     return m;
 }
@@ -46,16 +47,18 @@ void machine_stop(struct machine *m)
     munmap(m->ram, m->ram_size);
     close(m->ram_fd);
     close(m->log_fd);
+    g_free(m->args);
+    g_free(m->earlier_log);
     g_free(m);
 }
 
 char *machine_log(struct machine *m)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", m->log_fd);
-    char *log;
+    g_autofree char *log = NULL;
 
     g_assert_true(g_file_get_contents(path, &log, NULL, NULL));
-    return log;
+    return g_strconcat(m->earlier_log ?: "", log, NULL);
 }
 
 unsigned int machine_log_count(struct machine *m, const char *text)
@@ -239,13 +242,19 @@ uint64_t bar_size(struct machine *m, unsigned int bdf, unsigned int bar)
     return -mask;
 }
 
-uint64_t bar_assign(struct machine *m, unsigned int bdf, unsigned int bar)
+uint64_t bar_assign_many(struct machine *m, unsigned int bdf, unsigned int bar,
+                         unsigned int count)
 {
     uint64_t size = bar_size(m, bdf, bar);
     uint64_t addr = ROUND_UP(m->next_bar, size);
 
-    m->next_bar = addr + size;
+    m->next_bar = addr + size * count;
     g_assert_cmphex(m->next_bar, <=, BARS_END);
     bar_write(m, bdf, bar, addr);
     return addr;
+}
+
+uint64_t bar_assign(struct machine *m, unsigned int bdf, unsigned int bar)
+{
+    return bar_assign_many(m, bdf, bar, 1);
 }

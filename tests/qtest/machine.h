@@ -41,12 +41,26 @@ struct machine {
     size_t ram_size;
     int ram_fd, log_fd;
     uint64_t next_bar;
+    char *args;
+    char *earlier_log; /* of the machines that it has migrated from */
 };
 
 /* The arguments pass through a shell. "2>$LOG" sends stderr to the log. */
 struct machine *machine_start(size_t ram_size, const char *fmt, ...)
     G_GNUC_PRINTF(2, 3);
 void machine_stop(struct machine *m);
+
+/* migrate.c */
+
+/* Returns NULL, or the reason why it failed, for g_free(). */
+char *machine_send(struct machine *m, const char *uri);
+/* The same, for a machine that was started with "-incoming defer". */
+char *machine_receive(struct machine *m, const char *uri);
+/*
+ * Migrates it live to a new QEMU, which takes its place and runs. Both must end
+ * up with the same RAM, so the test may not have written any meanwhile.
+ */
+void machine_migrate(struct machine *m);
 
 /* Guest errors and trace events so far. */
 char *machine_log(struct machine *m);
@@ -80,5 +94,8 @@ void bar_write(struct machine *m, unsigned int bdf, unsigned int bar,
                uint64_t value);
 /* Finds it a new place. */
 uint64_t bar_assign(struct machine *m, unsigned int bdf, unsigned int bar);
+/* For a VF BAR, whose number counts on from BAR0 into the capability. */
+uint64_t bar_assign_many(struct machine *m, unsigned int bdf, unsigned int bar,
+                         unsigned int count);
 
 #endif

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * A PASID where it cannot work is the context's error, and never QEMU's. The
- * guest tests cover those that do work.
- */
+/* PASIDs. One that cannot work is the context's error, and never QEMU's. */
 #include "tests.h"
 
 static void expect_refusal(struct cxt *cxt, uint64_t pasid, const char *why)
@@ -15,24 +12,17 @@ static void expect_refusal(struct cxt *cxt, uint64_t pasid, const char *why)
     assert_eq(rig_load(cxt->rig, addr, 8), 0);
 }
 
-static void enable(struct dut *dut, uint16_t capability, unsigned int control,
-                   uint16_t bit)
-{
-    unsigned int at = config_find_extended(dut->m, dut->bdf, capability);
-
-    config_write(dut->m, dut->bdf, at + control, 2, bit);
-}
-
 static void test_disabled(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
 
     expect_refusal(cxt, 1, "*: the PASID capability is disabled");
-    enable(rig->dut, PCI_EXT_CAP_ID_PASID, PCI_PASID_CTRL,
+    dut_extended_write(rig->dut, PCI_EXT_CAP_ID_PASID, PCI_PASID_CTRL,
            PCI_PASID_CTRL_ENABLE);
     expect_refusal(cxt, 1023, "*: the ATS capability is disabled");
     expect_refusal(cxt, 1024, "*: that PASID is wider than pasid-bits");
-    enable(rig->dut, PCI_EXT_CAP_ID_ATS, PCI_ATS_CTRL, PCI_ATS_CTRL_ENABLE);
+    dut_extended_write(rig->dut, PCI_EXT_CAP_ID_ATS, PCI_ATS_CTRL,
+                       PCI_ATS_CTRL_ENABLE);
     expect_refusal(cxt, 1, "*: no IOMMU takes ATS requests");
     exercise(cxt);
 }
@@ -43,17 +33,113 @@ static void test_unfit_iommu(const void *args)
     struct rig *rig = rig_boot(&(struct setup){.args = args});
     struct cxt *cxt = rig_start(rig, 1);
 
-    enable(rig->dut, PCI_EXT_CAP_ID_PASID, PCI_PASID_CTRL,
+    dut_extended_write(rig->dut, PCI_EXT_CAP_ID_PASID, PCI_PASID_CTRL,
            PCI_PASID_CTRL_ENABLE);
-    enable(rig->dut, PCI_EXT_CAP_ID_ATS, PCI_ATS_CTRL, PCI_ATS_CTRL_ENABLE);
+    dut_extended_write(rig->dut, PCI_EXT_CAP_ID_ATS, PCI_ATS_CTRL,
+                       PCI_ATS_CTRL_ENABLE);
     expect_refusal(cxt, 0, "*: no IOMMU *");
     expect_refusal(cxt, 1, "*: no IOMMU *");
     exercise(cxt);
     rig_free(rig);
 }
 
+/* Copies into a missing page, which comes on request and then goes again. */
+static void fault_in(struct rig *rig)
+{
+    struct machine *m = rig->dut->m;
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t src = rig_random(rig, PAGE), page = rig_alloc(rig, PAGE), block;
+    struct sdxi_desc copy = with_keys(desc_copy(SVA_BASE, src, PAGE), 0, 1);
+    struct page_group group;
+
+    cxt_set_key(cxt, 1, SVA_KEY);
+    block = cxt_submit(cxt, copy);
+    group = sva_take_group(m);
+    assert_hex(group.bdf, rig->dut->bdf);
+    assert_hex(group.first, SVA_BASE);
+    assert_eq(rig_outcome(rig, block), PENDING);
+    sva_map(m, SVA_BASE, page, PAGE);
+    sva_respond(m, group, true);
+    assert_eq(rig_outcome(rig, block), SUCCEEDED);
+    g_assert_true(rig_same(rig, page, src, PAGE));
+
+    sva_unmap(rig->dut, SVA_BASE);
+    block = cxt_submit(cxt, copy);
+    sva_respond(m, sva_take_group(m), false);
+    assert_eq(rig_outcome(rig, block), FAILED);
+    cxt_expect_error(cxt, FAULT(DSC_BUF, TRANSLATION, .index = 1, .buffer = 1),
+                     "*the page request was refused");
+}
+
+/* A VF goes by the PASID and PRI capabilities of its PF. */
+static void test_page_requests(void)
+{
+    struct rig *pf =
+        rig_boot(&(struct setup){.sva = true, .properties = "max-vfs=1"});
+    struct rig *vf;
+    struct cxt *cxt;
+
+    sva_attach(pf->dut, 32);
+    fault_in(pf);
+    dut_set_vfs(pf->dut, 1);
+    vf = rig_vf(pf, 1, MIB);
+    sva_attach(vf->dut, 0);
+    fault_in(vf);
+
+    dut_extended_write(pf->dut, PCI_EXT_CAP_ID_PASID, PCI_PASID_CTRL, 0);
+    cxt = rig_start(vf, 2);
+    expect_refusal(cxt, SVA_PASID, "*: the PASID capability is disabled");
+    rig_free(vf);
+    rig_free(pf);
+}
+
+static bool pri_stopped(struct rig *pf)
+{
+    return dut_extended_read(pf->dut, PCI_EXT_CAP_ID_PRI, PCI_PRI_STATUS) &
+           PCI_PRI_STATUS_STOPPED;
+}
+
+/* A VF whose pages never come uses up only its part of the allocation. */
+static void test_shared_allocation(void)
+{
+    struct rig *pf =
+        rig_boot(&(struct setup){.sva = true, .properties = "max-vfs=2"});
+    struct machine *m = pf->dut->m;
+    struct rig *stuck, *other;
+    struct page_group group;
+    unsigned int pages = 0;
+
+    sva_attach(pf->dut, 12);
+    dut_set_vfs(pf->dut, 2);
+    stuck = rig_vf(pf, 1, 4 * MIB);
+    other = rig_vf(pf, 2, MIB);
+    sva_attach(stuck->dut, 0);
+    sva_attach(other->dut, 0);
+    for (int id = 1; id <= 12; id++) {
+        struct cxt *cxt = rig_start(stuck, id);
+
+        cxt_set_key(cxt, 0, SVA_KEY);
+        cxt_submit(cxt, desc_store(SVA_BASE + id * PAGE, 1));
+    }
+    while ((group = sva_take_group(m)).pages) {
+        pages += group.pages;
+    }
+    assert_eq(pages, 4);
+    fault_in(other);
+
+    dut_extended_write(pf->dut, PCI_EXT_CAP_ID_PRI, PCI_PRI_CTRL, 0);
+    g_assert_false(pri_stopped(pf));
+    dut_reset(stuck->dut);
+    g_assert_true(pri_stopped(pf));
+    rig_free(other);
+    rig_free(stuck);
+    rig_free(pf);
+}
+
 void add_pasid_tests(void)
 {
+    g_test_add_func("/qemu/pasid/page-requests", test_page_requests);
+    g_test_add_func("/qemu/pasid/shared-allocation", test_shared_allocation);
     rig_add("/qemu/pasid/disabled", test_disabled, NULL);
     g_test_add_data_func("/qemu/pasid/amd-iommu", "-device amd-iommu",
                          test_unfit_iommu);

@@ -227,13 +227,6 @@ static void test_two_functions(void)
     rig_free(rig);
 }
 
-static void test_blocks_migration(struct rig *rig)
-{
-    g_autofree char *answer = qtest_hmp(rig->dut->m->qts, "info migrate");
-
-    assert_contains(answer, "non-migratable device: 0000:00:04.0/sdxi");
-}
-
 void add_pci_tests(void)
 {
     rig_add("/qemu/pci/identity", test_identity, NULL);
@@ -247,5 +240,4 @@ void add_pci_tests(void)
     g_test_add_func("/qemu/pci/root-port", test_root_port);
     g_test_add_func("/qemu/pci/conventional-bus", test_conventional_bus);
     g_test_add_func("/qemu/pci/two-functions", test_two_functions);
-    rig_add("/qemu/pci/blocks-migration", test_blocks_migration, NULL);
 }

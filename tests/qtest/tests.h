@@ -30,12 +30,14 @@ struct setup {
     size_t ram_size;
     bool below_port;
     bool iommu;   /* VT-d, which maps DUT_RAM and what is below it as it is */
+    bool sva;     /* VT-d with PASIDs instead: see sva.c */
     bool sibling; /* a second function, sdxi1, with the same properties */
+    const char *sibling_properties; /* over those */
 };
 
 struct dut {
     struct machine *m;
-    const char *id;
+    char id[16];
     unsigned int bdf;
     uint64_t registers, doorbells;
     unsigned int vectors;
@@ -44,6 +46,8 @@ struct dut {
     size_t reports_taken; /* bytes of the log */
     bool busy;            /* on purpose: dut_settle() is not to wait */
     bool guest;           /* in the machine of another */
+    bool vf;
+    uint64_t vf_bars[2]; /* of its first VF */
 };
 
 struct rig *rig_boot(const struct setup *setup);
@@ -51,6 +55,14 @@ struct rig *rig_boot(const struct setup *setup);
 struct rig *rig_boot_tcg(const char *options);
 /* Free it before the first. */
 struct rig *rig_sibling(struct rig *rig);
+/* An enabled VF, with this much of the PF's RAM. Free it before the PF. */
+struct rig *rig_vf(struct rig *pf, unsigned int number, uint64_t ram_size);
+
+/* Sets NumVFs, VF Enable and VF MSE as Linux would. 0 disables the VFs. */
+void dut_set_vfs(struct dut *pf, unsigned int count);
+uint16_t dut_extended_read(struct dut *dut, uint16_t cap, unsigned int offset);
+void dut_extended_write(struct dut *dut, uint16_t cap, unsigned int offset,
+                        uint16_t value);
 
 /*
  * Adds a test for each way that the worker has to memory and to the BQL. The
@@ -94,6 +106,32 @@ void vtd_map(struct machine *m, uint64_t iova, uint64_t addr,
 /* The page of the first access that was refused, or 0. Clears it. */
 uint64_t vtd_take_fault(struct machine *m);
 
+/*
+ * sva.c: DMA without a PASID is not translated. With SVA_PASID, there are only
+ * the 2 MiB from SVA_BASE on, and no page at first.
+ */
+#define SVA_IOMMU                                                 \
+    "-device intel-iommu,intremap=off,scalable-mode=on,fsts=on," \
+    "pasid-bits=20,svm=on,device-iotlb=on,aw-bits=48"
+#define SVA_PASID 1ULL
+#define SVA_BASE  GiB
+/* The first word of a key under that PASID. */
+#define SVA_KEY (SDXI_KEY_VL | SDXI_KEY_PV | SVA_PASID << 32)
+
+struct page_group {
+    unsigned int bdf, index, pages;
+    uint64_t first;
+};
+
+void sva_enable(struct machine *m);
+/* Enables ATS, and in a PF also PASIDs and this many page requests. */
+void sva_attach(struct dut *dut, unsigned int requests);
+void sva_map(struct machine *m, uint64_t va, uint64_t addr, uint64_t len);
+void sva_unmap(struct dut *dut, uint64_t va);
+/* The next in the IOMMU's queue. It has no pages if there is none. */
+struct page_group sva_take_group(struct machine *m);
+void sva_respond(struct machine *m, struct page_group group, bool granted);
+
 /* workload.c */
 
 /* Does a little of everything, and checks the results. */
@@ -105,21 +143,27 @@ struct flood {
     uint64_t dst;
 };
 struct flood flood_start(struct rig *rig, uint16_t id);
+/* The same, but the target's RKey 1 leads to the destination. */
+struct flood flood_start_into(struct rig *rig, uint16_t id, struct rig *target);
 void flood_await_progress(struct flood *flood);
 /* From this call on, the function must write nothing and send nothing. */
 void flood_expect_still(struct flood *flood);
 
 void add_bench_tests(void);
 void add_debug_tests(void);
+void add_group_tests(void);
 void add_interrupt_tests(void);
 void add_iommu_tests(void);
 void add_limit_tests(void);
 void add_loop_tests(void);
 void add_memory_tests(void);
+void add_migration_tests(void);
 void add_pasid_tests(void);
 void add_pci_tests(void);
 void add_property_tests(void);
 void add_quiesce_tests(void);
+void add_saved_state_tests(void);
+void add_sriov_tests(void);
 void add_vcpu_tests(void);
 void add_worker_tests(void);
 

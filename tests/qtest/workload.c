@@ -22,7 +22,7 @@ void exercise(struct cxt *cxt)
     g_assert_true(dut_take_message(rig->dut, 1));
 }
 
-struct flood flood_start(struct rig *rig, uint16_t id)
+struct flood flood_start_into(struct rig *rig, uint16_t id, struct rig *target)
 {
     uint64_t src = rig_random(rig, FLOOD_BYTES);
     struct flood flood = {.dst = rig_alloc(rig, FLOOD_BYTES)};
@@ -32,14 +32,24 @@ struct flood flood_start(struct rig *rig, uint16_t id)
     }
     flood.cxt = cxt_new(rig, id, FLOOD_ENTRIES);
     cxt_start(flood.cxt);
+    if (target) {
+        rig_grant(target, 1, rig, SDXI_KEY_VL);
+        cxt_aim_key(flood.cxt, 1, rig_sfunc(target), 1);
+    }
     while (flood.cxt->next < FLOOD_ENTRIES) {
-        cxt_push(flood.cxt, desc_copy(flood.dst, src, FLOOD_BYTES));
+        cxt_push(flood.cxt, with_keys(desc_copy(flood.dst, src, FLOOD_BYTES), 0,
+                                      target != NULL));
         cxt_push(flood.cxt, INTR);
     }
     rig->dut->busy = true;
     cxt_ring(flood.cxt);
     flood_await_progress(&flood);
     return flood;
+}
+
+struct flood flood_start(struct rig *rig, uint16_t id)
+{
+    return flood_start_into(rig, id, NULL);
 }
 
 void flood_await_progress(struct flood *flood)

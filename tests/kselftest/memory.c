@@ -140,6 +140,21 @@ TEST_F(memory, transparent_huge_page_that_is_split)
     EXPECT_TRUE(is_filled(huge, LEN, 1));
 }
 
+/* One invalidation covers this, with a mask that takes in all 64 GiB. */
+TEST_F(memory, dropped_across_a_large_boundary)
+{
+    char *dst =
+        mmap((void *)((32UL << 30) - LEN / 2), LEN, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+    ASSERT_NE(MAP_FAILED, dst);
+    ASSERT_EQ(0, cxt_copy(&self->c, dst, self->src, LEN));
+    ASSERT_EQ(0, madvise(dst, LEN, MADV_DONTNEED));
+    ASSERT_TRUE(is_zero(dst, LEN));
+    ASSERT_EQ(0, cxt_copy(&self->c, dst, self->src, LEN));
+    EXPECT_TRUE(is_filled(dst, LEN, 1));
+}
+
 TEST_F(memory, copy_on_write)
 {
     char *dst = map(LEN, MAP_PRIVATE), *other = map_filled(LEN, 2);

@@ -278,7 +278,7 @@ bool sdxi_worker_init(SdxiState *s, Error **errp)
 
     w->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, sdxi_worker_kick, s);
     w->deadline = SDXI_NEVER;
-    w->running = runstate_is_running();
+    w->running = runstate_is_live(runstate_get());
     w->vm_state = qemu_add_vm_change_state_handler(sdxi_worker_vm_state, s);
     aio_set_event_notifier(iothread_get_aio_context(w->iothread), &w->notifier,
                            sdxi_worker_kicked, sdxi_worker_poll,

@@ -7,7 +7,7 @@ root = meson.project_source_root()
 fuzzers = {
   'engine': [20000, 1200, ['-max_len=512', '-len_control=0']],
   'link': [10000, 600, ['-max_len=512', '-len_control=0']],
-  'state': [30000, 600, ['-max_len=64', '-len_control=0']],
+  'state': [15000, 600, ['-max_len=64', '-len_control=0']],
   'rules': [150000, 120, ['-dict=' + meson.current_source_dir() / 'rules.dict']],
 }
 

@@ -29,7 +29,9 @@ CONFIGURE = (
 # What a flavour adds. Each is built in a tree of its own, when first needed.
 FLAVOURS = {
     "": (),
-    "asan": ("--enable-asan", "-Doptimization=1", "--extra-cflags=-g1")}
+    # At this level of optimization gcc warns falsely, in libvfio-user.
+    "asan": ("--enable-asan", "-Doptimization=1", "--extra-cflags=-g1",
+             "--disable-werror")}
 FIRMWARE = ("bios*.bin", "kvmvapic.bin", "linuxboot*.bin", "multiboot*.bin",
             "pvh.bin", "efi-virtio.rom")
 # Debian's tarball has no firmware, and its packages have.

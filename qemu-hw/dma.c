@@ -137,6 +137,21 @@ static Object *sdxi_function_at(SdxiState *s, AddressSpace *as, hwaddr addr,
     return object_dynamic_cast(memory_region_owner(mr), TYPE_SDXI);
 }
 
+/*
+ * Keeps each of QEMU's accesses within an aligned 8 bytes. A CXL window gives
+ * all of one that crosses an interleave boundary to a single device.
+ */
+static bool sdxi_rw(SdxiState *s, AddressSpace *as, hwaddr addr, uint8_t *buf,
+                    hwaddr len, bool write)
+{
+    hwaddr head = MIN(-addr % 8, len);
+    MemTxAttrs attrs = sdxi_attrs(s);
+
+    return address_space_rw(as, addr, attrs, buf, head, write) == MEMTX_OK &&
+           address_space_rw(as, addr + head, attrs, buf + head, len - head,
+                            write) == MEMTX_OK;
+}
+
 static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
 {
     SdxiTransfer *transfer = opaque;
@@ -158,8 +173,7 @@ static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
     if (sdxi_function_at(s, as, addr, access->write) == OBJECT(s)) {
         return sdxi_unreachable(access, "that is the function's own BAR");
     }
-    if (address_space_rw(as, addr, sdxi_attrs(s), transfer->buf, access->len,
-                         access->write) != MEMTX_OK) {
+    if (!sdxi_rw(s, as, addr, transfer->buf, access->len, access->write)) {
         return sdxi_unreachable(access, "nothing there takes the access");
     }
     return SDXI_DONE;

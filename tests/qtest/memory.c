@@ -82,6 +82,21 @@ static void test_unmappable(void)
     rig_free(rig);
 }
 
+/* A sibling's registers take any access as it comes, as a CXL window does. */
+static void test_unaligned(void)
+{
+    struct rig *rig = rig_boot(&(struct setup){.sibling = true});
+    struct rig *sibling = rig_sibling(rig);
+    uint64_t src = rig_random(rig, 16);
+    uint64_t dst = sibling->dut->registers + SDXI_MMIO_ERR_RD;
+
+    assert_eq(cxt_run(rig_start(rig, 1), desc_copy(dst - 4, src, 12)),
+              SUCCEEDED);
+    assert_hex(rig_read(sibling, SDXI_MMIO_ERR_RD), rig_load(rig, src + 4, 8));
+    rig_free(sibling);
+    rig_free(rig);
+}
+
 static void test_rom(struct rig *rig)
 {
     QTestState *qts = rig->dut->m->qts;
@@ -169,6 +184,7 @@ static void test_changing_map(struct rig *rig)
 void add_memory_tests(void)
 {
     g_test_add_func("/qemu/memory/peer-ram", test_peer_ram);
+    g_test_add_func("/qemu/memory/unaligned", test_unaligned);
     g_test_add_func("/qemu/memory/unmappable", test_unmappable);
     rig_add("/qemu/memory/rom", test_rom, NULL);
     g_test_add_func("/qemu/memory/high-ram", test_high_ram);

@@ -26,20 +26,39 @@ static char *await_end(struct machine *m)
     return why;
 }
 
+static void set_downtime(struct machine *m, unsigned int ms)
+{
+    qtest_qmp_assert_success(
+        m->qts,
+        "{'execute': 'migrate-set-parameters', 'arguments': "
+        "{'max-bandwidth': 100000000000, 'downtime-limit': %u}}",
+        ms);
+}
+
+static bool has_sent_all_once(struct machine *m)
+{
+    g_autoptr(QDict) info =
+        qtest_qmp_assert_success_ref(m->qts, "{'execute': 'query-migrate'}");
+    QDict *ram = qdict_get_qdict(info, "ram");
+
+    return !g_strcmp0(qdict_get_try_str(info, "status"), "failed") ||
+           (ram && qdict_get_int(ram, "dirty-sync-count") > 1);
+}
+
+/* The VM runs for a whole pass, so that the rest depends on the dirty log. */
 char *machine_send(struct machine *m, const char *uri)
 {
     g_autoptr(QDict) answer = NULL;
 
-    /* One pass while the VM runs, however busy the host is. */
-    qtest_qmp_assert_success(
-        m->qts, "{'execute': 'migrate-set-parameters', 'arguments': "
-                "{'max-bandwidth': 100000000000, 'downtime-limit': 100000}}");
+    set_downtime(m, 0);
     answer = qtest_qmp(m->qts,
                        "{'execute': 'migrate', 'arguments': {'uri': %s}}", uri);
     if (qdict_haskey(answer, "error")) {
         return g_strdup(
             qdict_get_str(qdict_get_qdict(answer, "error"), "desc"));
     }
+    AWAIT(has_sent_all_once(m));
+    set_downtime(m, 1000000);
     return await_end(m);
 }
 

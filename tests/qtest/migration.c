@@ -141,8 +141,9 @@ static void add_disk(struct machine *m, int fd)
 }
 
 /*
- * The counter is in another device's MSI-X table. So the worker is mostly on
- * its way to the main loop or back, when the VM is saved and when it is loaded.
+ * The VM is saved and loaded while the worker is inside a turn: it waits for
+ * the BQL to translate, or for the main loop to reach a counter that is in
+ * another device's MSI-X table.
  */
 static void test_snapshots(const void *iommu)
 {
@@ -155,11 +156,7 @@ static void test_snapshots(const void *iommu)
 
     add_disk(m, disk);
     config_write(m, IDLE_BDF, PCI_COMMAND, 2, PCI_COMMAND_MEMORY);
-    if (iommu) {
-        vtd_map(m, 512 * MIB, counter, VTD_READ | VTD_WRITE);
-    }
-    ledger = ledger_new(rig, NULL, PAGE, iommu ? 512 * MIB : counter);
-    ledger.counter = counter;
+    ledger = ledger_new(rig, NULL, PAGE, iommu ? 0 : counter);
     ledger_start(&ledger);
     for (int i = 0; i < 6; i++) {
         ledger_await_progress(&ledger);

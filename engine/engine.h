@@ -54,8 +54,9 @@ struct sdxi_config {
     uint8_t max_rkey_sz;
     uint8_t db_stride;
 
-    bool strict;  /* also report what works by luck */
-    bool reorder; /* run descriptors as far out of order as SDXI allows */
+    bool no_rkeys; /* it neither reaches other functions nor can be reached */
+    bool strict;   /* also report what works by luck */
+    bool reorder;  /* run descriptors as far out of order as SDXI allows */
     uint64_t reorder_seed;
 };
 

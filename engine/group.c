@@ -57,9 +57,10 @@ void sdxi_group_probe(struct sdxi_fn *fn)
 {
     struct sdxi_fn *member;
 
-    if (fn->group)
+    if (fn->group && !fn->config.no_rkeys)
         FOR_EACH_MEMBER (member, fn->group)
-            member->regs.grp_enum = fn->regs.grp_enum;
+            if (!member->config.no_rkeys)
+                member->regs.grp_enum = fn->regs.grp_enum;
 }
 
 /* Parks the context until something changes in another function. */

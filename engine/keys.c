@@ -30,6 +30,11 @@ static enum sdxi_status read_akey(struct sdxi_cxt *cxt, int buffer,
                            field, index);
     if (fn->strict)
         sdxi_strict_key(cxt, index, key);
+    if (key->sfunc && fn->config.no_rkeys)
+        return sdxi_fail(cxt, SDXI_ERRV_DSC_BUF, SDXI_ERR_SUB_ACCESS, buffer,
+                         "AKey %u has tgt_sfunc 0x%x: it must be 0, as "
+                         "MMIO_CAP1.rkey_cap is 0",
+                         index, sdxi_from_le(16, key->sfunc));
     return SDXI_DONE;
 }
 

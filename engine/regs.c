@@ -44,6 +44,8 @@ static uint64_t clamp_ctl2(const struct sdxi_config *config, uint64_t value)
 
 static uint64_t clamp_rkey(const struct sdxi_config *config, uint64_t value)
 {
+    if (config->no_rkeys)
+        return 0;
     return (value & (SDXI_RKEY_EN | SDXI_RKEY_PTR)) |
            clamp(SDXI_RKEY_SZ, value, config->max_rkey_sz);
 }
@@ -85,7 +87,8 @@ static uint64_t read_register(const struct sdxi_fn *fn, uint64_t offset)
     case SDXI_MMIO_CAP0:
         return cap0(&fn->config);
     case SDXI_MMIO_CAP1:
-        return cap1(&fn->config) | (fn->group ? SDXI_CAP1_RKEY_CAP : 0);
+        return cap1(&fn->config) |
+               SDXI_PUT(SDXI_CAP1_RKEY_CAP, fn->group && !fn->config.no_rkeys);
     case SDXI_MMIO_VERSION:
         return SDXI_PUT(SDXI_VERSION_MAJOR, 1);
     case SDXI_MMIO_CXT_L2:
@@ -151,6 +154,9 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         write_cxt_l2(fn, value);
         break;
     case SDXI_MMIO_RKEY:
+        if (fn->config.no_rkeys && value)
+            sdxi_report(fn,
+                        "write to MMIO_RKEY ignored: MMIO_CAP1.rkey_cap is 0");
         regs->rkey = clamp_rkey(&fn->config, value);
         sdxi_group_evict(fn);
         if (fn->strict)

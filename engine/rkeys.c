@@ -45,7 +45,7 @@ static enum sdxi_status admit(struct sdxi_cxt *cxt, uint16_t requester,
     enum sdxi_status status;
     unsigned int entries;
 
-    if (!target)
+    if (!target || target->config.no_rkeys)
         return refuse(cxt, NULL, ref, "there is no such function in the group");
     if (target->state != SDXI_GSV_ACTIVE)
         return refuse(cxt, NULL, ref, "it is in %s",

@@ -153,7 +153,8 @@ static void walk_config(struct stream *s, const struct sdxi_config *config)
     same(s, SDXI_BUFFER_BYTES(config->max_buffer), "max-buffer");
     same(s, SDXI_RING_ENTRIES(config->max_ds_ring_sz), "max-ring-entries");
     same(s, SDXI_KEY_ENTRIES(config->max_akey_sz), "max-akeys");
-    same(s, SDXI_KEY_ENTRIES(config->max_rkey_sz), "max-rkeys");
+    same(s, config->no_rkeys ? 0 : SDXI_KEY_ENTRIES(config->max_rkey_sz),
+         "max-rkeys");
     same(s, SDXI_DOORBELL_BYTES(config->db_stride), "doorbell-stride");
     same(s, config->reorder, "reordering");
 }

@@ -24,6 +24,7 @@ typedef struct SdxiParam {
     bool power_of_two;
     const char *range;      /* as people would write it */
     const char *meaning;
+    bool or_zero;
 } SdxiParam;
 
 static const SdxiParam sdxi_params[] = {
@@ -49,8 +50,8 @@ static const SdxiParam sdxi_params[] = {
         "Entries of the largest AKey table",
     }, {
         "max-rkeys", offsetof(SdxiParams, max_rkeys),
-        65536, 256, 65536, true, "256 to 65536",
-        "Entries of the largest RKey table",
+        65536, 256, 65536, true, "256 to 65536, or 0",
+        "Entries of the largest RKey table, or 0 for no RKeys", true,
     }, {
         "doorbell-stride", offsetof(SdxiParams, doorbell_stride),
         4 * KiB, 4 * KiB, 512 * KiB, true, "4K to 512K",
@@ -88,6 +89,15 @@ static const char *sdxi_param_kind(const SdxiParam *param)
     return param->power_of_two ? "a power of two" : "a number";
 }
 
+static bool sdxi_param_allows(const SdxiParam *param, uint64_t value)
+{
+    if (!value && param->or_zero) {
+        return true;
+    }
+    return value >= param->min && value <= param->max &&
+           (!param->power_of_two || is_power_of_2(value));
+}
+
 static void sdxi_param_get(Object *obj, Visitor *v, const char *name,
                            void *opaque, Error **errp)
 {
@@ -106,8 +116,7 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
     }
     /* Read as a size, so that 4096, 0x1000 and 4k all do. */
     if (!visit_type_size(v, name, &value, NULL) ||
-        value < param->min || value > param->max ||
-        (param->power_of_two && !is_power_of_2(value))) {
+        !sdxi_param_allows(param, value)) {
         error_setg(errp, "%s must be %s from %s", name, sdxi_param_kind(param),
                    param->range);
         return;
@@ -167,7 +176,8 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
         .max_buffer = ctz64(p->max_buffer / SDXI_BUFFER_BYTES(0)),
         .max_ds_ring_sz = ctz64(p->max_ring_entries / SDXI_RING_ENTRIES(0)),
         .max_akey_sz = ctz64(p->max_akeys / SDXI_KEY_ENTRIES(0)),
-        .max_rkey_sz = ctz64(p->max_rkeys / SDXI_KEY_ENTRIES(0)),
+        .max_rkey_sz = ctz64(p->max_rkeys / SDXI_KEY_ENTRIES(0) ?: 1),
+        .no_rkeys = !p->max_rkeys,
         .db_stride = ctz64(p->doorbell_stride / SDXI_DOORBELL_BYTES(0)),
         .strict = s->strict,
         .reorder = s->reorder,

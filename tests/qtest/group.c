@@ -72,6 +72,30 @@ static void test_separate(void)
     rig_free(rig);
 }
 
+static void test_no_rkeys(void)
+{
+    struct rig *rig = rig_boot(
+        &(struct setup){.sibling = true, .sibling_properties = "max-rkeys=0"});
+    struct rig *loner = rig_sibling(rig);
+    struct cxt *from = granted_context(loner, rig, SDXI_KEY_VL);
+    struct cxt *to = granted_context(rig, loner, SDXI_KEY_VL);
+    struct sdxi_desc store =
+        with_keys(desc_store(rig_alloc(rig, 8), 1), KEY, 0);
+
+    rig_expect_reports(loner, "write to MMIO_RKEY ignored*");
+    assert_hex(rig_read(loner, SDXI_MMIO_RKEY), 0);
+    assert_hex(rig_read(loner, SDXI_MMIO_CAP1),
+               rig_read(rig, SDXI_MMIO_CAP1) ^ SDXI_CAP1_RKEY_CAP);
+    probe(rig);
+    g_assert_false(probed(loner));
+    rig_write(loner, SDXI_MMIO_GRP_ENUM, SDXI_GRP_ENUM_BUSY);
+    g_assert_true(probed(rig));
+    cxt_expect_failure(from, store, FAULT(DSC_BUF, ACCESS), "*rkey_cap is 0");
+    cxt_expect_failure(to, store, FAULT(DSC_BUF, ACCESS), "*no such function*");
+    rig_free(loner);
+    rig_free(rig);
+}
+
 /* Either may go while the requester waits for a page of the target's. */
 static void test_unplug_with_page_request(const void *requester_goes)
 {
@@ -236,6 +260,7 @@ void add_group_tests(void)
 
     g_test_add_func("/qemu/group/remote", test_remote);
     g_test_add_func("/qemu/group/separate", test_separate);
+    g_test_add_func("/qemu/group/no-rkeys", test_no_rkeys);
     g_test_add_func("/qemu/group/disabled-vf", test_disabled_vf);
     g_test_add_data_func("/qemu/group/page-request/target-goes", NULL,
                          test_unplug_with_page_request);

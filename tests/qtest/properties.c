@@ -92,6 +92,8 @@ static const struct refusal {
     {"max-akeys", "128|257|128k", "a power of two from 256 to 65536"},
     {"doorbell-stride", "2k|5000|1M", "a power of two from 4K to 512K"},
     {"pasid-bits", "21|18446744073709551616", "a number from 0 to 20"},
+    {"max-rkeys", "1|257|128k", "two from 256 to 65536, or 0"},
+    {"sfunc", "0|0x10000", "a number from 0x0001 to 0xffff"},
     {"max-vfs", "65|-1", "a number from 0 to 64"},
     {"max-vfs", "8", "above 7 needs a root port"},
     {"vendor-id", "0|0xffff|1af4", "a number from 0x0001 to 0xfffe"},

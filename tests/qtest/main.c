@@ -11,6 +11,7 @@ int main(int argc, char **argv)
     add_interrupt_tests();
     add_iommu_tests();
     add_limit_tests();
+    add_link_tests();
     add_loop_tests();
     add_memory_tests();
     add_migration_tests();

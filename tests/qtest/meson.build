@@ -16,6 +16,7 @@ executable(
     'interrupts.c',
     'iommu.c',
     'limits.c',
+    'link.c',
     'loops.c',
     'machine.c',
     'main.c',

@@ -155,6 +155,7 @@ void add_group_tests(void);
 void add_interrupt_tests(void);
 void add_iommu_tests(void);
 void add_limit_tests(void);
+void add_link_tests(void);
 void add_loop_tests(void);
 void add_memory_tests(void);
 void add_migration_tests(void);

@@ -25,7 +25,7 @@ KERNEL_OPTIONS = (
     "no_timer_check", "tsc=reliable", "rcupdate.rcu_cpu_stall_timeout=120",
     # Without ASPM, a kernel does not ask the firmware for hot-plug and AER.
     "pcie_ports=native",
-    "nokaslr", "kunit.enable=1")
+    "nokaslr", "kunit.enable=1", "kunit.autorun=1")
 
 
 def quoted(path: Path) -> str:

@@ -70,11 +70,17 @@ class Monitor:
             "path": f"/machine/peripheral/{device}", "property": name})
         return value if isinstance(value, str) else json.dumps(value)
 
-    def answer(self, number: str, request: list[str]) -> str:
+    def answer(self, function: str, request: list[str]) -> str:
+        number, dot, vf = function.partition(".")
         if number not in map(str, range(len(self.functions))):
             raise Refused(f"there is no function '{number}': the last is "
                           f"{len(self.functions) - 1}")
         device = f"sdxi{number}"
+        if dot:
+            if not vf.isdecimal() or request[:1] not in (["get"], ["set"]):
+                raise Refused("a VF is named as in 0.2, and has only get and "
+                              "set")
+            device += f"/vf{int(vf)}"
         match request:
             case ["get", name]:
                 return self.get(device, name) + "\n"

@@ -30,6 +30,7 @@ assert_eq "$(sdxi-host -d 1 get inject)" ''
 refused 'no "such" rule' sdxi-inject 'no "such" rule'
 refused "no function '2'" sdxi-inject -d 2 ''
 refused 'no function' sdxi-host -d ../port0 unplug
+refused 'a VF is named' sdxi-host -d 0.1/.. get contexts
 refused "no property 'realized'" sdxi-host set realized off
 refused 'realized' sdxi-host set contexts 16
 refused 'at most' sdxi-inject "$(printf %060000d 0)"

@@ -115,7 +115,7 @@ static bool move_by_host(struct sdxi_cxt *cxt, struct buffer *dst,
     record(cxt, len, 1);
     fn->ops.move(fn->host, &dst->mapping, to - dst->mapped_at,
                  pointer(src, from), len);
-    dst->mapping.len = src->mapping.len = 0;
+    dst->mapping.len = src->mapping.len = fn->recent_bits = 0;
     return true;
 }
 

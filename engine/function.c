@@ -164,6 +164,7 @@ static void stop_contexts(struct sdxi_fn *fn)
 
 enum sdxi_status sdxi_fn_interrupt(struct sdxi_fn *fn, unsigned int vector)
 {
+    fn->recent_bits = 0;
     return fn->rules.count ? sdxi_inject_interrupt(fn, vector)
                            : fn->ops.interrupt(fn->host, vector);
 }
@@ -182,6 +183,7 @@ static void alert(struct sdxi_fn *fn)
 static enum sdxi_status turn_of(struct sdxi_cxt *cxt)
 {
     cxt->fn->budget = SDXI_SLICE_BYTES;
+    cxt->fn->recent_bits = 0;
     if (cxt->id < cxt->fn->config.contexts)
         return sdxi_cxt_turn(cxt);
     return sdxi_cxt_is_server(cxt) ? sdxi_link_serve(cxt)

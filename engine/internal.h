@@ -152,6 +152,14 @@ struct sdxi_sched {
     uint64_t deadline;
 };
 
+/* The rest of the page in which a kind of structure was last found. */
+struct sdxi_recent {
+    uint64_t addr;
+    uint32_t pasid;
+    bool write;
+    struct sdxi_mapping mapping;
+};
+
 struct sdxi_fn {
     struct sdxi_config config;
     struct sdxi_host_ops ops;
@@ -175,6 +183,10 @@ struct sdxi_fn {
     uint32_t requested; /* contexts that have a request */
     uint64_t settled;   /* how often that has come down to none */
     int64_t budget;     /* what is left of this turn, in bytes or their worth */
+
+    /* By step. A bit is set for each whose mapping still holds. */
+    struct sdxi_recent recent[SDXI_ERRV_FN_RKEY + 1];
+    unsigned int recent_bits;
 
     struct sdxi_fn_group *group;
     struct sdxi_fn *next_member;

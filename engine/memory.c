@@ -74,6 +74,8 @@ static enum sdxi_status map(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
     if (sdxi_ref_is_far(ref))
         return sdxi_link_map(cxt, ref, access, mapping);
     status = via->ops.map(via->host, access, mapping);
+    if (status)
+        fn->recent_bits = 0;
 
     /* The registers that led to this address may have changed meanwhile. */
     if (fn->disturbed)
@@ -100,6 +102,38 @@ enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt,
     return map(cxt, ref, &access, mapping);
 }
 
+/* A run of descriptors asks the host once for its ring, keys and status. */
+static inline enum sdxi_status map_structure(struct sdxi_cxt *cxt,
+                                             const struct sdxi_ref *ref,
+                                             size_t len, bool write,
+                                             struct sdxi_mapping *mapping)
+{
+    struct sdxi_fn *fn = cxt->fn;
+    struct sdxi_recent *recent = &fn->recent[ref->step];
+    size_t left = sdxi_page_left(ref->addr), skip;
+
+    if (ref->sfunc || fn->disturbed)
+        return sdxi_mem_map(cxt, ref, len, len, write, mapping);
+    if (!(fn->recent_bits & SDXI_BIT(ref->step)) ||
+        recent->pasid != ref->pasid || recent->write < write ||
+        ref->addr - recent->addr >= recent->mapping.len) {
+        enum sdxi_status status =
+            sdxi_mem_map(cxt, ref, left, left, write, &recent->mapping);
+
+        if (status)
+            return status;
+        recent->addr = ref->addr;
+        recent->pasid = ref->pasid;
+        recent->write = write;
+        fn->recent_bits |= SDXI_BIT(ref->step);
+    }
+    skip = ref->addr - recent->addr;
+    mapping->ptr = recent->mapping.ptr ? recent->mapping.ptr + skip : NULL;
+    mapping->len = len;
+    mapping->owner = recent->mapping.owner;
+    return SDXI_DONE;
+}
+
 /* Beyond the link this sends the bytes, and ends the mapping. */
 void sdxi_mem_dirty(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                     const struct sdxi_mapping *mapping, size_t offset,
@@ -122,6 +156,7 @@ enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt,
     enum sdxi_status status =
         fn->disturbed ? SDXI_AGAIN : via->ops.transfer(via->host, &access, buf);
 
+    fn->recent_bits = 0;
     /* What is done must be recorded, unless a reset leaves no record. */
     if ((fn->must_forget && !sdxi_cxt_is_server(cxt)) ||
         (fn->disturbed && status == SDXI_WAIT))
@@ -137,7 +172,7 @@ enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
                                void *buf, size_t len)
 {
     struct sdxi_mapping mapping;
-    enum sdxi_status status = sdxi_mem_map(cxt, ref, len, len, false, &mapping);
+    enum sdxi_status status = map_structure(cxt, ref, len, false, &mapping);
 
     if (status)
         return status;
@@ -178,8 +213,7 @@ enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
 {
     sdxi_le64 bytes = sdxi_to_le(64, value);
     struct sdxi_mapping mapping;
-    enum sdxi_status status =
-        sdxi_mem_map(cxt, ref, size, size, true, &mapping);
+    enum sdxi_status status = map_structure(cxt, ref, size, true, &mapping);
     void *to;
 
     if (status)

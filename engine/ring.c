@@ -174,6 +174,13 @@ static enum sdxi_status notify(struct sdxi_cxt *cxt)
     return sdxi_fn_interrupt(cxt->fn, cxt->job.vector);
 }
 
+/* The steps after Read_Index would do nothing. */
+static bool ends_in_silence(const struct sdxi_cxt *cxt)
+{
+    return sdxi_from_le(64, cxt->job.desc.csb_ptr) & SDXI_DSC_NP &&
+           !cxt->job.interrupts && !cxt->channel;
+}
+
 static enum sdxi_status step_in_order(struct sdxi_cxt *cxt)
 {
     static enum sdxi_status (*const steps[])(struct sdxi_cxt *) = {
@@ -189,7 +196,8 @@ static enum sdxi_status step_in_order(struct sdxi_cxt *cxt)
         return status;
     if (status)
         cxt->job.incomplete = true;
-    if (cxt->phase == SDXI_PHASE_NOTIFY)
+    if (cxt->phase == SDXI_PHASE_NOTIFY ||
+        (cxt->phase == SDXI_PHASE_ADVANCE && ends_in_silence(cxt)))
         cxt->phase = SDXI_PHASE_FETCH;
     else
         cxt->phase++;

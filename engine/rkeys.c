@@ -107,6 +107,7 @@ enum sdxi_status sdxi_rkey_interrupt(struct sdxi_cxt *cxt, uint16_t requester,
         return refuse(cxt, ref->via, ref,
                       "its intr_num is %u, past the %" PRIu32 " vectors",
                       vector, ref->via->config.vectors);
+    cxt->fn->recent_bits = 0;
     return sdxi_fn_interrupt(ref->via, vector);
 }
 

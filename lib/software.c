@@ -231,7 +231,9 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
         return -ENOMEM;
     s->context = (struct context){&software_ops, .fd = -1, .software = true};
     s->ring = c->ring;
-    s->ring_bytes = ring_bytes(c);
+    /* As it is mapped: the engine asks for the rest of a page. */
+    s->ring_bytes =
+        (ring_bytes(c) + SDXI_PAGE_SIZE - 1) / SDXI_PAGE_SIZE * SDXI_PAGE_SIZE;
     s->event_fd = -1;
     pthread_mutex_init(&s->gate, NULL);
     pthread_mutex_init(&s->turn, NULL);

@@ -78,7 +78,7 @@ static void bench_fairness(void)
     struct lane small = lane_new(rig, 2, 70000, PAGE);
 
     FOR_EACH_ROUND(round) {
-        g_autofree char *log = NULL;
+        g_autofree char *log = NULL, *event = NULL;
         double start;
 
         for (int i = 1; i < 16; i++) {
@@ -99,11 +99,12 @@ static void bench_fairness(void)
         lane_check(&small);
         lane_check(&hog);
 
-        /* The second of its descriptors is the fence after the copy. */
+        /* To its start: printing that event would add more than it takes. */
         log = machine_log(rig->dut->m);
+        event = g_strdup_printf("context 2, descriptor %" PRIu64 ":",
+                                small.cxt->next - 2);
         bench_sample(round,
-                     traced_at(log, "context 2, descriptor") -
-                         traced_at(log, "context 2 <-"),
+                     traced_at(log, event) - traced_at(log, "context 2 <-"),
                      "overtake");
     }
     rig_free(rig);

@@ -131,6 +131,7 @@ static void bench_link(void)
     lane = lane_new(rig, 1, 0, BENCH_BYTES);
     lane.to = peer->dut->m->ram + lane.dst;
     lane.dst_key = THERE;
+    lane.naps = true;
     cxt_aim_key(lane.cxt, THERE, rig_sfunc(peer), 0);
     FOR_EACH_ROUND(round) {
         bench_sample(round, lane_rate(&lane, MIB), "link");
@@ -195,6 +196,7 @@ static void bench_threads(void)
     struct lane lanes[] = {lane_new(rig, 1, 0, BENCH_BYTES),
                            lane_new(sibling, 1, 1, BENCH_BYTES)};
 
+    lanes[0].naps = lanes[1].naps = true;
     FOR_EACH_ROUND(round) {
         double start;
 

@@ -85,7 +85,11 @@ void lane_await(struct lane *lane)
 
     while (rig_outcome(lane->cxt->rig, lane->block) == PENDING) {
         g_assert_cmpfloat(bench_now(), <, end);
-        g_usleep(50);
+        if (lane->naps) {
+            g_usleep(200);
+        } else {
+            g_thread_yield();
+        }
     }
 }
 

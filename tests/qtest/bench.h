@@ -21,6 +21,7 @@ struct lane {
     uint8_t *from, *to;
     uint16_t dst_key;
     uint64_t block;
+    bool naps; /* in a wait, since two workers need the cores */
 };
 
 int bench_rounds(void);
@@ -36,7 +37,6 @@ struct lane lane_new(struct rig *rig, uint16_t id, int nth, uint64_t len);
 /* Clears the destination, and queues the copy in pieces of this size. */
 void lane_queue(struct lane *lane, uint64_t piece);
 void lane_ring(struct lane *lane);
-/* It naps, so that the cores are the workers'. */
 void lane_await(struct lane *lane);
 void lane_check(struct lane *lane);
 /* All four. Returns the bytes moved in a second. */

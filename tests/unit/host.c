@@ -106,6 +106,12 @@ static enum sdxi_status transfer(void *host, struct sdxi_access *access,
     return SDXI_DONE;
 }
 
+static void note_write(struct dut *dut, uint64_t addr)
+{
+    if (dut->writes)
+        g_array_append_val(dut->writes, addr);
+}
+
 static enum sdxi_status interrupt(void *host, unsigned int vector)
 {
     struct dut *dut = host;
@@ -117,6 +123,7 @@ static enum sdxi_status interrupt(void *host, unsigned int vector)
         next_mood(dut) == MOOD_AGAIN)
         return SDXI_AGAIN;
     dut->interrupts[vector]++;
+    note_write(dut, 0);
     return SDXI_DONE;
 }
 
@@ -128,8 +135,11 @@ static uint64_t now(void *host)
 static void dirty(void *host, const struct sdxi_mapping *mapping, size_t offset,
                   size_t len)
 {
+    struct dut *dut = host;
+
     g_assert_true(mapping->ptr && len && offset + len <= mapping->len);
-    ((struct dut *)host)->dirty_bytes += len;
+    dut->dirty_bytes += len;
+    note_write(dut, DUT_RAM_BASE + (mapping->ptr + offset - dut->ram));
 }
 
 static void move(void *host, const struct sdxi_mapping *to, size_t offset,

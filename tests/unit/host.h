@@ -47,6 +47,7 @@ struct dut {
     void *watch_data;
 
     GString *trace; /* set by a test that wants one */
+    GArray *writes; /* likewise: their addresses, and 0 for an interrupt */
     uint64_t accesses, dirty_bytes;
     unsigned int abandoned;
 };

@@ -188,14 +188,6 @@ static void test_dirty(struct rig *rig)
     assert_eq(rig->dut->dirty_bytes, 1 + MIB + 8 + 8);
 }
 
-static void note_write(struct dut *dut, const struct sdxi_access *access)
-{
-    uint64_t addr = access ? access->addr : 0;
-
-    if (!access || access->write)
-        g_array_append_val(dut->watch_data, addr);
-}
-
 static void test_order_of_writes(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -211,9 +203,9 @@ static void test_order_of_writes(struct rig *rig)
     };
     /* clang-format on */
 
-    rig->dut->watch = note_write;
-    rig->dut->watch_data = writes;
+    rig->dut->writes = writes;
     cxt_ring(cxt);
+    rig->dut->writes = NULL;
     g_assert_cmpmem(writes->data, writes->len * sizeof(uint64_t), expected,
                     sizeof(expected));
     cxt_expect_error(cxt, FAULT(DSC_GEN, VALIDATION, .index = 2), "*");

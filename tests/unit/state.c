@@ -113,7 +113,7 @@ static void test_any_moment(const void *config)
     cxt_queue(started, NOP);
     cxt_queue(rig->admin, desc_admin(SDXI_OP_CXT_STOP, 0, 3, 3));
     cxt_submit(rig->admin, desc_admin(SDXI_OP_CXT_START_NM, 0, 4, 4));
-    replay_from_everywhere(rig, config, 80);
+    replay_from_everywhere(rig, config, 50);
 
     g_assert_true(rig_same(rig, dst, src, len));
     assert_eq(rig_load(rig, counter, 8), ADDS);

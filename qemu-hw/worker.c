@@ -15,8 +15,9 @@
 #include "system/runstate.h"
 #include "sdxi.h"
 
-/* How long to keep the IOThread from whoever shares it. */
-#define SDXI_BURST_NS (100 * SCALE_US)
+/* How long to keep the IOThread from whoever shares it, or if nobody does. */
+#define SDXI_BURST_NS       (100 * SCALE_US)
+#define SDXI_LONG_BURST_NS  (5 * SCALE_MS)
 
 #define SDXI_AWAIT_US 50
 
@@ -66,7 +67,9 @@ static bool sdxi_worker_turn(SdxiState *s)
 /* On the IOThread. */
 void sdxi_worker_run(SdxiState *s)
 {
-    int64_t end = get_clock() + SDXI_BURST_NS;
+    bool shared = !s->worker.own_iothread || s->vf_num || s->params.max_vfs ||
+                  s->socket.link;
+    int64_t end = get_clock() + (shared ? SDXI_BURST_NS : SDXI_LONG_BURST_NS);
 
     sdxi_worker_lock(s);
     while (sdxi_worker_turn(s)) {

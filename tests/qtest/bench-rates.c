@@ -32,29 +32,38 @@ static void bench_copy(void)
     rig_free(rig);
 }
 
+static double fill_rate(struct lane *lane, uint64_t page)
+{
+    double start;
+
+    lane->block = cxt_queue(
+        lane->cxt, desc_repcopy(lane->dst, page, PAGE, lane->len / PAGE));
+    start = bench_now();
+    lane_ring(lane);
+    lane_await(lane);
+    return lane->len / (bench_now() - start);
+}
+
+/* Each side clears first, so that neither finds the other's core's cache. */
 static void bench_fill(void)
 {
     struct rig *rig = bench_boot((struct setup){0});
     struct lane lane = lane_new(rig, 1, 0, BENCH_BYTES);
+    uint64_t zeroes = rig_alloc(rig, PAGE);
 
     memset(lane.from, 0x5a, lane.len);
     FOR_EACH_ROUND(round) {
         double start;
 
         memset(lane.to, 0, lane.len);
-        lane.block = cxt_queue(
-            lane.cxt, desc_repcopy(lane.dst, lane.src, PAGE, lane.len / PAGE));
-        start = bench_now();
-        lane_ring(&lane);
-        lane_await(&lane);
-        bench_sample(round, lane.len / (bench_now() - start), "fill");
-        lane_check(&lane);
-
-        memset(lane.to, 0, lane.len);
         barrier();
         start = bench_now();
-        memset(lane.to, 0x5a, lane.len);
+        memset(lane.to, 0xa5, lane.len);
         bench_sample(round, lane.len / (bench_now() - start), "memset");
+
+        fill_rate(&lane, zeroes);
+        bench_sample(round, fill_rate(&lane, lane.src), "fill");
+        lane_check(&lane);
     }
     rig_free(rig);
 }

@@ -1,9 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests.h"
 
+/* For a QEMU that is built with ASan. */
+static void overlook_known_leaks(void)
+{
+    g_autofree char *file =
+        g_test_build_filename(G_TEST_DIST, "leaks.supp", NULL);
+    g_autofree char *options =
+        g_strdup_printf("suppressions=\"%s\":print_suppressions=0", file);
+
+    g_setenv("LSAN_OPTIONS", options, false);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    overlook_known_leaks();
     add_common_tests();
     add_bench_tests();
     add_debug_tests();

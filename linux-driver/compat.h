@@ -3,6 +3,7 @@
 #ifndef SDXI_COMPAT_H
 #define SDXI_COMPAT_H
 
+#include <linux/bitfield.h>
 #include <linux/device.h>
 #include <linux/export.h>
 #include <linux/iommu.h>
@@ -22,6 +23,11 @@ static inline int sdxi_enable_page_faults(struct device *dev)
 
 /* Binary sysfs attributes cannot be constant. */
 #define SDXI_BIN_QUALIFIER(...)
+
+/* Some of these have since come to the series. */
+#ifndef FIELD_MODIFY
+#define FIELD_MODIFY(mask, word, value) (*(word) = u64_replace_bits(*(word), value, mask))
+#endif
 
 #ifndef timer_container_of
 #define timer_container_of from_timer

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # The tests of user-kselftests.sh and user-library.sh, on the debug kernel.
-# vm: --debug-kernel --device '' --device '' --device '' --device group=other --copy tests/guest/lib/kselftests.sh --timeout 1h
+# vm: --debug-kernel --device '' --device '' --device '' --device group=other --device max-rkeys=0 --copy tests/guest/lib/kselftests.sh --timeout 1h
 . /usr/share/sdxi/test.sh
 
 sh /usr/local/bin/kselftests.sh akeys client context grants memory operations requests rkeys slow-page unbind

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # The kselftests, on the functions that tests/kselftest/rkeys.c describes.
-# vm: --device strict=on --device strict=on --device strict=on --device strict=on,group=other --copy tests/guest/lib/kselftests.sh --timeout 900
+# vm: --device strict=on --device strict=on --device strict=on --device strict=on,group=other --device strict=on,max-rkeys=0 --copy tests/guest/lib/kselftests.sh --timeout 900
 # stderr-lacks: strict:
 . /usr/share/sdxi/test.sh
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Work that crosses functions. sdxi0 to sdxi2 form a group, and sdxi3 is in
- * another. The test runs on B, and a child each on A and C.
+ * Work that crosses functions. sdxi0 to sdxi2 form a group, sdxi3 is in
+ * another, and sdxi4 has no RKeys. The test runs on B, and a child each on A
+ * and C.
  */
 #include <limits.h>
 #include <sys/eventfd.h>
@@ -17,6 +18,7 @@
 #define B        "sdxi0"
 #define C        "sdxi2"
 #define STRANGER "sdxi3"
+#define KEYLESS  "sdxi4"
 
 #define NODE(function)            "/dev/" function
 #define ATTRIBUTE(function, name) "/sys/class/sdxi/" function "/" name
@@ -290,8 +292,9 @@ TEST_F(group, a_refusal_stops_only_the_requester)
         {NODE(STRANGER), SFUNC_OF(A), SLOT + 1},
         {NODE(B), SFUNC_OF(A), 0},          /* not valid */
         {NODE(B), SFUNC_OF(A), 256 + SLOT}, /* outside the table */
-        {NODE(B), 0xfff, SLOT},             /* no such function */
-        {NODE(B), 0xffff, SLOT},            /* no such machine */
+        {NODE(B), SFUNC_OF(KEYLESS), SLOT},
+        {NODE(B), 0xfff, SLOT},  /* no such function */
+        {NODE(B), 0xffff, SLOT}, /* no such machine */
     };
 
     ASSERT_EQ(0, set_rkey(self->dev_a, SLOT,
@@ -384,6 +387,24 @@ TEST_F(group, of_another_group)
     cxt_open_on(&c, NODE(STRANGER));
     EXPECT_EQ(-EXDEV, attach(&c, self->a.grant));
     EXPECT_EQ(0, rkeys_in_use(self->dev_a));
+}
+
+TEST_F(group, a_function_without_rkeys)
+{
+    struct cxt c;
+    int grant;
+
+    cxt_open_on(&c, NODE(KEYLESS));
+    grant = create_grant(c.fd, -1);
+    EXPECT_EQ(0, get_attr(c.dev, SDXI_DEV_ATTR_MAX_RKEY_SZ));
+    EXPECT_EQ(-EOPNOTSUPP, request(c.dev, SDXI_GET_RKEY_LIST, &ARGS(key_list)));
+    EXPECT_EQ(-EOPNOTSUPP, request(c.dev, SDXI_GET_RKEYS, &ARGS(get_keys)));
+    EXPECT_EQ(-EOPNOTSUPP, request(c.dev, SDXI_SET_RKEYS, &ARGS(set_keys)));
+    EXPECT_EQ(-EOPNOTSUPP, export_grant(grant, SFUNC_OF(B)));
+    EXPECT_EQ(-EOPNOTSUPP, attach_rkey(&c, SFUNC_OF(B), 1));
+    EXPECT_EQ(-EXDEV, attach(&c, self->a.grant));
+    EXPECT_EQ(-EXDEV, attach(&self->b, grant));
+    EXPECT_EQ(2, attach(&c, grant));
 }
 
 static int unbind(struct _test_data_group *self, const char *link)

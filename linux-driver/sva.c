@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Binding a process's address space to a function. */
 #include <linux/iommu.h>
+#include <linux/sched/mm.h>
 
 #include "user.h"
 
@@ -32,6 +33,7 @@ static void sdxi_sva_mm_release(struct mmu_notifier *notifier, struct mm_struct 
 	struct sdxi_sva *sva = container_of(notifier, struct sdxi_sva, notifier);
 
 	sva->end(sva);
+	complete_all(&sva->released);
 }
 
 static const struct mmu_notifier_ops sdxi_sva_notifier_ops = {
@@ -44,7 +46,7 @@ static int sdxi_sva_attach(struct sdxi_sva *sva)
 	struct iommu_sva *handle;
 	const char *obstacle;
 
-	/* See sdxi_sva_unbind() for why it may be held for long. */
+	/* See sdxi_sva_detach_last() for why it may be held for long. */
 	ACQUIRE(mutex_kill, lock)(&sdxi->sva_lock);
 	if (ACQUIRE_ERR(mutex_kill, &lock))
 		return -EINTR;
@@ -90,6 +92,8 @@ int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struc
 
 	sva->sdxi = sdxi;
 	sva->end = end;
+	sva->mm = current->mm;
+	init_completion(&sva->released);
 	sva->notifier.ops = &sdxi_sva_notifier_ops;
 	err = sdxi_sva_attach(sva);
 	if (err)
@@ -113,21 +117,56 @@ uncount:
 }
 
 /*
- * The PASID must be out of use. The IOMMU layer waits for the page faults of all
- * processes, under a lock that every bind needs. Waiting for them beforehand
- * keeps one slow page from holding up new contexts, unless it comes in between.
+ * VT-d tears a PASID down both when it is unbound and when its address space
+ * dies, and cannot do both at once. So put the death off, and return true for
+ * the caller to mmput(), or else wait until every notifier has heard of it.
  */
-void sdxi_sva_unbind(struct sdxi_sva *sva)
+static bool sdxi_sva_settle(struct sdxi_sva *sva)
+{
+	if (mmget_not_zero(sva->mm))
+		return true;
+	wait_for_completion(&sva->released);
+	mmu_notifier_synchronize();
+	return false;
+}
+
+/* Returns false, and does nothing, if the IOMMU layer would have work to do. */
+static bool sdxi_sva_detach_quickly(struct sdxi_sva *sva)
+{
+	guard(mutex)(&sva->sdxi->sva_lock);
+	if (sva->handle && refcount_read(&sva->handle->users) == 1)
+		return false;
+	sdxi_sva_detach(sva);
+	return true;
+}
+
+/*
+ * The IOMMU layer waits for the page faults of all processes, under a lock that
+ * every bind needs. Waiting for them beforehand keeps one slow page from holding
+ * up new contexts, unless it comes in between.
+ */
+static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 {
 	struct sdxi_dev *sdxi = sva->sdxi;
-
-	mmu_notifier_unregister(&sva->notifier, sva->notifier.mm);
+	bool held;
 
 	guard(mutex)(&sdxi->unbind_lock);
-	if (sva->handle)
-		iopf_queue_flush_dev(sdxi->dev);
+	if (!sva->handle)
+		return;
+	iopf_queue_flush_dev(sdxi->dev);
+	held = sdxi_sva_settle(sva);
 	scoped_guard(mutex, &sdxi->sva_lock)
 		sdxi_sva_detach(sva);
+	if (held)
+		mmput(sva->mm);
+}
+
+/* The PASID must be out of use. This may take as long as any page fault. */
+void sdxi_sva_unbind(struct sdxi_sva *sva)
+{
+	if (!sdxi_sva_detach_quickly(sva))
+		sdxi_sva_detach_last(sva);
+	mmu_notifier_unregister(&sva->notifier, sva->mm);
 	atomic_dec(&sdxi_bindings);
 }
 
@@ -145,6 +184,11 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 
 	guard(mutex)(&sdxi->unbind_lock);
 	guard(mutex)(&sdxi->sva_lock);
-	list_for_each_entry_safe(sva, next, &sdxi->bindings, node)
+	list_for_each_entry_safe(sva, next, &sdxi->bindings, node) {
+		bool held = sdxi_sva_settle(sva);
+
 		sdxi_sva_detach(sva);
+		if (held)
+			mmput(sva->mm);
+	}
 }

@@ -11,6 +11,7 @@
 #ifndef SDXI_USER_H
 #define SDXI_USER_H
 
+#include <linux/completion.h>
 #include <linux/kref.h>
 #include <linux/mmu_notifier.h>
 #include <linux/sched/signal.h>
@@ -42,7 +43,9 @@ static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
  * @end: called, perhaps more than once, when the address space or the function
  *	goes away. It must end all use of @pasid.
  * @pasid: names no other address space until sdxi_sva_unbind()
+ * @mm: the address space
  * @notifier: tells of exit and exec
+ * @released: it has done so
  * @handle: NULL once the function has been removed; under its sva_lock
  * @node: in the function's bindings; likewise
  */
@@ -50,7 +53,9 @@ struct sdxi_sva {
 	struct sdxi_dev *sdxi;
 	void (*end)(struct sdxi_sva *sva);
 	u32 pasid;
+	struct mm_struct *mm;
 	struct mmu_notifier notifier;
+	struct completion released;
 	struct iommu_sva *handle;
 	struct list_head node;
 };

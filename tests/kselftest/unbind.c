@@ -92,6 +92,28 @@ TEST_F(unbind, with_fds_and_doorbell_held)
     EXPECT_TRUE(is_zero(dst, LEN));
 }
 
+/*
+ * The PASID is unbound in the background, as its address space dies. Only a
+ * kernel warning shows that the two have collided.
+ */
+TEST(exit_soon_after_a_close)
+{
+    for (int i = 0; i < 60; i++) {
+        pid_t child = fork();
+
+        if (!child) {
+            struct cxt c;
+
+            cxt_open(&c);
+            cxt_close(&c);
+            for (double until = now() + i * i * 5e-6; now() < until;)
+                continue;
+            _exit(0);
+        }
+        ASSERT_EQ(0, reap(child));
+    }
+}
+
 /* A program that uses the library gets an error, and no signal. */
 TEST_F(unbind, under_the_library)
 {

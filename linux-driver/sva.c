@@ -19,11 +19,11 @@ static const char *sdxi_sva_obstacle(struct pci_dev *pdev)
 		return "there is no IOMMU";
 	if (!pci_find_ext_capability(pci_physfn(pdev), PCI_EXT_CAP_ID_PASID))
 		return "the function has no PASID capability";
-	if (!pdev->pasid_enabled)
+	if (!pci_physfn(pdev)->pasid_enabled)
 		return "the IOMMU has not enabled PASID (VT-d needs scalable mode)";
 	if (!pdev->ats_enabled)
 		return "the IOMMU has not enabled ATS";
-	if (!pdev->pri_enabled)
+	if (!pci_physfn(pdev)->pri_enabled)
 		return "the IOMMU has not enabled PRI";
 	return NULL;
 }

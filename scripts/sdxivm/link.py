@@ -9,19 +9,22 @@ from . import streams
 from .machine import quoted
 from .session import Session
 
-SIDES = ("server=on,wait=off", "reconnect-ms=100")
-
 
 def run(pair: list[Session], folder: Path, timeout: float) -> int:
     """Run both to their ends, or until one of them fails."""
-    ends = socket.socketpair()
-    for session, side, end in zip(pair, SIDES, ends):
-        session.command += [
-            "-chardev", f"socket,id=link,path={quoted(folder)}/link,{side}",
-            *streams.port("peer", end)]
+    # The socket listens before either QEMU starts and after either has gone,
+    # so the other has nothing to complain of. QEMU removes its first name.
+    listener = socket.create_server(str(folder / "own"), family=socket.AF_UNIX)
+    (folder / "link").hardlink_to(folder / "own")
+    pair[0].fds.append(listener.fileno())
+    sides = (f"fd={listener.fileno()},server=on,wait=off",
+             f"path={quoted(folder)}/link,reconnect-ms=100")
+    for session, side, end in zip(pair, sides, socket.socketpair()):
+        session.command += ["-chardev", f"socket,id=link,{side}",
+                            *streams.port("peer", end)]
         session.fds.append(session.cleanup.enter_context(end).fileno())
 
-    with ThreadPoolExecutor(len(pair)) as pool:
+    with listener, ThreadPoolExecutor(len(pair)) as pool:
         try:
             for done in as_completed([pool.submit(session.run, timeout)
                                       for session in pair]):

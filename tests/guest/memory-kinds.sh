@@ -3,6 +3,7 @@
 # Copies and fills are right in each other kind of memory. To QEMU, interleaved
 # CXL memory and NVMe's buffer are I/O, and the rest is RAM.
 # vm: --memory cxl --memory nvdimm --memory numa --qemu '-object memory-backend-ram,id=bar,size=2M -device ivshmem-plain,memdev=bar,bus=pcie.0,addr=1d'
+# vm: --memory cxl-interleaved --append initcall_blacklist=nvme_init --qemu '-device nvme,serial=1,cmb_size_mb=2,legacy-cmb=on,bus=pcie.0,addr=1d'
 . /usr/share/sdxi/test.sh
 
 check() {

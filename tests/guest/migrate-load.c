@@ -2,9 +2,10 @@
 /*
  * Keeps a function busy until SIGTERM, with work that shows a descriptor that
  * was lost or run twice: atomic adds, and copies into pages that are absent.
- * FILE holds the number of rounds that each has done.
+ * FILE holds the number of rounds that each has done. The adds run on DEVICE,
+ * and reach the counter by an RKey of the first function.
  *
- *   sdxi-test-load FILE
+ *   sdxi-test-load FILE DEVICE
  */
 #include <err.h>
 #include <fcntl.h>
@@ -28,12 +29,12 @@ static volatile struct {
     unsigned long long adds, copies;
 } * rounds;
 
-static struct sdxi_client *open_client(void)
+static struct sdxi_client *open_client(const char *device)
 {
     struct sdxi_client *client;
 
     /* With interrupts, so that a lost one shows too. */
-    if (sdxi_client_open(&client, NULL, 0, SDXI_CLIENT_EVENTFD))
+    if (sdxi_client_open(&client, device, 0, SDXI_CLIENT_EVENTFD))
         errx(1, "cannot open a function");
     return client;
 }
@@ -44,15 +45,19 @@ static void check(struct sdxi_client *client, int result)
         errx(1, "%s", sdxi_client_reason(client) ?: strerror(-result));
 }
 
-static void *add(void *unused)
+static void *add(void *device)
 {
-    struct sdxi_client *client = open_client();
+    struct sdxi_client *owner = open_client(NULL);
+    struct sdxi_client *client = open_client(device);
+    int akey = sdxi_client_attach(client, sdxi_client_grant(owner));
     struct sdxi_desc adds[BATCH];
     struct sdxi_job job;
 
+    if (akey < 0)
+        errx(1, "cannot attach: %s", strerror(-akey));
     for (int i = 0; i < BATCH; i++) {
-        sdxi_prep_atomic(&adds[i], SDXI_OP_UADD, sizeof(counter),
-                         SDXI_AKEY_SELF, sdxi_addr(&counter), 1, 0, 0);
+        sdxi_prep_atomic(&adds[i], SDXI_OP_UADD, sizeof(counter), akey,
+                         sdxi_addr(&counter), 1, 0, 0);
     }
     while (!stopping) {
         check(client, sdxi_client_submit(client, adds, BATCH, &job, 0));
@@ -64,13 +69,14 @@ static void *add(void *unused)
                  rounds->adds);
     }
     sdxi_client_close(client);
-    return unused;
+    sdxi_client_close(owner);
+    return NULL;
 }
 
 static void *copy(void *unused)
 {
     static _Alignas(4096) uint64_t src[WORDS], dst[WORDS];
-    struct sdxi_client *client = open_client();
+    struct sdxi_client *client = open_client(NULL);
     struct sdxi_desc desc;
     struct sdxi_job job;
 
@@ -97,14 +103,14 @@ static void stop(int number)
 
 int main(int argc, char **argv)
 {
-    int fd = argc == 2 ? open(argv[1], O_RDWR | O_CREAT | O_EXCL, 0600) : -1;
+    int fd = argc == 3 ? open(argv[1], O_RDWR | O_CREAT | O_EXCL, 0600) : -1;
     pthread_t adder, copier;
 
     if (fd < 0 || ftruncate(fd, sizeof(*rounds)))
-        errx(2, "name a new file");
+        errx(2, "name a new file, and a device");
     rounds = mmap(NULL, sizeof(*rounds), PROT_WRITE, MAP_SHARED, fd, 0);
     signal(SIGTERM, stop);
-    if (rounds == MAP_FAILED || pthread_create(&adder, NULL, add, NULL) ||
+    if (rounds == MAP_FAILED || pthread_create(&adder, NULL, add, argv[2]) ||
         pthread_create(&copier, NULL, copy, NULL))
         errx(1, "cannot start");
     pthread_join(adder, NULL);

@@ -40,6 +40,21 @@ class Running(Case):
         said = "".join(f"<{word}>" for word in words)
         self.assertEqual(run.err[-len(said):], said)
 
+    def test_output_outlasts_migration_and_a_snapshot(self) -> None:
+        run = self.vm("--no-driver", "--", "sh", "-ec", """
+            seq 30000 &
+            sdxi-host migrate >&2
+            wait
+            sdxi-host save | tee /tmp/said
+            if grep -q saved /tmp/said; then
+                seq 30000 >&2
+                sdxi-host restore
+            fi
+            seq 30000""")
+        numbers = [str(n + 1) for n in range(30000)]
+        self.assertTrue([word for word in run.out.split() if word != "saved"]
+                        == [*numbers, "restored", *numbers], run.out[-200:])
+
     def test_the_machine_is_as_asked(self) -> None:
         run = self.vm(
             "--iommu", "none", "--device", "contexts=8", "--device", "",

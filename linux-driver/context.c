@@ -167,6 +167,16 @@ void sdxi_cxt_stop(struct sdxi_cxt *cxt)
 	trace_sdxi_context(cxt, "stopped");
 }
 
+void sdxi_cxt_pause_all(struct sdxi_dev *sdxi)
+{
+	struct sdxi_cxt *cxt;
+	unsigned long id;
+
+	xa_for_each(&sdxi->cxts, id, cxt)
+		if (cxt->ops->pause)
+			cxt->ops->pause(cxt);
+}
+
 /* The function has stopped, and what the contexts were doing is lost. */
 void sdxi_cxt_fail_all(struct sdxi_dev *sdxi)
 {

@@ -128,6 +128,7 @@ void sdxi_function_halt(struct sdxi_dev *sdxi, const char *why)
 {
 	dev_err_ratelimited(sdxi->dev, "%s: restarting the function\n", why);
 	sdxi_error_drain(sdxi);
+	sdxi_cxt_pause_all(sdxi);
 	sdxi_stop(sdxi);
 	sdxi_begin_recovery(sdxi);
 }
@@ -172,6 +173,7 @@ static void sdxi_take_down(struct sdxi_dev *sdxi, enum sdxi_state state)
 		if (sdxi->state == SDXI_GONE)
 			break;
 		if (sdxi->state == SDXI_ACTIVE) {
+			sdxi_cxt_pause_all(sdxi);
 			intact = sdxi_stop_softly(sdxi);
 			if (!intact)
 				dev_warn(sdxi->dev, "no soft stop: abandoning all work\n");

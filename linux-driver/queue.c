@@ -134,6 +134,8 @@ void sdxi_queue_run(struct sdxi_queue *queue)
 		sdxi_queue_break(queue);
 		return;
 	}
+	if (queue->paused)
+		return;
 	sdxi_queue_push(queue);
 	if (!sdxi_queue_is_idle(queue) && !timer_pending(&queue->watchdog))
 		mod_timer(&queue->watchdog, jiffies + SDXI_WATCHDOG_JIFFIES);
@@ -214,6 +216,7 @@ static int sdxi_queue_start(struct sdxi_queue *queue)
 		return err;
 	}
 	queue->state = SDXI_QUEUE_RUNNING;
+	queue->paused = false;
 	sdxi_queue_run(queue);
 	return 0;
 }
@@ -242,11 +245,20 @@ static void sdxi_queue_failed(struct sdxi_cxt *cxt)
 		sdxi_queue_break(queue);
 }
 
+static void sdxi_queue_pause(struct sdxi_cxt *cxt)
+{
+	struct sdxi_queue *queue = to_queue(cxt);
+
+	guard(spinlock_irq)(queue->lock);
+	queue->paused = true;
+}
+
 static void sdxi_queue_check(struct sdxi_cxt *cxt)
 {
 	struct sdxi_queue *queue = to_queue(cxt);
 
 	guard(spinlock_irq)(queue->lock);
+	queue->paused = false;
 	/* A stopped function does not hear doorbells. */
 	if (queue->state == SDXI_QUEUE_RUNNING)
 		sdxi_ring_doorbell(&queue->ring);
@@ -287,6 +299,7 @@ static void sdxi_queue_show(struct sdxi_cxt *cxt, struct seq_file *s)
 static const struct sdxi_cxt_ops sdxi_queue_cxt_ops = {
 	.kind = "kernel",
 	.failed = sdxi_queue_failed,
+	.pause = sdxi_queue_pause,
 	.check = sdxi_queue_check,
 	.revoke = sdxi_queue_revoke,
 	.show = sdxi_queue_show,

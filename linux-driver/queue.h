@@ -52,6 +52,7 @@ struct sdxi_queue {
 
 	spinlock_t *lock;		/* for the rest */
 	enum sdxi_queue_state state;
+	bool paused;			/* the function may be asleep: leave it alone */
 	struct sdxi_ring ring;
 	struct sdxi_queue_slot *slots;
 	struct list_head active;	/* wholly in the ring, or doomed */

@@ -45,6 +45,7 @@ struct sdxi_cxt;
  * @kind: names the owner in sysfs
  * @failed: an error stopped the context or, if it no longer counts as running,
  *	the whole function. The owner must not stop it from here.
+ * @pause: the function is about to stop: give it no more work until @check
  * @check: the function is back in service, or has lost error reports
  * @revoke: the function is being removed; the owner must destroy the context
  * @show: adds to the context's line in debugfs
@@ -54,6 +55,7 @@ struct sdxi_cxt;
 struct sdxi_cxt_ops {
 	const char *kind;
 	void (*failed)(struct sdxi_cxt *cxt);
+	void (*pause)(struct sdxi_cxt *cxt);
 	void (*check)(struct sdxi_cxt *cxt);
 	void (*revoke)(struct sdxi_cxt *cxt);
 	void (*show)(struct sdxi_cxt *cxt, struct seq_file *s);
@@ -249,6 +251,7 @@ int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_s
 void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid);
 int sdxi_cxt_start(struct sdxi_cxt *cxt);
 void sdxi_cxt_stop(struct sdxi_cxt *cxt);
+void sdxi_cxt_pause_all(struct sdxi_dev *sdxi);
 void sdxi_cxt_fail_all(struct sdxi_dev *sdxi);
 void sdxi_cxt_check_all(struct sdxi_dev *sdxi);
 const char *sdxi_cxt_state_text(const struct sdxi_cxt *cxt);

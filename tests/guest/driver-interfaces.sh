@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The driver's arithmetic, parameters, example, tracepoints and debugfs view, and
 # its channels when they are public.
-# vm: --copy tests/guest/lib/driver.sh --append kunit.autorun=1 --device strict=on,reorder=3,max-buffer=2M
+# vm: --copy tests/guest/lib/driver.sh --device strict=on,reorder=3,max-buffer=2M
 # stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh

@@ -3,23 +3,30 @@
  * Scenario 13: each allocation fails in turn. The script that loads this makes
  * every kind of allocation eligible, and looks for leaks afterwards.
  */
+#include <linux/module.h>
+
 #include "fixture.h"
 #include "sdxi-client.h"
 
+static unsigned int probe_stride = 1;
+module_param(probe_stride, uint, 0444);
+MODULE_PARM_DESC(probe_stride, "In probe, which is slow, fail only every so many allocations");
+
 /* @try returns whether it succeeded, having undone that with ->fail_nth at 0. */
-static void fail_each_allocation(struct kunit *test, bool (*try)(struct device *dev, bool *spared))
+static void fail_each_allocation(struct kunit *test, unsigned int stride,
+				 bool (*try)(struct device *dev, bool *spared))
 {
 	struct device *dev = &get_function(test)->dev;
 	unsigned int n = 0, refusals = 0;
 	bool spared, succeeded;
 
 	do {
-		WRITE_ONCE(current->fail_nth, ++n);
+		WRITE_ONCE(current->fail_nth, n += stride);
 		succeeded = try(dev, &spared);
 		refusals += !succeeded;
 	} while (!spared);
 
-	kunit_info(test, "%u allocations, of which %u are needed\n", n - 1, refusals);
+	kunit_info(test, "%u allocations failed, with %u refusals\n", n / stride - 1, refusals);
 	KUNIT_EXPECT_TRUE(test, succeeded);
 	KUNIT_EXPECT_GT(test, refusals, 0);
 }
@@ -44,7 +51,7 @@ static void in_probe(struct kunit *test)
 	struct device *dev = &get_function(test)->dev;
 
 	device_release_driver(dev);
-	fail_each_allocation(test, try_probe);
+	fail_each_allocation(test, probe_stride ?: 1, try_probe);
 	KUNIT_EXPECT_EQ(test, device_attach(dev), 1);
 }
 
@@ -66,7 +73,7 @@ static bool try_channel(struct device *dev, bool *spared)
 
 static void in_a_channel_request(struct kunit *test)
 {
-	fail_each_allocation(test, try_channel);
+	fail_each_allocation(test, 1, try_channel);
 }
 
 static bool try_client(struct device *dev, bool *spared)
@@ -82,7 +89,7 @@ static bool try_client(struct device *dev, bool *spared)
 
 static void in_opening_a_client(struct kunit *test)
 {
-	fail_each_allocation(test, try_client);
+	fail_each_allocation(test, 1, try_client);
 }
 
 static struct kunit_case cases[] = {

@@ -237,6 +237,7 @@ static int worker_main(void *data)
 {
 	struct worker *w = data;
 
+	set_user_nice(current, 10);
 	for (size_t i = 0; i < AREA_BYTES; i++)
 		w->src[i] = hash_32(i, 16) % UNTOUCHED;
 	memset(w->dst, UNTOUCHED, AREA_BYTES);

@@ -42,7 +42,7 @@ channels_of() {
 	(cd "/sys/bus/pci/devices/$1/dma" && echo *)
 }
 
-# run_kunit MODULE SUITE-GLOB [PARAMETER=VALUE...] needs kunit.autorun=1.
+# run_kunit MODULE SUITE-GLOB [PARAMETER=VALUE...]
 run_kunit() {
 	local module="$1" suites="$2" results
 
@@ -69,7 +69,7 @@ start_load() {
 	assert modprobe sdxi-load "functions=$(echo "$*" | tr ' ' ,)" "churn=${churn:-0}"
 	for name; do
 		: >"/tmp/load-$name"
-		sdxi-test-load "/dev/$name" "/tmp/load-$name" &
+		sdxi-test-busy "/dev/$name" "/tmp/load-$name" &
 		load_pids="$load_pids $!"
 	done
 }
@@ -166,4 +166,28 @@ without_mapping_warnings() {
 	"$@"
 	echo 1 >$api/num_errors
 	assert [ "$(cat $api/error_count)" -le $most ]
+}
+
+# Makes every allocation one that /proc/self/fail-nth can fail.
+allow_allocation_failures() {
+	local allocator
+
+	for allocator in failslab fail_page_alloc; do
+		echo N >$debugfs/$allocator/ignore-gfp-wait
+		echo 0 >$debugfs/$allocator/verbose
+	done
+	echo 0 >$debugfs/fail_page_alloc/min-order
+}
+
+# When it cannot register a channel's device, dmaengine itself leaks the name.
+assert_no_leaks_of_ours() {
+	(assert_no_leaks) 2>/dev/null && return
+	awk '/^unreferenced/ { n++ } { report[n] = report[n] $0 "\n" } END {
+		for (i = 1; i <= n; i++)
+			if (report[i] !~ /dev_set_name[^\n]*\n *[_a-z]*dma_async_device/) {
+				printf "%s", report[i]
+				leaked = 1
+			}
+		exit leaked
+	}' $debugfs/kmemleak >&2 || fail "kernel memory leaked"
 }

@@ -107,7 +107,7 @@ int main(int argc, char **argv)
     int counts;
 
     if (argc != 3)
-        errx(2, "usage: sdxi-test-load DEVICE COUNTS-FILE");
+        errx(2, "usage: sdxi-test-busy DEVICE COUNTS-FILE");
     counts = open(argv[2], O_WRONLY | O_CREAT | O_TRUNC, 0644);
     if (counts < 0)
         err(1, "%s", argv[2]);

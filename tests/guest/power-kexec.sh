@@ -1,0 +1,30 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# A shutdown under load leaves the function stopped, and the next kernel can use
+# it. That kernel gets a copy of this file system, and so runs this script again.
+# vm: --copy tests/guest/lib/driver.sh --copy {kernel} --no-driver --device strict=on
+# A stop can catch a program between a descriptor and its doorbell.
+# stderr-lacks: strict: (?!.*never rung)
+# shellcheck source=tests/guest/lib/driver.sh
+. /usr/local/bin/driver.sh
+
+if [ -e /second-kernel ]; then
+	device_is STOP false
+	assert modprobe sdxi
+	run_dmatest iterations=5
+	assert sdxi-example-copy
+	assert_no_dmesg 'DMAR: .DMA'
+	exit
+fi
+
+mv /lib/modules/* /lib/modules/0.0
+: >/second-kernel
+(cd / && find . -xdev ! -name bzImage | cpio -o -H newc >/tmp/initramfs 2>/dev/null)
+mv /lib/modules/0.0 "/lib/modules/$(uname -r)"
+
+assert modprobe sdxi
+be_patient
+start_load sdxi0
+assert_unharmed sdxi0
+device_is ACTIVE true
+sdxi-test-kexec /usr/local/bin/bzImage /tmp/initramfs "$(cat /proc/cmdline)"

@@ -1,0 +1,52 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Contexts carry on after s2idle, and kernel contexts after S3.
+# vm: --copy tests/guest/lib/driver.sh --append hpet=disable --device strict=on,reorder=4
+# A stop can catch a program between a descriptor and its doorbell.
+# stderr-lacks: strict: (?!.*never rung)
+# shellcheck source=tests/guest/lib/driver.sh
+. /usr/local/bin/driver.sh
+
+# Linux's virtio_console misses QEMU's greeting when it resumes, and then takes
+# its ports for closed. So output waits in a file, and the ports are made anew.
+reconnect() {
+	local console=/sys/bus/virtio/drivers/virtio_console
+
+	echo virtio0 >$console/unbind
+	echo virtio0 >$console/bind
+	wait_for 60 test -e /dev/virtio-ports/monitor
+	cat /tmp/output >/dev/virtio-ports/stdout
+}
+
+# suspend s2idle|deep
+suspend() {
+	echo "$1" >/sys/power/mem_sleep
+	echo mem >/sys/power/state
+	assert_dmesg "PM: suspend entry \\($1\\)"
+}
+
+assert modprobe sdxi-wake
+# So that there is work in the rings, and in progress, when the function stops.
+sdxi-inject throttle:bps=4M
+exec >/tmp/output 2>&1
+trap reconnect EXIT
+
+start_load sdxi0
+assert_unharmed sdxi0
+suspend s2idle
+assert_unharmed sdxi0
+passed s2idle
+
+echo +3600 >/sys/class/rtc/rtc0/wakealarm
+suspend deep
+await_progress sdxi0 kernel
+assert_eq "$(count kernel sdxi0 failed)" 0 'the number of failed transfers'
+assert_eq "$(cat $debugfs/sdxi/sdxi0/recoveries)" 0 'the number of recoveries'
+passed 'S3 with kernel contexts'
+
+# A user context cannot carry on, but it must die rather than hang or go wrong.
+wait_for 120 count_passes 0 user sdxi0 failed
+stop_load
+assert_fails sdxi-example-copy 2>/dev/null
+assert_dmesg 'sdxi.*no user contexts: '
+passed 'S3 with a user context'

@@ -284,21 +284,22 @@ static enum sdxi_status step(struct sdxi_cxt *cxt)
 /*
  * The host wants us to wait. That has no limit unless software is waiting for a
  * start or a stop: then a soft stop turns hard, and after that the access
- * fails.
+ * fails. A server waits no longer than its requester does.
  */
 enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt)
 {
     struct sdxi_fn *fn = cxt->fn;
+    bool server = sdxi_cxt_is_server(cxt);
     uint64_t now;
 
     cxt->wait = SDXI_WAIT_MEMORY;
-    if ((!cxt->requests && !cxt->stop && !sdxi_fn_stopping(fn)) ||
-        sdxi_cxt_is_server(cxt))
+    if (!server && !cxt->requests && !cxt->stop && !sdxi_fn_stopping(fn))
         return SDXI_WAIT;
 
     now = fn->ops.now(fn->host);
     if (!cxt->give_up_at)
-        cxt->give_up_at = now + SDXI_PATIENCE_NS;
+        cxt->give_up_at =
+            now + (server ? SDXI_LINK_PATIENCE_NS : SDXI_PATIENCE_NS);
     if (now < cxt->give_up_at) {
         sdxi_sched_wake_at(cxt, cxt->give_up_at);
         return SDXI_WAIT;
@@ -327,6 +328,9 @@ enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt)
         bool reminded = cxt->stop && cxt->requests & STOPS;
         enum sdxi_status status = step(cxt);
 
+        if (cxt->channel && status == SDXI_WAIT &&
+            cxt->wait == SDXI_WAIT_MEMORY)
+            sdxi_link_yield(cxt);
         if (sdxi_not_yet(status))
             return status;
         if (!cxt->error && !reminded)

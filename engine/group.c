@@ -87,7 +87,7 @@ void sdxi_group_evict(struct sdxi_fn *fn)
     if (!fn->group)
         return;
     FOR_EACH_MEMBER (member, fn->group)
-        if (member->abroad)
+        if (member->abroad & sdxi_member_bit(fn))
             member->disturbed = member->evicted = true;
     sdxi_group_stir(fn->group);
 }
@@ -108,7 +108,8 @@ void sdxi_group_end_turn(struct sdxi_fn *fn)
 {
     if (fn->evicted)
         sdxi_group_stir(fn->group);
-    fn->abroad = fn->evicted = false;
+    fn->abroad = 0;
+    fn->evicted = false;
 }
 
 bool sdxi_fn_abroad(const struct sdxi_fn *fn)

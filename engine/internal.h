@@ -191,7 +191,7 @@ struct sdxi_fn {
     struct sdxi_fn_group *group;
     struct sdxi_fn *next_member;
     struct sdxi_link *link; /* that it serves */
-    bool abroad;            /* this turn has used an RKey */
+    uint64_t abroad;        /* the members whose RKeys this turn has used */
     bool evicted;           /* which may have changed since */
     unsigned int refusals;  /* for the porter to log */
 
@@ -293,6 +293,18 @@ static inline bool sdxi_cxt_running(const struct sdxi_cxt *cxt)
 static inline bool sdxi_cxt_busy(const struct sdxi_cxt *cxt)
 {
     return sdxi_cxt_running(cxt) || cxt->window_len || cxt->channel;
+}
+
+/* An earlier descriptor has failed since this one left the ring. */
+static inline bool sdxi_job_follows_fault(const struct sdxi_cxt *cxt)
+{
+    return cxt->error & SDXI_ERRLOG_DIV && cxt->job.index > cxt->error_index;
+}
+
+/* In fn->abroad. Two that share a bit only end some turns for each other. */
+static inline uint64_t sdxi_member_bit(const struct sdxi_fn *fn)
+{
+    return SDXI_BIT(fn->config.sfunc % 64);
 }
 
 /* It serves the link's peer, whatever becomes of its own function. */

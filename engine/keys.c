@@ -60,7 +60,7 @@ enum sdxi_status sdxi_key_buffer(struct sdxi_cxt *cxt, int buffer,
     enum sdxi_status status = read_akey(cxt, buffer, index, &key);
 
     aim(ref, &key, buffer, addr);
-    if (status || !ref->sfunc || sdxi_link_leads_to(cxt->fn, ref->sfunc))
+    if (status || !ref->sfunc || sdxi_link_route(cxt->fn, ref->sfunc))
         return status;
     return sdxi_rkey_buffer(cxt, cxt->fn->config.sfunc, ref);
 }
@@ -71,7 +71,7 @@ static enum sdxi_status interrupt_target(struct sdxi_cxt *cxt,
     struct sdxi_ref ref;
 
     aim(&ref, key, SDXI_NO_BUFFER, 0);
-    if (sdxi_link_leads_to(cxt->fn, ref.sfunc))
+    if (sdxi_link_route(cxt->fn, ref.sfunc))
         return sdxi_link_interrupt(cxt, &ref);
     return sdxi_rkey_interrupt(cxt, cxt->fn->config.sfunc, &ref);
 }

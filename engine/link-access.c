@@ -46,6 +46,8 @@ static bool send_request(struct sdxi_channel *channel,
                              .channel = channel - link->channels,
                              .len = sdxi_to_le(32, REQUEST_BYTES + payload),
                          });
+    if (channel->acked == channel->sent)
+        channel->stalled_at = SDXI_NEVER;
     channel->sent += REQUEST_BYTES + payload;
     channel->buffer = request.tag;
     channel->fresh = false;

@@ -22,6 +22,7 @@ static void lend(struct sdxi_channel *channel, struct sdxi_cxt *cxt)
     channel->holder = cxt;
     channel->at_start = cxt->counters;
     channel->in_use = channel->fresh = true;
+    channel->stalled_at = SDXI_NEVER;
     channel->good = channel->sent;
     channel->failure = NULL;
     channel->expecting = false;
@@ -42,7 +43,7 @@ static void pass_on(struct sdxi_channel *channel)
         if (next->wait == SDXI_WAIT_CHANNEL &&
             next->phase == SDXI_PHASE_EXECUTE && !next->channel) {
             lend(channel, next);
-            link->handed_at = now_of(next);
+            link->stalled_at = now_of(next);
         }
     }
 }
@@ -60,9 +61,23 @@ void sdxi_link_forget(struct sdxi_cxt *cxt)
     sdxi_link_unref(channel->link);
 }
 
+/* It waits for a page, and others may have the channel if that is at rest. */
+void sdxi_link_yield(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_channel *channel = cxt->channel;
+    /* What a copy has read ahead it can read again, but not so an atomic. */
+    bool owes_result = channel->expecting && !cxt->job.applied &&
+                       sdxi_desc_op(&cxt->job.desc) >> 8 == SDXI_GRP_ATOMIC;
+
+    if (!channel->post_count && channel->acked == channel->sent &&
+        !channel->failure && !owes_result)
+        sdxi_link_forget(cxt);
+}
+
 void sdxi_channel_ack(struct sdxi_channel *channel, uint32_t len)
 {
     channel->acked += len;
+    channel->stalled_at = SDXI_NEVER;
     if (!channel->failure)
         channel->good = channel->acked;
     if (channel->holder)
@@ -98,34 +113,31 @@ static enum sdxi_status fail(struct sdxi_cxt *cxt,
 }
 
 /* Returns false when it has waited in vain for long enough. */
-static bool stay_patient(struct sdxi_cxt *cxt, uint64_t progress_at)
+static bool stay_patient(struct sdxi_cxt *cxt, uint64_t stalled_at)
 {
-    uint64_t now = now_of(cxt);
+    uint64_t deadline =
+        stalled_at + (cxt->stop ? SDXI_PATIENCE_NS : SDXI_LINK_PATIENCE_NS);
 
-    if (!cxt->give_up_at)
-        cxt->give_up_at =
-            now + (cxt->stop ? SDXI_PATIENCE_NS : SDXI_LINK_PATIENCE_NS);
-    if (progress_at && !cxt->stop)
-        cxt->give_up_at =
-            sdxi_max(cxt->give_up_at, progress_at + SDXI_LINK_PATIENCE_NS);
-    if (now < cxt->give_up_at) {
-        sdxi_sched_wake_at(cxt, cxt->give_up_at);
+    if (now_of(cxt) < deadline) {
+        sdxi_sched_wake_at(cxt, deadline);
         return true;
     }
     if (cxt->stop)
         cxt->stop = SDXI_STOP_HARD;
-    cxt->give_up_at = 0;
     return false;
 }
 
 /* For an answer on its channel, or for room to send. */
 enum sdxi_status sdxi_link_wait(struct sdxi_cxt *cxt)
 {
-    if (stay_patient(cxt, 0))
+    struct sdxi_channel *channel = cxt->channel;
+
+    channel->stalled_at = sdxi_min(channel->stalled_at, now_of(cxt));
+    if (stay_patient(cxt, channel->stalled_at))
         return sdxi_cxt_wait(cxt, SDXI_WAIT_PEER);
     if (!cxt->stop)
-        sdxi_channel_fail(cxt->channel, "the peer does not answer",
-                          SDXI_ERR_SUB_ACCESS, cxt->channel->buffer);
+        sdxi_channel_fail(channel, "the peer does not answer",
+                          SDXI_ERR_SUB_ACCESS, channel->buffer);
     return SDXI_AGAIN;
 }
 
@@ -143,7 +155,9 @@ static enum sdxi_status acquire(struct sdxi_cxt *cxt,
             return SDXI_DONE;
         }
     }
-    if (stay_patient(cxt, link->handed_at)) {
+    if (!link->waiting.head)
+        link->stalled_at = now_of(cxt);
+    if (stay_patient(cxt, link->stalled_at)) {
         sdxi_queue_join(&link->waiting, cxt);
         return sdxi_cxt_wait(cxt, SDXI_WAIT_CHANNEL);
     }
@@ -169,7 +183,8 @@ enum sdxi_status sdxi_link_claim(struct sdxi_cxt *cxt,
 {
     struct sdxi_channel *channel = cxt->channel;
 
-    cxt->fn->abroad = true;
+    if (sdxi_job_follows_fault(cxt))
+        return SDXI_FAILED;
     if (!channel)
         return acquire(cxt, ref);
     channel->in_use = true;

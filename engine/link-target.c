@@ -31,7 +31,7 @@ static void end_request(struct sdxi_server *server)
     struct sdxi_fn *fn = cxt->fn;
 
     cxt->job.offset = 0;
-    cxt->error = 0;
+    cxt->error = cxt->give_up_at = 0;
     if (fn->ops.abandon)
         fn->ops.abandon(fn->host, cxt->id);
 }
@@ -93,6 +93,7 @@ static enum sdxi_status map_next(struct sdxi_cxt *cxt,
 static void advance(struct sdxi_cxt *cxt, const struct sdxi_mapping *mapping)
 {
     cxt->job.offset += mapping->len;
+    cxt->give_up_at = 0;
     cxt->fn->budget -=
         (int64_t)mapping->len * (mapping->ptr ? 1 : SDXI_TRANSFER_COST);
 }

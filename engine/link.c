@@ -26,10 +26,22 @@ struct sdxi_link *sdxi_link_new(struct sdxi_fn *fn)
     return link;
 }
 
+/* Whether sfunc is beyond the link. If so, this turn ends if the link does. */
+bool sdxi_link_route(struct sdxi_fn *fn, uint16_t sfunc)
+{
+    const struct sdxi_link *link = fn->group ? fn->group->link : NULL;
+
+    if (!link || sdxi_node_of(sfunc) == sdxi_node_of(fn->config.sfunc))
+        return false;
+    fn->abroad |= sdxi_member_bit(link->fn);
+    return true;
+}
+
 /* Its function leaves the group. */
 void sdxi_link_detach(struct sdxi_link *link)
 {
     sdxi_link_close(link);
+    sdxi_group_evict(link->fn);
     link->fn->group->link = NULL;
 }
 

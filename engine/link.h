@@ -42,6 +42,7 @@ struct sdxi_channel {
     struct sdxi_counters at_start; /* the holder's, when it got the channel */
     bool in_use;                   /* by the holder's current job */
     bool fresh;                    /* the holder has sent nothing yet */
+    uint64_t stalled_at;           /* SDXI_NEVER: not since the last progress */
 
     /* Positions among the requests. All before good have succeeded. */
     uint64_t sent, acked, good;
@@ -73,7 +74,7 @@ struct sdxi_link {
     uint32_t peer_node;
 
     struct sdxi_queue waiting; /* for a channel */
-    uint64_t handed_at;        /* when one of them last got one */
+    uint64_t stalled_at;       /* since when that queue has not moved */
     bool cramped;              /* someone found no room in the output */
     unsigned int rotation;     /* who hears first that there is some */
 
@@ -92,13 +93,8 @@ static inline uint32_t sdxi_node_of(uint16_t sfunc)
     return SDXI_GET(SDXI_NODE_BITS, sfunc);
 }
 
-static inline bool sdxi_link_leads_to(const struct sdxi_fn *fn, uint16_t sfunc)
-{
-    return fn->group && fn->group->link &&
-           sdxi_node_of(sfunc) != sdxi_node_of(fn->config.sfunc);
-}
-
 /* link.c */
+bool sdxi_link_route(struct sdxi_fn *fn, uint16_t sfunc);
 void sdxi_link_detach(struct sdxi_link *link);
 void sdxi_link_unref(struct sdxi_link *link);
 void sdxi_link_wake_servers(struct sdxi_link *link);
@@ -120,6 +116,7 @@ void sdxi_link_post(struct sdxi_cxt *cxt);
 bool sdxi_link_has_answer(const struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_link_retire(struct sdxi_cxt *cxt);
 void sdxi_link_forget(struct sdxi_cxt *cxt);
+void sdxi_link_yield(struct sdxi_cxt *cxt);
 void sdxi_channel_ack(struct sdxi_channel *channel, uint32_t len);
 void sdxi_channel_fail(struct sdxi_channel *channel, const char *why,
                        enum sdxi_err_sub_step sub_step, int buffer);

@@ -57,7 +57,9 @@ static enum sdxi_status setback(struct sdxi_cxt *cxt,
             sdxi_group_wait(cxt, SDXI_WAIT_MEMORY);
         status = sdxi_cxt_await_memory(cxt);
         access->untranslatable = true;
-        access->why = "a start or stop gave up waiting for the page";
+        access->why = sdxi_cxt_is_server(cxt)
+                          ? "the page did not come in time"
+                          : "a start or stop gave up waiting for the page";
     }
     return status == SDXI_FAILED ? fault(cxt, ref, access) : status;
 }

@@ -114,6 +114,10 @@ static enum sdxi_status execute(struct sdxi_cxt *cxt)
 {
     if (cxt->job.incomplete || cxt->stop == SDXI_STOP_HARD)
         return SDXI_FAILED;
+    /* Its writes would vouch for those that failed. */
+    if (sdxi_job_follows_fault(cxt) &&
+        sdxi_from_le(32, cxt->job.desc.opcode) & SDXI_DSC_SE)
+        return SDXI_FAILED;
     return cxt->fn->rules.count ? sdxi_inject_execute(cxt)
                                 : sdxi_op_execute(cxt);
 }

@@ -56,7 +56,7 @@ static enum sdxi_status admit(struct sdxi_cxt *cxt, uint16_t requester,
     if (ref->rkey >= entries)
         return refuse(cxt, target, ref, "its table has %u entries", entries);
 
-    cxt->fn->abroad = true;
+    cxt->fn->abroad |= sdxi_member_bit(target);
     entry = *SDXI_REF_TABLE(
         target, (target->regs.rkey & SDXI_RKEY_PTR) + ref->rkey * sizeof(*key),
         SDXI_ERRV_FN_RKEY);

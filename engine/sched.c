@@ -12,6 +12,8 @@ void sdxi_sched_reset(struct sdxi_fn *fn)
     /* Those that serve the link are not reset with the rest. */
     while (sched->head)
         sdxi_sched_next(fn);
+    for (struct sdxi_cxt *cxt = sched->sleepers; cxt; cxt = cxt->next_sleeper)
+        cxt->sleeping = false;
     /* The doorbells stay: the function may have been activated again. */
     sched->head = sched->tail = sched->sleepers = NULL;
     sched->deadline = SDXI_NEVER;

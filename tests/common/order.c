@@ -153,6 +153,18 @@ static void test_error(struct rig *rig)
     cxt_expect_error(cxt, FAULT(DSC_GEN, VALIDATION, .index = 2), "*");
 }
 
+static void test_sequential_after_error(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t flag = rig_alloc(rig, 8), block;
+
+    cxt_queue(cxt, desc_of(0));
+    block = cxt_submit(cxt, with_flags(desc_store(flag, 1), SDXI_DSC_SE));
+    assert_eq(rig_outcome(rig, block), FAILED);
+    assert_eq(rig_load(rig, flag, 8), 0);
+    cxt_expect_error(cxt, FAULT(DSC_GEN, VALIDATION), "*");
+}
+
 /* A throttled copy must not hold up what the rule does not choose. */
 static void test_throttled(struct rig *rig)
 {
@@ -181,5 +193,7 @@ void add_order_tests(void)
     rig_add("/order/soft-stop", test_soft_stop, &reorder);
     rig_add("/order/hard-stop", test_hard_stop, &reorder);
     rig_add("/order/error", test_error, &reorder);
+    rig_add("/order/sequential-after-error", test_sequential_after_error,
+            &reorder);
     rig_add("/order/throttled", test_throttled, &reorder);
 }

@@ -74,6 +74,26 @@ static void test_revoked_in_mid_turn(struct pair *p)
     rig_expect_refusal(p->target);
 }
 
+static void toggle_rkeys(struct dut *dut, const struct sdxi_access *access)
+{
+    struct rig *other = dut->watch_data;
+
+    sdxi_fn_write(other->dut->fn, SDXI_MMIO_RKEY, other->rkeys, 8);
+}
+
+static void test_others_keys_change(struct pair *p)
+{
+    struct rig *other = rig_beside(p->rig, 3, 0, NULL);
+    uint64_t there = rig_alloc(p->target, PAGE);
+
+    p->target->dut->watch = toggle_rkeys;
+    p->target->dut->watch_data = other;
+    assert_eq(cxt_run(p->cxt, desc_put(there, rig_random(p->rig, PAGE), PAGE)),
+              SUCCEEDED);
+    p->target->dut->watch = NULL;
+    rig_free(other);
+}
+
 static void test_vf_contexts(struct rig *pf)
 {
     struct rig *vf = rig_beside(pf, 3, 2, NULL);
@@ -165,6 +185,8 @@ void add_group_tests(void)
     if (!host_is_moody)
         pair_add("/group/revoked-in-mid-turn", test_revoked_in_mid_turn,
                  NEAR_SFUNC, NULL);
+    pair_add("/group/others-keys-change", test_others_keys_change, NEAR_SFUNC,
+             NULL);
     rig_add("/group/vf-contexts", test_vf_contexts, NULL);
     rig_add("/group/vf-numbers", test_vf_numbers, NULL);
     rig_add("/group/vf-is-slow", test_vf_is_slow, NULL);

@@ -83,6 +83,64 @@ static void test_failure_in_the_pipeline(struct pair *p)
     assert_eq(rig_outcome(p->rig, fenced), SUCCEEDED);
 }
 
+static void test_nothing_follows_a_failure(struct pair *p)
+{
+    uint64_t there = rig_alloc(p->target, PAGE), src = rig_random(p->rig, PAGE);
+    uint64_t later;
+
+    host_trap(p->rig->dut, src, PAGE, SDXI_WAIT);
+    world_of(p)->deaf[1] = true;
+    cxt_queue(p->cxt, store_there(DUT_HOLE, 1));
+    later = cxt_submit(p->cxt, desc_put(there, src, PAGE));
+    world_of(p)->deaf[1] = false;
+    dut_settle(p->rig->dut);
+    host_release(p->rig->dut);
+
+    assert_eq(rig_outcome(p->rig, later), FAILED);
+    g_assert_true(rig_is_zero(p->target, there, PAGE));
+    rig_expect_reports(p->target, "link: request from the peer: cannot write*");
+    cxt_expect_error(p->cxt, FAULT(DSC_BUF, ACCESS), "*the target refuses");
+}
+
+/* Neither end's missing pages keep a channel from other contexts for good. */
+static void test_missing_pages(struct pair *p)
+{
+    uint64_t there = rig_alloc(p->target, 2 * PAGE);
+    uint64_t here = rig_alloc(p->rig, 2 * PAGE), blocks[SDXI_WIRE_CHANNELS];
+
+    rig_write(p->rig, SDXI_MMIO_ERR_CFG, 0);
+    host_trap(p->rig->dut, here + PAGE, PAGE, SDXI_WAIT);
+    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
+        blocks[i] =
+            cxt_submit(pair_start(p, 2 + i), desc_get(here, there, 2 * PAGE));
+    assert_eq(cxt_run(p->cxt, store_there(there, 1)), SUCCEEDED);
+    host_release(p->rig->dut);
+    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
+        assert_eq(rig_outcome(p->rig, blocks[i]), SUCCEEDED);
+
+    host_trap(p->target->dut, there + PAGE, PAGE, SDXI_WAIT);
+    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
+        cxt_submit(pair_start(p, 20 + i), store_there(there + PAGE, 1));
+    dut_advance(p->rig->dut, PEER_PATIENCE_NS);
+    g_free(dut_take_reports(p->rig->dut));
+    g_free(dut_take_reports(p->target->dut));
+    assert_eq(cxt_run(p->cxt, store_there(there, 2)), SUCCEEDED);
+}
+
+/* A context's own progress is not the peer's. */
+static void test_patience_is_not_renewed(struct pair *p)
+{
+    uint64_t there = rig_alloc(p->target, 8), block;
+
+    world_of(p)->deaf[1] = true;
+    block = cxt_submit(p->cxt, store_there(there, 1));
+    dut_advance(p->rig->dut, PEER_PATIENCE_NS - 1);
+    cxt_submit(p->cxt, store_there(there, 2));
+    dut_advance(p->rig->dut, 1);
+    assert_eq(rig_outcome(p->rig, block), FAILED);
+    cxt_expect_error(p->cxt, FAULT(DSC_BUF, ACCESS), "*does not answer");
+}
+
 /* More contexts than channels, so that some wait for one. */
 static void test_silent_peer(struct pair *p)
 {
@@ -303,6 +361,11 @@ void add_link_tests(void)
     pair_add("/link/fences-reordered", test_fences, FAR_SFUNC,
              &(struct dut_config){.reorder = true});
     pair_add("/link/failure-in-the-pipeline", test_failure_in_the_pipeline,
+             FAR_SFUNC, NULL);
+    pair_add("/link/nothing-follows-a-failure", test_nothing_follows_a_failure,
+             FAR_SFUNC, NULL);
+    pair_add("/link/missing-pages", test_missing_pages, FAR_SFUNC, NULL);
+    pair_add("/link/patience-is-not-renewed", test_patience_is_not_renewed,
              FAR_SFUNC, NULL);
     pair_add("/link/silent-peer", test_silent_peer, FAR_SFUNC, NULL);
     pair_add("/link/reconnect", test_reconnect, FAR_SFUNC, NULL);

@@ -46,7 +46,7 @@ static void be_grantor(int sock, char *private, int event)
             close(grant);
         if (command == EXEC)
             execlp("sleep", "sleep", "1000", NULL);
-        if (command == FORK_AND_EXIT && fork())
+        if (command == FORK_AND_EXIT && spawn())
             _exit(0);
         send(sock, &command, 1, MSG_NOSIGNAL);
     }
@@ -66,7 +66,7 @@ FIXTURE_SETUP(grants)
     self->shared = map(BYTES, MAP_SHARED);
     self->event = eventfd(0, 0);
     ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, socks));
-    self->grantor = fork();
+    self->grantor = spawn();
     close(socks[!!self->grantor]);
     if (!self->grantor)
         be_grantor(socks[1], self->private, self->event);

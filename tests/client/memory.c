@@ -190,7 +190,7 @@ TEST_F(memory, copy_on_write)
     pid_t child;
 
     ASSERT_EQ(0, pipe(go));
-    child = fork();
+    child = spawn();
     if (!child)
         _exit(!poll_fd(go[0], PATIENCE_MS) || !is_filled(dst, 2 * PAGE, 2));
 

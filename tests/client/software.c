@@ -241,7 +241,7 @@ static void *outlive_main(void *client)
 
 TEST_F(software, outlives_the_first_thread)
 {
-    pid_t child = fork();
+    pid_t child = spawn();
     pthread_t thread;
 
     if (!child) {

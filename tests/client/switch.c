@@ -219,7 +219,7 @@ TEST_F(switching, a_child_may_close_it_afterwards)
 
     ASSERT_EQ(0, open_under("", &self->client, variant->flags));
     ASSERT_EQ(0, sdxi_client_switch(self->client));
-    child = fork();
+    child = spawn();
     if (!child)
         _exit(sdxi_client_close(self->client) || !is_tidy(self->fds));
     EXPECT_EQ(0, reap(child));

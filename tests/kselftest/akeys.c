@@ -208,7 +208,7 @@ TEST_F(akeys, the_interrupt_slot_has_the_own_pasid)
 TEST_F(akeys, anothers_pasid_takes_an_administrator)
 {
     void *secret = map_filled(PAGE, 1);
-    pid_t child = fork();
+    pid_t child = spawn();
 
     if (!child) {
         void *got = map(PAGE, MAP_PRIVATE);

@@ -242,7 +242,7 @@ TEST_F(client, time_out_and_close_with_work_queued)
 
 TEST_F(client, a_child_may_close_it)
 {
-    pid_t child = fork();
+    pid_t child = spawn();
 
     if (!child)
         _exit(-sdxi_client_close(self->client));

@@ -442,7 +442,7 @@ TEST_F(context, sigkill_with_128_mib_queued)
 {
     const size_t len = 32 * MIB;
     void *dst = map(len, MAP_SHARED);
-    pid_t child = fork();
+    pid_t child = spawn();
     struct cxt c;
 
     if (!child) {
@@ -473,13 +473,13 @@ TEST_F(context, exit_with_the_fd_held_elsewhere)
     pid_t owner;
 
     ASSERT_EQ(0, pipe(holder_lives));
-    owner = fork();
+    owner = spawn();
     if (!owner) {
         struct cxt c;
 
         close(holder_lives[1]);
         cxt_open(&c);
-        if (!fork())
+        if (!spawn())
             poll_fd(holder_lives[0], -1);
         else
             cxt_flood(&c, SDXI_AKEY_SELF, dst, 8 * MIB);
@@ -498,7 +498,7 @@ TEST_F(context, exec_with_the_fd_kept)
     pid_t owner;
 
     ASSERT_EQ(0, pipe(running));
-    owner = fork();
+    owner = spawn();
     if (!owner) {
         struct cxt c;
 

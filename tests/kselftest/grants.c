@@ -62,7 +62,7 @@ static bool obey(struct _test_data_grant *self, int grant, enum order order)
     case EXIT:
         _exit(0);
     case FORK:
-        child = fork();
+        child = spawn();
         if (!child)
             _exit(revoke_grant(grant) != -EPERM);
         return !reap(child);
@@ -110,7 +110,7 @@ FIXTURE_SETUP(grant)
     self->shared = map(LEN, MAP_SHARED | MAP_POPULATE);
     self->event = eventfd(0, 0);
     ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
-    self->grantor = fork();
+    self->grantor = spawn();
     self->sock = socks[!self->grantor];
     close(socks[!!self->grantor]);
     if (!self->grantor)
@@ -276,7 +276,7 @@ TEST_F(grant, outlives_a_context_that_attached_it)
 /* Each closes its own fd, which does nothing to the other's attachment. */
 TEST_F(grant, two_receivers)
 {
-    pid_t child = fork();
+    pid_t child = spawn();
 
     if (!child) {
         struct cxt c;
@@ -331,7 +331,7 @@ TEST_F(grant, does_not_reach_the_next_owner_of_the_pasid)
         int socks[2];
 
         ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
-        if (!fork())
+        if (!spawn())
             be_heir(self, variant->device, socks);
         close(socks[1]);
         ASSERT_EQ(sizeof(got), recv(socks[0], &got, sizeof(got), 0));

@@ -164,7 +164,7 @@ TEST_F(memory, copy_on_write)
     /* The function has dst cached as writable when the fork protects it. */
     ASSERT_EQ(0, cxt_copy(&self->c, dst, self->src, LEN));
     ASSERT_EQ(0, pipe(go));
-    child = fork();
+    child = spawn();
     if (!child) {
         close(go[1]);
         poll_fd(go[0], -1);

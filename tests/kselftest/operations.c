@@ -139,7 +139,7 @@ TEST_F(ops, device_and_cpu_atomics_on_one_counter)
     const __u64 adds = 100000, high = 1ULL << 32;
     __u64 *counter = map(PAGE, MAP_SHARED), *cpu_adds = counter + 64;
     bool *stop = (bool *)(counter + 128);
-    pid_t child = fork();
+    pid_t child = spawn();
     struct sdxi_desc d;
 
     if (!child) {
@@ -255,7 +255,7 @@ TEST_F(ops, bad_descriptors_kill_only_their_context)
     sdxi_prep(&bad[8], SDXI_OP_REPCOPY + 1);
 
     for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
-        pid_t child = fork();
+        pid_t child = spawn();
 
         if (!child) {
             struct cxt c;

@@ -196,7 +196,7 @@ static void expect_foreign(struct __test_metadata *_metadata,
 
 TEST_F(requests, after_fork)
 {
-    pid_t child = fork();
+    pid_t child = spawn();
 
     if (!child) {
         EXPECT_EQ(-1, msync(self->c.doorbell, PAGE, MS_ASYNC));
@@ -213,7 +213,7 @@ TEST_F(requests, over_a_socket)
     pid_t child;
 
     ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
-    child = fork();
+    child = spawn();
     if (!child) {
         int dev = receive_fd(socks[1]);
 

@@ -74,7 +74,7 @@ static bool start_peer(struct _test_data_group *self, struct peer *peer,
     if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks))
         return false;
     peer->event = eventfd(0, 0);
-    child = fork();
+    child = spawn();
     peer->sock = socks[!child];
     close(socks[!!child]);
     if (!child)

@@ -114,7 +114,7 @@ FIXTURE_SETUP(slow_page)
     ASSERT_EQ(0, mount("slow", SLOW_FILE, "fuse", 0, options));
     ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, socks));
     self->sock = socks[0];
-    self->server = fork();
+    self->server = spawn();
     if (!self->server) {
         close(socks[0]);
         serve(fuse, socks[1]);
@@ -124,7 +124,7 @@ FIXTURE_SETUP(slow_page)
     self->dst = map(PAGE, MAP_SHARED);
     self->quiesce = map(PAGE, MAP_SHARED);
     self->quiesced = self->quiesce + 1;
-    self->waiter = fork();
+    self->waiter = spawn();
     if (!self->waiter)
         _exit(wait_for_the_page(self));
 
@@ -169,7 +169,7 @@ TEST_F(slow_page, does_not_hold_up_a_stop)
 TEST_F(slow_page, does_not_hold_up_new_contexts)
 {
     for (int i = 0; i < 4; i++) {
-        pid_t child = fork();
+        pid_t child = spawn();
 
         if (!child) {
             struct cxt c;

@@ -99,7 +99,7 @@ TEST_F(unbind, with_fds_and_doorbell_held)
 TEST(exit_soon_after_a_close)
 {
     for (int i = 0; i < 60; i++) {
-        pid_t child = fork();
+        pid_t child = spawn();
 
         if (!child) {
             struct cxt c;

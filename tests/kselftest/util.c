@@ -79,6 +79,14 @@ void drop_privileges(void)
     must(!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY), "setuid");
 }
 
+pid_t spawn(void)
+{
+    pid_t pid = fork();
+
+    must(pid >= 0, "fork");
+    return pid;
+}
+
 int reap(pid_t pid)
 {
     int status;

@@ -80,6 +80,8 @@ long read_number(const char *path);
 int write_text(const char *path, const char *text);
 __u64 get_attr(int fd, __u64 attr);
 void drop_privileges(void);
+/* As fork(), but never -1, which kill() takes for every process. */
+pid_t spawn(void);
 /* Returns the child's wait status. */
 int reap(pid_t pid);
 void send_fd(int sock, int fd);

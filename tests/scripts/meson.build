@@ -13,7 +13,9 @@ script_tests = {
   'tutorial': 'test_tutorial',
 }
 script_soaks = {
+  'debian': 'test_debian',
   'install-source': 'test_install.FromSource',
+  'linux-lts': 'test_own_code.LongTermKernel',
   'trees-build': 'test_trees.Building',
 }
 

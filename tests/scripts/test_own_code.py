@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from harness import LAUNCH, PATIENCE, Case, module_source
-from sdxivm import kernel
+from sdxivm import cache, kernel, sources
 
 
 class OwnCode(Case):
@@ -106,3 +106,16 @@ class Kernels(OwnCode):
         self.assertRegex(said, r"\n\d+\s+noinline void landmark")
         self.assertIn("do_one_initcall", said)
         self.assertEqual(vm.wait(PATIENCE), 3)
+
+
+class LongTermKernel(Case):
+    def test_the_driver_passes(self) -> None:
+        linux = sources.LINUX_LTS
+        tree = sources.unpack(linux, cache.root() / linux.name)
+        kernel.users(tree, debug=False)  # here, where no clock runs
+        for iommu in "none", "dma", "sva":
+            self.assertIn("dmatest: PASS",
+                          self.vm("--kernel", tree, "--iommu", iommu).out)
+        run = self.vm("--kernel", tree, "--", "sh", "-c",
+                      "uname -r && sdxictl selftest")
+        self.assertRegex(run.out, rf"\A{linux.series}\.")

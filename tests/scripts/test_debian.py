@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+"""The packages on Debian's own system, kernel and QEMU."""
+
+import re
+import tempfile
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import debian_system
+from harness import ROOT, Case
+from sdxivm import cache, host, sources
+
+
+class Packages(Case):
+    root: Path
+    disk: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        host.prepare("packages-soak")
+        work = Path(cls.enterClassContext(
+            tempfile.TemporaryDirectory(dir=cache.folder("tmp"))))
+        cls.root, cls.disk = debian_system.install(work), work / "debian.img"
+        debian_system.make_disk(cls.root, cls.disk)
+
+    def as_user(self, line: str) -> str:
+        return self.command(*debian_system.inside(self.root, line, "user")).out
+
+    def on_the_disk(self, job: str) -> str:
+        """Boot with the manual's command, and return what a job printed."""
+        manual = (ROOT / "docs/install.md").read_text()
+        command = re.findall(r"(?s)## Your own VM.*?```sh\nsdxi-qemu(.*?)\n``",
+                             manual)[0]
+        command = re.sub(r"-accel kvm\S*", "-accel tcg", command)
+        (self.folder / "debian.img").symlink_to(self.disk)
+        self.write("job", f"{job}\necho tainted $(cat /proc/sys/kernel/"
+                   "tainted)\n")
+        console = self.command("sh", "-c", f'exec "$0" {command} -no-reboot',
+                               ROOT / "scripts/qemu").out
+        output = self.folder / "output"
+        self.assertTrue(output.exists(), console[-8000:])
+        # Out of tree and unsigned, and nothing worse.
+        self.assertRegex(output.read_text(), r"\ntainted 12288\n\Z")
+        return output.read_text()
+
+    def test_the_main_job(self) -> None:
+        self.assertIn("dmatest: PASS", self.as_user("sdxi-vm"))
+        self.assertEqual(self.as_user("ls .cache/sdxi"), "logs\n")
+
+    def test_a_program_builds(self) -> None:
+        self.assertIn("Hello", self.as_user(
+            "cc /usr/libexec/sdxi/examples/copy.c $(pkg-config --cflags "
+            "--libs sdxi-client) && SDXI_SOFTWARE=1 ./a.out"))
+
+    def test_stock_qemu_over_vfio_user(self) -> None:
+        self.assertRegex(self.as_user("qemu-system-x86_64 --version"),
+                         rf"version {sources.QEMU.series}\.\d+ \(Debian")
+        self.assertIn("dmatest: PASS", self.as_user(
+            "sdxi-vm --vfio-user qemu-system-x86_64"))
+
+    def test_stock_kernel_with_network_and_shared_folder(self) -> None:
+        self.write("page", "from the host\n")
+        server = self.enterContext(HTTPServer(("127.0.0.1", 0), partial(
+            SimpleHTTPRequestHandler, directory=str(self.folder))))
+        threading.Thread(target=server.serve_forever).start()
+        self.addCleanup(server.shutdown)
+        said = self.on_the_disk(f"""
+            uname -r
+            modinfo -n sdxi
+            ls /sys/class/dma
+            runuser -u user sdxictl selftest
+            busybox ifconfig $(ls /sys/class/net | grep -v lo) 10.0.2.15
+            busybox wget -O - http://10.0.2.2:{server.server_port}/page""")
+        self.assertRegex(said, rf"(?m)^{sources.LINUX_LTS.series}\..*-amd64$")
+        for text in "updates/dkms/sdxi.ko", "dma0chan0", "from the host":
+            self.assertIn(text, said)
+
+    def test_kvm_nested_in_tcg(self) -> None:
+        said = self.on_the_disk("""
+            export HOME=/root
+            sdxi-vm --accel kvm
+            sdxi-vm --accel kvm -- sh -c 'dmesg | grep Hypervisor &&
+                sdxictl selftest'""")
+        self.assertIn("dmatest: PASS", said)

@@ -281,6 +281,48 @@ static enum sdxi_status step(struct sdxi_cxt *cxt)
     return sdxi_ring_step(cxt);
 }
 
+static bool has_no_block(const struct sdxi_job *job)
+{
+    return sdxi_from_le(64, job->desc.csb_ptr) & SDXI_DSC_NP;
+}
+
+/* A job under way that has nowhere to say that it was abandoned, or NULL. */
+static const struct sdxi_job *find_mute_job(const struct sdxi_cxt *cxt)
+{
+    const struct sdxi_channel *channel = cxt->channel;
+
+    for (unsigned int i = 0; channel && i < channel->post_count; i++) {
+        const struct sdxi_post *post =
+            &channel->posts[(channel->first_post + i) % SDXI_LINK_POSTS];
+
+        if (has_no_block(&post->job))
+            return &post->job;
+    }
+    if (cxt->phase == SDXI_PHASE_EXECUTE && has_no_block(&cxt->job))
+        return &cxt->job;
+    for (unsigned int i = 0; i < cxt->window_len; i++)
+        if (has_no_block(&cxt->window[i]))
+            return &cxt->window[i];
+    return NULL;
+}
+
+/* A stop has waited long enough. A soft one must not lose work in silence. */
+void sdxi_cxt_stop_hard(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_job *mute = find_mute_job(cxt);
+
+    if (mute && cxt->stop == SDXI_STOP_SOFT) {
+        struct sdxi_job current = cxt->job;
+
+        cxt->job = *mute;
+        sdxi_fail(cxt, SDXI_ERRV_DSC_BUF, SDXI_ERR_SUB_OTHER, SDXI_NO_BUFFER,
+                  "a soft stop gave up waiting for it, and it has no "
+                  "completion block to say so");
+        cxt->job = current;
+    }
+    cxt->stop = SDXI_STOP_HARD;
+}
+
 /*
  * The host wants us to wait. That has no limit unless software is waiting for a
  * start or a stop: then a soft stop turns hard, and after that the access
@@ -305,7 +347,7 @@ enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt)
         return SDXI_WAIT;
     }
     if (cxt->phase == SDXI_PHASE_EXECUTE && cxt->stop == SDXI_STOP_SOFT) {
-        cxt->stop = SDXI_STOP_HARD;
+        sdxi_cxt_stop_hard(cxt);
         abandon_access(cxt);
         return SDXI_AGAIN;
     }

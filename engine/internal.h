@@ -372,6 +372,7 @@ void sdxi_group_end_turn(struct sdxi_fn *fn);
 /* context.c */
 void sdxi_cxt_reset(struct sdxi_fn *fn, uint32_t id);
 void sdxi_cxt_request(struct sdxi_cxt *cxt, unsigned int request);
+void sdxi_cxt_stop_hard(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt);
 

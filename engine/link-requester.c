@@ -123,7 +123,7 @@ static bool stay_patient(struct sdxi_cxt *cxt, uint64_t stalled_at)
         return true;
     }
     if (cxt->stop)
-        cxt->stop = SDXI_STOP_HARD;
+        sdxi_cxt_stop_hard(cxt);
     return false;
 }
 

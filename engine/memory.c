@@ -159,6 +159,8 @@ enum sdxi_status sdxi_mem_transfer(struct sdxi_cxt *cxt,
         fn->disturbed ? SDXI_AGAIN : via->ops.transfer(via->host, &access, buf);
 
     fn->recent_bits = 0;
+    /* However short, it may have cost the host a trip to another thread. */
+    fn->budget -= SDXI_PAGE_SIZE;
     /* What is done must be recorded, unless a reset leaves no record. */
     if ((fn->must_forget && !sdxi_cxt_is_server(cxt)) ||
         (fn->disturbed && status == SDXI_WAIT))

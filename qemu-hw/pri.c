@@ -247,7 +247,7 @@ static enum sdxi_status sdxi_pri_ask(SdxiState *s, struct sdxi_access *access,
     }
     fault->rounds++;
 
-    /* The IOMMU's queue is wherever the guest says, our own BARs included. */
+    /* The IOMMU invalidates each page that it is asked for, and tells us. */
     sdxi_unlock(s);
     ret = sdxi_prg_send(s, group, access, missing);
     sdxi_lock(s);
@@ -309,6 +309,8 @@ void sdxi_pri_reset(SdxiState *s)
             sdxi_prg_answer(s, group, false);
         }
     }
+    /* A load that was refused leaves groups that were never counted. */
+    s->pri.outstanding = 0;
     sdxi_unlock(s);
     sdxi_pri_update_status(s);
 }

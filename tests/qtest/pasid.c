@@ -2,6 +2,8 @@
 /* PASIDs. One that cannot work is the context's error, and never QEMU's. */
 #include "tests.h"
 
+#define IOAPIC_BASE 0xfec00000
+
 static void expect_refusal(struct cxt *cxt, uint64_t pasid, const char *why)
 {
     uint64_t addr = rig_alloc(cxt->rig, 8);
@@ -93,6 +95,20 @@ static void test_page_requests(void)
     rig_free(pf);
 }
 
+/* A peer's registers could do anything, and on the wrong thread. */
+static void test_queue_outside_ram(void)
+{
+    struct rig *rig = rig_boot(&(struct setup){.sva = true});
+    struct cxt *cxt = rig_start(rig, 1);
+
+    sva_attach(rig->dut, 32);
+    sva_move_queue(rig->dut->m, IOAPIC_BASE);
+    cxt_set_key(cxt, 1, SVA_KEY);
+    cxt_expect_failure(cxt, with_keys(desc_store(SVA_BASE, 1), 1, 0),
+                       FAULT(DSC_BUF, TRANSLATION), "*takes no request for it");
+    rig_free(rig);
+}
+
 static bool pri_stopped(struct rig *pf)
 {
     return dut_extended_read(pf->dut, PCI_EXT_CAP_ID_PRI, PCI_PRI_STATUS) &
@@ -140,6 +156,7 @@ void add_pasid_tests(void)
 {
     g_test_add_func("/qemu/pasid/page-requests", test_page_requests);
     g_test_add_func("/qemu/pasid/shared-allocation", test_shared_allocation);
+    g_test_add_func("/qemu/pasid/queue-outside-ram", test_queue_outside_ram);
     rig_add("/qemu/pasid/disabled", test_disabled, NULL);
     g_test_add_data_func("/qemu/pasid/amd-iommu", "-device amd-iommu",
                          test_unfit_iommu);

@@ -90,6 +90,11 @@ void sva_enable(struct machine *m)
     qtest_writel(m->qts, GCMD, GCMD_QIE | GCMD_TE);
 }
 
+void sva_move_queue(struct machine *m, uint64_t addr)
+{
+    qtest_writeq(m->qts, PQA, addr);
+}
+
 void sva_attach(struct dut *dut, unsigned int requests)
 {
     if (!dut->vf) {

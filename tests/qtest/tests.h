@@ -125,6 +125,7 @@ struct page_group {
 
 void sva_enable(struct machine *m);
 /* Enables ATS, and in a PF also PASIDs and this many page requests. */
+void sva_move_queue(struct machine *m, uint64_t addr);
 void sva_attach(struct dut *dut, unsigned int requests);
 void sva_map(struct machine *m, uint64_t va, uint64_t addr, uint64_t len);
 void sva_unmap(struct dut *dut, uint64_t va);

@@ -74,9 +74,9 @@ static void sdxi_chan_end(struct sdxi_queue *queue, struct sdxi_job *job, int st
 	if (sdxi_has_callback(&t->vd)) {
 		if (chan->untold && !status)
 			status = -ECANCELED;
-		chan->untold = false;
-	} else if (status && !t->terminated) {
-		chan->untold = true;
+		chan->untold = 0;
+	} else if (status && !t->terminated && !chan->untold) {
+		chan->untold = chan->history.ended + 1;
 	}
 
 	t->vd.tx_result.result = sdxi_chan_result(chan, status);
@@ -182,7 +182,8 @@ static enum dma_status sdxi_chan_tx_status(struct dma_chan *c, dma_cookie_t cook
 	}
 	if (!sdxi_history_failed(&chan->history, cookie))
 		return DMA_COMPLETE;
-	chan->untold = false;
+	if (sdxi_history_number(&chan->history, cookie) >= chan->untold)
+		chan->untold = 0;
 	return DMA_ERROR;
 }
 
@@ -209,7 +210,7 @@ static int sdxi_chan_terminate_all(struct dma_chan *c)
 	sdxi_chan_queue_submitted(chan);
 	sdxi_silence(&chan->vc.desc_issued);
 	sdxi_silence(&chan->vc.desc_completed);
-	chan->untold = false;
+	chan->untold = 0;
 	sdxi_queue_cancel(&chan->queue);
 	return 0;
 }

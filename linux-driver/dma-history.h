@@ -42,18 +42,21 @@ static inline void sdxi_history_add(struct sdxi_history *h, dma_cookie_t cookie,
 	h->runs[h->count - 1].last = h->ended;
 }
 
-static inline bool sdxi_history_failed(const struct sdxi_history *h, dma_cookie_t cookie)
+/* Returns 0 for a cookie that has not ended. */
+static inline u64 sdxi_history_number(const struct sdxi_history *h, dma_cookie_t cookie)
 {
 	s64 age = (s64)h->last_cookie - cookie;
-	unsigned int i = h->count;
-	u64 number;
 
 	if (age < 0)
 		age += INT_MAX - DMA_MIN_COOKIE + 1;
-	if (age >= h->ended)
-		return false;
+	return age < h->ended ? h->ended - age : 0;
+}
 
-	number = h->ended - age;
+static inline bool sdxi_history_failed(const struct sdxi_history *h, dma_cookie_t cookie)
+{
+	u64 number = sdxi_history_number(h, cookie);
+	unsigned int i = h->count;
+
 	while (i && h->runs[i - 1].first > number)
 		i--;
 	return i && number <= h->runs[i - 1].last;

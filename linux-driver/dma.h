@@ -18,7 +18,7 @@ struct sdxi_chan {
 	struct sdxi_history history;
 	struct list_head unacked;
 	bool fence;	/* the next transfer depends on the last one */
-	bool untold;	/* a transfer has failed, and no client knows */
+	u64 untold;	/* in the history, the first failure that no client knows of, or 0 */
 };
 
 /* A client may hold a channel, and so all this, past the function's removal. */

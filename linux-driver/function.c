@@ -118,9 +118,10 @@ static int sdxi_activate(struct sdxi_dev *sdxi)
 
 static void sdxi_begin_recovery(struct sdxi_dev *sdxi)
 {
+	/* First, so that whoever hears of the failure finds work to wait for. */
+	queue_work(sdxi_wq, &sdxi->recover_work);
 	sdxi_set_state(sdxi, SDXI_RECOVERING);
 	sdxi_cxt_fail_all(sdxi);
-	queue_work(sdxi_wq, &sdxi->recover_work);
 }
 
 /* Ends all work of an active function at once. Needs the lock. */

@@ -103,6 +103,17 @@ void sdxi_group_leave(struct sdxi_dev *sdxi)
 	list_del(&sdxi->group_node);
 }
 
+/* None of them gets far in its removal meanwhile. */
+void sdxi_for_each_vf(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf))
+{
+	struct sdxi_dev *other;
+
+	guard(mutex)(&sdxi_group_lock);
+	list_for_each_entry(other, &sdxi_functions, group_node)
+		if (other != pf && pci_physfn(other->pdev) == pf->pdev)
+			visit(other);
+}
+
 /* A line for each member of the function's group, itself included. */
 void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s)
 {

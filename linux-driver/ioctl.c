@@ -51,7 +51,7 @@ static const struct sdxi_request sdxi_requests[] = {
 	{ SDXI_ADMIN_DISC, sdxi_admin_disc, ON_DEV, { RSVD(admin_disc, rsvd0) } },
 	{ SDXI_ADMIN_VENDOR, sdxi_admin_vendor, ON_DEV,
 	  { RSVD(admin_vendor, rsvd0), RSVD(admin_vendor, rsvd1), RSVD(admin_vendor, rsvd2) } },
-	{ SDXI_QUIESCE_CXT, sdxi_quiesce_cxt, ON_CXT },
+	{ SDXI_QUIESCE_CXT, sdxi_quiesce_cxt, ON_CXT | IN_ANY_STATE },
 	{ SDXI_CREATE_GRANT, sdxi_create_grant, ON_DEV | ON_CXT | MAKES_FD,
 	  { RSVD(create_grant, rsvd0) } },
 	{ SDXI_ATTACH_GRANT, sdxi_attach_grant, ON_CXT, { RSVD(attach_grant, rsvd0) } },

@@ -186,15 +186,34 @@ static int sdxi_resume(struct device *dev)
 
 static DEFINE_SIMPLE_DEV_PM_OPS(sdxi_pm_ops, sdxi_suspend, sdxi_resume);
 
+/* A PF's reset takes its VFs with it, and the PCI core looks after the PF alone. */
+static void sdxi_vf_save(struct sdxi_dev *vf)
+{
+	sdxi_function_suspend(vf);
+	pci_save_state(vf->pdev);
+}
+
+static void sdxi_vf_restore(struct sdxi_dev *vf)
+{
+	pci_restore_state(vf->pdev);
+	sdxi_function_resume(vf);
+}
+
 /* The contexts' state is in memory, so they outlast a reset as they do sleep. */
 static void sdxi_reset_prepare(struct pci_dev *pdev)
 {
-	sdxi_function_suspend(pci_get_drvdata(pdev));
+	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
+
+	sdxi_for_each_vf(sdxi, sdxi_vf_save);
+	sdxi_function_suspend(sdxi);
 }
 
 static void sdxi_reset_done(struct pci_dev *pdev)
 {
-	sdxi_function_resume(pci_get_drvdata(pdev));
+	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
+
+	sdxi_function_resume(sdxi);
+	sdxi_for_each_vf(sdxi, sdxi_vf_restore);
 }
 
 static const struct pci_error_handlers sdxi_error_handlers = {

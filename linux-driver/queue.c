@@ -184,22 +184,28 @@ static void sdxi_queue_watchdog(struct timer_list *timer)
 	queue->watched_tail = queue->ring.tail;
 }
 
+/* A stop of ours marks what it cuts short as failed too, but is no error. */
+static struct sdxi_job *sdxi_queue_culprit(struct sdxi_queue *queue)
+{
+	struct sdxi_ring *ring = &queue->ring;
+
+	if (!queue->cxt.error && sdxi_ring_state(ring) != SDXI_CXTV_ERR_FN)
+		return NULL;
+	for (u64 index = ring->tail; index != ring->head; index++)
+		if (sdxi_ring_result(ring, index) == -EIO)
+			return sdxi_queue_slot(queue, index)->job;
+	return NULL;
+}
+
 /* Stops the context of a broken queue, and then ends the doomed jobs. */
 static void sdxi_queue_stop(struct sdxi_queue *queue)
 {
-	struct sdxi_ring *ring = &queue->ring;
-	u64 index;
-
 	sdxi_cxt_stop(&queue->cxt);
 
 	guard(spinlock_irq)(queue->lock);
 	sdxi_queue_retire(queue);
-	for (index = ring->tail; index != ring->head; index++)
-		if (sdxi_ring_result(ring, index) == -EIO)
-			break;
-	sdxi_queue_end_all(queue, &queue->active,
-			   index != ring->head ? sdxi_queue_slot(queue, index)->job : NULL);
-	sdxi_ring_reset(ring, SDXI_CXTV_STOP_SW);
+	sdxi_queue_end_all(queue, &queue->active, sdxi_queue_culprit(queue));
+	sdxi_ring_reset(&queue->ring, SDXI_CXTV_STOP_SW);
 	queue->state = SDXI_QUEUE_STOPPED;
 }
 

@@ -6,6 +6,7 @@
 #include <linux/anon_inodes.h>
 #include <linux/delay.h>
 #include <linux/eventfd.h>
+#include <linux/freezer.h>
 #include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/seq_file.h>
@@ -328,7 +329,10 @@ static bool sdxi_ucxt_is_working(struct sdxi_ucxt *ucxt)
 	return state == SDXI_CXTV_RUN || state == SDXI_CXTV_STOPG_SW;
 }
 
-/* What has started may finish. The rest stays in the ring, from Read_Index on. */
+/*
+ * What has started may finish. The rest stays in the ring, from Read_Index on.
+ * It works during a reset too, as a program takes -ENODEV for a final stop.
+ */
 int sdxi_quiesce_cxt(struct sdxi_call *call)
 {
 	struct sdxi_quiesce_cxt_args *args = &call->args.quiesce_cxt;
@@ -351,6 +355,7 @@ int sdxi_quiesce_cxt(struct sdxi_call *call)
 		if (ktime_after(ktime_get(), deadline))
 			return -ETIMEDOUT;
 		fsleep(USEC_PER_MSEC);
+		try_to_freeze();
 	}
 
 	guard(mutex)(&sdxi->lock);

@@ -63,9 +63,15 @@ assert_unharmed sdxi0
 assert_unharmed "$calm"
 stop_dmatest
 sdxi-inject -d 0.2 ''
-stop_load
 run_dmatest iterations=3 channels="$(channels_of "$rough")"
 passed 'a busy or broken VF'
+
+echo 1 >"$pf/reset"
+assert_unharmed sdxi0
+assert_unharmed "$calm"
+stop_load
+assert sdxictl selftest >/dev/null
+passed 'resetting a PF whose VFs are busy'
 
 # Scenario 10.
 echo 0 >"$pf/sriov_numvfs"

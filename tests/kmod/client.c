@@ -123,6 +123,20 @@ static void a_failure_cancels_the_batches_behind_it(struct kunit *test)
 	}
 }
 
+static void cancelling_started_work_is_no_failure(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct add *adds;
+
+	inject(test, "delay:op=atomic:time=100s");
+	adds = submit_adds(f, 1);
+	/* By the time that this has run, the function has taken up the add. */
+	expect_channel_works(f);
+	sdxi_client_cancel(client);
+	EVENTUALLY(test, READ_ONCE(adds->status));
+	KUNIT_EXPECT_EQ(test, adds->status, -ECANCELED);
+}
+
 static void held_work_can_be_abandoned(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -173,6 +187,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_batch_can_be_longer_than_the_ring),
 	KUNIT_CASE(bad_batches_cost_nothing),
 	KUNIT_CASE(a_failure_cancels_the_batches_behind_it),
+	KUNIT_CASE(cancelling_started_work_is_no_failure),
 	KUNIT_CASE(held_work_can_be_abandoned),
 	KUNIT_CASE(contexts_run_out),
 	{ }

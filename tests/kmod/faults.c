@@ -75,6 +75,22 @@ static void a_silent_failure_reaches_the_next_callback(struct kunit *test)
 	expect_channel_works(f);
 }
 
+static void an_old_failure_hides_no_new_one(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	for (unsigned int n = 0; n < 2; n++) {
+		inject(test, "fail:op=COPY:nth=1");
+		submit_copy(f, n, 0, SZ_2K, 0);
+		dma_async_issue_pending(f->chan);
+		EVENTUALLY(test, READ_ONCE(f->chan->completed_cookie) == f->t[n].cookie);
+		KUNIT_EXPECT_EQ(test, status_of(&f->t[0]), DMA_ERROR);
+	}
+	submit_copy(f, 2, 0, SZ_2K, DMA_PREP_INTERRUPT);
+	dma_async_issue_pending(f->chan);
+	KUNIT_EXPECT_EQ(test, await_callback(&f->t[2]), DMA_TRANS_ABORTED);
+}
+
 static void lost_interrupts_lose_no_transfer(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -176,6 +192,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(callbacks_report_the_failure),
 	KUNIT_CASE(a_bad_source_is_a_failed_read),
 	KUNIT_CASE(a_silent_failure_reaches_the_next_callback),
+	KUNIT_CASE(an_old_failure_hides_no_new_one),
 	KUNIT_CASE(lost_interrupts_lose_no_transfer),
 	KUNIT_CASE(a_late_stop_harms_no_later_owner),
 	KUNIT_CASE(two_function_errors_in_a_row),

@@ -28,6 +28,8 @@ struct tables {
     struct sdxi_cxt_l2_ent l2[SDXI_L2_ENTRIES];
     struct sdxi_cxt_l1_ent l1[SDXI_L1_ENTRIES];
     struct sdxi_cxt_ctl ctl;
+    /* The engine asks for the rest of a page. */
+    uint8_t padding[SDXI_PAGE_SIZE - sizeof(struct sdxi_cxt_ctl)];
 };
 
 enum order {

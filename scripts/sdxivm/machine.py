@@ -25,6 +25,8 @@ KERNEL_OPTIONS = (
     "no_timer_check", "tsc=reliable", "rcupdate.rcu_cpu_stall_timeout=120",
     # Without ASPM, a kernel does not ask the firmware for hot-plug and AER.
     "pcie_ports=native",
+    # SeaBIOS leaves no room for the BARs of VFs.
+    "pci=realloc",
     "nokaslr", "kunit.enable=1", "kunit.autorun=1")
 
 

@@ -74,6 +74,7 @@ assert sdxictl selftest >/dev/null
 passed 'resetting a PF whose VFs are busy'
 
 # Scenario 10.
+dmesg -c >/dev/null
 echo 0 >"$pf/sriov_numvfs"
 assert_functions 1
 echo 2 >"$pf/sriov_numvfs"

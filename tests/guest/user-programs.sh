@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # sdxictl and the examples, on a function that reorders unfenced work.
 # vm: --device reorder=1,strict=on --device contexts=8,strict=on
-# stderr-lacks: strict:
+# stderr-lacks: strict:|translation failure
 . /usr/share/sdxi/test.sh
 
 assert_eq "$(sdxi-example-copy)" 'Hello from the data mover'

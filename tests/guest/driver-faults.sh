@@ -8,7 +8,9 @@
 # shellcheck source=tests/guest/lib/removal.sh
 . /usr/local/bin/removal.sh
 
-removals
+# No unplug: lockdep reports pciehp's own locks, and then stops checking.
+removal unbind rebind
+removal remove rescan
 
 # From here on, a write to freed memory is an IOMMU fault.
 unbind

@@ -7,4 +7,7 @@
 # shellcheck source=tests/guest/lib/removal.sh
 . /usr/local/bin/removal.sh
 
-removals
+removal unbind rebind
+removal remove rescan
+removal unplug plug
+run_dmatest iterations=3

@@ -49,6 +49,13 @@ echo "$other" >$driver/bind
 run_dmatest iterations=3 channels="$(channels_of "$other")"
 passed vfio-pci
 
+moved=$(vf 8)
+echo "$moved" >$driver/unbind
+echo DMA >"$pf/virtfn8/iommu_group/type"
+echo "$moved" >$driver/bind
+run_dmatest iterations=3 channels="$(channels_of "$moved")"
+passed 'a VF leaves the identity mapping'
+
 # The second VF is kept busy, and then fails again and again.
 rough=$(vf 1)
 recoveries=$debugfs/sdxi/$(name_of "$rough")/recoveries

@@ -59,10 +59,3 @@ removal() {
 	assert_no_dmesg 'DMAR: .DMA'
 	passed "$1 and $2"
 }
-
-removals() {
-	removal unbind rebind
-	removal remove rescan
-	removal unplug plug
-	run_dmatest iterations=3 test_buf_size=4096
-}

@@ -6,8 +6,8 @@
  */
 #include "link.h"
 
-#define FOR_EACH_MEMBER(member, group) \
-    for (member = (group)->members; member; (member) = (member)->next_member)
+#define FOR_EACH_MEMBER(fn, group) \
+    for ((fn) = (group)->members; fn; (fn) = (fn)->next_member)
 
 void sdxi_fn_join(struct sdxi_fn *fn, struct sdxi_fn_group *group)
 {

@@ -104,7 +104,7 @@ void sdxi_group_leave(struct sdxi_dev *sdxi)
 }
 
 /* None of them gets far in its removal meanwhile. */
-void sdxi_for_each_vf(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf))
+void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf))
 {
 	struct sdxi_dev *other;
 

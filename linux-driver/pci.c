@@ -204,7 +204,7 @@ static void sdxi_reset_prepare(struct pci_dev *pdev)
 {
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
 
-	sdxi_for_each_vf(sdxi, sdxi_vf_save);
+	sdxi_visit_vfs(sdxi, sdxi_vf_save);
 	sdxi_function_suspend(sdxi);
 }
 
@@ -213,7 +213,7 @@ static void sdxi_reset_done(struct pci_dev *pdev)
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
 
 	sdxi_function_resume(sdxi);
-	sdxi_for_each_vf(sdxi, sdxi_vf_restore);
+	sdxi_visit_vfs(sdxi, sdxi_vf_restore);
 }
 
 static const struct pci_error_handlers sdxi_error_handlers = {

@@ -268,7 +268,7 @@ void sdxi_error_check(struct sdxi_dev *sdxi);
 /* group.c */
 void sdxi_group_join(struct sdxi_dev *sdxi);
 void sdxi_group_leave(struct sdxi_dev *sdxi);
-void sdxi_for_each_vf(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf));
+void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf));
 void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s);
 
 /* dma.c */

@@ -63,11 +63,12 @@ def each(command: Callable[[Path], Command], paths: list[Path]) -> list[str]:
 
 def checkpatch_linux(paths: list[Path]) -> Iterable[str]:
     tree = kernel.source_tree()
-    return each(
-        lambda path: [tree / "scripts/checkpatch.pl", f"--root={tree}",
-                      "--terse", "--no-summary", "--show-types", "-f", path],
-        [path for path in ending(paths, ".c", ".h")
-         if under(path, KERNEL_STYLE)])
+    # Or it takes our repository for the kernel's, and runs spdxcheck.py on it.
+    command = ["env", f"GIT_DIR={tree}/.git", f"{tree}/scripts/checkpatch.pl",
+               f"--root={tree}", "--terse", "--no-summary", "--show-types"]
+    return each(lambda path: [*command, "-f", path],
+                [path for path in ending(paths, ".c", ".h")
+                 if under(path, KERNEL_STYLE)])
 
 
 def checkpatch_qemu(paths: list[Path]) -> Iterator[str]:

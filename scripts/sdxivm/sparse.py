@@ -15,6 +15,7 @@ SPARSE = sources.Source(
     "https://www.kernel.org/pub/software/devel/sparse/dist/sparse-{}.5.tar.xz")
 # kbuild skips a sparse that it finds too old, so every run has a bug to find.
 PLANTED = "tests/lint/planted/endianness.c"
+LONGEST_FILL = 4 << 20  # of a test's buffer
 FINDING = re.compile(r"^\S+:\d+:\d+: (?:warning|error): .*", re.M)
 
 
@@ -42,7 +43,8 @@ def check() -> list[str]:
     # C=2 checks what is already compiled too, and "./" leaves out the linking.
     tree = modules.work_tree(files.ROOT, linux, "sparse")
     command = [*modules.kbuild(linux, tree, tree / "include"), "C=2",
-               f"CHECK={binary()}", "--output-sync", "./"]
+               f"CHECK={binary()}", f"CF=-fmemcpy-max-count={LONGEST_FILL}",
+               "--output-sync", "./"]
     with cache.lock(f"sparse-{tree.parent.name}"):
         files.sync(source, tree)
         said = Step("running sparse", "sparse").run(command)

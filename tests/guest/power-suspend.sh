@@ -18,8 +18,8 @@ reconnect() {
 	cat /tmp/output >/dev/virtio-ports/stdout
 }
 
-# suspend s2idle|deep
-suspend() {
+# enter_sleep s2idle|deep
+enter_sleep() {
 	echo "$1" >/sys/power/mem_sleep
 	echo mem >/sys/power/state
 	assert_dmesg "PM: suspend entry \\($1\\)"
@@ -33,12 +33,12 @@ trap reconnect EXIT
 
 start_load sdxi0
 assert_unharmed sdxi0
-suspend s2idle
+enter_sleep s2idle
 assert_unharmed sdxi0
 passed s2idle
 
 echo +3600 >/sys/class/rtc/rtc0/wakealarm
-suspend deep
+enter_sleep deep
 await_progress sdxi0 kernel
 assert_eq "$(count kernel sdxi0 failed)" 0 'the number of failed transfers'
 assert_eq "$(cat $debugfs/sdxi/sdxi0/recoveries)" 0 'the number of recoveries'

@@ -33,7 +33,7 @@ static void on_step(void *unused, const char *step, int state, bool start)
 {
 	if (!start || strcmp(step, "machine_suspend"))
 		return;
-	if (state == PM_SUSPEND_TO_IDLE)
+	if ((__force suspend_state_t)state == PM_SUSPEND_TO_IDLE)
 		mod_timer(&timer, jiffies + HZ / 5);
 	else
 		advance_alarm(2);

@@ -46,10 +46,7 @@ static int sdxi_sva_attach(struct sdxi_sva *sva)
 	struct iommu_sva *handle;
 	const char *obstacle;
 
-	/* See sdxi_sva_detach_last() for why it may be held for long. */
-	ACQUIRE(mutex_kill, lock)(&sdxi->sva_lock);
-	if (ACQUIRE_ERR(mutex_kill, &lock))
-		return -EINTR;
+	lockdep_assert_held(&sdxi->sva_lock);
 	if (READ_ONCE(sdxi->state) == SDXI_GONE)
 		return -ENODEV;
 
@@ -95,7 +92,12 @@ int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struc
 	sva->mm = current->mm;
 	init_completion(&sva->released);
 	sva->notifier.ops = &sdxi_sva_notifier_ops;
+	/* See sdxi_sva_detach_last() for why it may be held for long. */
+	err = mutex_lock_killable(&sdxi->sva_lock);
+	if (err)
+		goto uncount;
 	err = sdxi_sva_attach(sva);
+	mutex_unlock(&sdxi->sva_lock);
 	if (err)
 		goto uncount;
 

@@ -57,7 +57,10 @@ static int sdxi_sva_attach(struct sdxi_sva *sva)
 	}
 	handle = iommu_sva_bind_device(sdxi->dev, current->mm);
 	if (IS_ERR(handle)) {
-		if (PTR_ERR(handle) != -EINTR)
+		if (PTR_ERR(handle) == -EOPNOTSUPP)
+			dev_warn_ratelimited(sdxi->dev,
+					     "no user contexts: this kernel refuses shared virtual addressing\n");
+		else if (PTR_ERR(handle) != -EINTR)
 			dev_warn_ratelimited(sdxi->dev,
 					     "the IOMMU cannot give pid %d a PASID: %pe\n",
 					     task_tgid_nr(current), handle);

@@ -8,16 +8,19 @@ from harness import ROOT
 from sdxivm import sources
 from sdxivm.steps import Step
 
-PACKAGES = ("grub-pc-bin", "initramfs-tools", "libc6-dev", "pkgconf",
+PACKAGES = ("gcc", "grub-pc-bin", "initramfs-tools", "libc6-dev", "pkgconf",
             "linux-headers-amd64", "linux-image-amd64", "systemd-sysv", "udev")
-STOCK_QEMU = f"qemu-system-x86/{sources.BACKPORTS}"
+# The stable kernel stays, as vmlinuz.old.
+BACKPORTS = "linux-headers-amd64 linux-image-amd64 qemu-system-x86"
 
 GRUB_MODULES = "biosdisk part_msdos ext2 linux"
-GRUB_SCRIPT = """\
+KERNEL_OPTIONS = (
+    "root=/dev/vda1 rw console=ttyS0 intel_iommu=on,sm_on no_timer_check "
+    "oops=panic panic=-1 systemd.run=/job systemd.run_success_action=poweroff "
+    "systemd.run_failure_action=poweroff")
+GRUB_SCRIPT = f"""\
 set root=(hd0,msdos1)
-linux /vmlinuz root=/dev/vda1 rw console=ttyS0 intel_iommu=on,sm_on \
-no_timer_check oops=panic panic=-1 systemd.run=/job \
-systemd.run_success_action=poweroff systemd.run_failure_action=poweroff
+linux /vmlinuz {KERNEL_OPTIONS}
 initrd /initrd.img
 boot
 """
@@ -53,7 +56,8 @@ def install(work: Path) -> Path:
     apt = ("DEBIAN_FRONTEND=noninteractive "
            "apt-get install -y --no-install-recommends")
     step.run(inside(root, f"apt-get update && {apt} /debs/*.deb && "
-                    f"{apt} {STOCK_QEMU} && apt-get clean && "
+                    f"{apt} -t {sources.BACKPORTS} {BACKPORTS} && "
+                    "apt-get clean && "
                     "useradd --create-home --groups sdxi user"))
     return root
 

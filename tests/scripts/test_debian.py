@@ -28,7 +28,7 @@ class Packages(Case):
     def as_user(self, line: str) -> str:
         return self.command(*debian_system.inside(self.root, line, "user")).out
 
-    def on_the_disk(self, job: str) -> str:
+    def on_the_disk(self, job: str, *more: str | Path) -> str:
         """Boot with the manual's command, and return what a job printed."""
         manual = (ROOT / "docs/install.md").read_text()
         command = re.findall(r"(?s)## Your own VM.*?```sh\nsdxi-qemu(.*?)\n``",
@@ -37,8 +37,8 @@ class Packages(Case):
         (self.folder / "debian.img").symlink_to(self.disk)
         self.write("job", f"{job}\necho tainted $(cat /proc/sys/kernel/"
                    "tainted)\n")
-        console = self.command("sh", "-c", f'exec "$0" {command} -no-reboot',
-                               ROOT / "scripts/qemu").out
+        console = self.command("sh", "-c", f'exec "$0" {command} "$@"',
+                               ROOT / "scripts/qemu", "-no-reboot", *more).out
         output = self.folder / "output"
         self.assertTrue(output.exists(), console[-8000:])
         # Out of tree and unsigned, and nothing worse.
@@ -73,8 +73,18 @@ class Packages(Case):
             runuser -u user sdxictl selftest
             busybox ifconfig $(ls /sys/class/net | grep -v lo) 10.0.2.15
             busybox wget -O - http://10.0.2.2:{server.server_port}/page""")
-        self.assertRegex(said, rf"(?m)^{sources.LINUX_LTS.series}\..*-amd64$")
+        self.assertRegex(said, rf"(?m)^{sources.LINUX.series}\..*-amd64$")
         for text in "updates/dkms/sdxi.ko", "dma0chan0", "from the host":
+            self.assertIn(text, said)
+
+    def test_stock_long_term_kernel(self) -> None:
+        said = self.on_the_disk(
+            "uname -r; ls /sys/class/dma; sdxictl selftest || dmesg | tail",
+            "-kernel", self.root / "vmlinuz.old",
+            "-initrd", self.root / "initrd.img.old",
+            "-append", debian_system.KERNEL_OPTIONS)
+        self.assertRegex(said, rf"(?m)^{sources.LINUX_LTS.series}\..*-amd64$")
+        for text in "dma0chan0", "refuses shared virtual addressing":
             self.assertIn(text, said)
 
     def test_kvm_nested_in_tcg(self) -> None:

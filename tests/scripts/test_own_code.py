@@ -117,5 +117,6 @@ class LongTermKernel(Case):
             self.assertIn("dmatest: PASS",
                           self.vm("--kernel", tree, "--iommu", iommu).out)
         run = self.vm("--kernel", tree, "--", "sh", "-c",
-                      "uname -r && sdxictl selftest")
+                      "uname -r; sdxictl selftest || dmesg")
         self.assertRegex(run.out, rf"\A{linux.series}\.")
+        self.assertIn("refuses shared virtual addressing", run.out)

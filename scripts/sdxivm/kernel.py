@@ -24,6 +24,8 @@ KEPT = (IMAGE, "vmlinux", ".config", "Makefile", "Module.symvers",
 GUEST_MODULES = re.compile(
     r"drivers/(dma/|vfio/|virtio/|\w+/virtio_)|lib/kunit/|virt/lib/"
     r"|fs/(9p|netfs)/|net/9p/")
+# What older kernels call some options of linux.config.
+FORMER_NAMES = {"CONFIG_PROC_SYSCTL": "y"}
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,6 @@ def users(path: Path, debug: bool) -> Kernel:
     with cache.lock(f"{build.parent.name}-{build.name}"):
         step = Step(f"building {path}", "linux")
         # Another version lacks some of our options, which is no failure.
-        configure(step, path, build, fragments(debug))
+        configure(step, path, build, fragments(debug) | FORMER_NAMES)
         make(step, path, build, "bzImage", "modules")
     return Kernel(build / IMAGE, path, build)

@@ -45,6 +45,11 @@ class Packages(Case):
         self.assertRegex(output.read_text(), r"\ntainted 12288\n\Z")
         return output.read_text()
 
+    def on_long_term_kernel(self, job: str) -> str:
+        return self.on_the_disk(job, "-kernel", self.root / "vmlinuz.old",
+                                "-initrd", self.root / "initrd.img.old",
+                                "-append", debian_system.KERNEL_OPTIONS)
+
     def test_the_main_job(self) -> None:
         self.assertIn("dmatest: PASS", self.as_user("sdxi-vm"))
         self.assertEqual(self.as_user("ls .cache/sdxi"), "logs\n")
@@ -78,17 +83,15 @@ class Packages(Case):
             self.assertIn(text, said)
 
     def test_stock_long_term_kernel(self) -> None:
-        said = self.on_the_disk(
-            "uname -r; ls /sys/class/dma; sdxictl selftest || dmesg | tail",
-            "-kernel", self.root / "vmlinuz.old",
-            "-initrd", self.root / "initrd.img.old",
-            "-append", debian_system.KERNEL_OPTIONS)
+        said = self.on_long_term_kernel(
+            "uname -r; ls /sys/class/dma; sdxictl selftest || dmesg | tail")
         self.assertRegex(said, rf"(?m)^{sources.LINUX_LTS.series}\..*-amd64$")
         for text in "dma0chan0", "refuses shared virtual addressing":
             self.assertIn(text, said)
 
     def test_kvm_nested_in_tcg(self) -> None:
-        said = self.on_the_disk("""
+        # Later KVMs trip over stale bits that TCG leaves in EXITINTINFO.
+        said = self.on_long_term_kernel("""
             export HOME=/root
             sdxi-vm --accel kvm
             sdxi-vm --accel kvm -- sh -c 'dmesg | grep Hypervisor &&

@@ -36,8 +36,7 @@ if meson.project_name() != 'sdxi'
 endif
 
 sdxi_engine_inc = [sdxi_inc, include_directories('.')]
-sdxi_engine_dep = declare_dependency(
-  include_directories: sdxi_engine_inc,
-  link_with: static_library('sdxi-engine', sdxi_engine_sources,
-                            include_directories: sdxi_engine_inc),
-)
+sdxi_engine = static_library('sdxi-engine', sdxi_engine_sources,
+                             include_directories: sdxi_engine_inc)
+sdxi_engine_dep = declare_dependency(include_directories: sdxi_engine_inc,
+                                     link_with: sdxi_engine)

@@ -5,10 +5,8 @@
  * that start out valid. Beyond the sanitizers' checks, every turn must be
  * bounded, and at the end a hard stop must work and leave the function idle.
  */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "engine.h"
+#include "fuzz.h"
 
 #define CONTEXTS     4
 #define VECTORS      4
@@ -21,14 +19,6 @@
 
 /* A turn makes a few accesses for each page or step that its budget covers. */
 #define TURN_ACCESSES (SDXI_SLICE_BYTES / 4)
-
-#define CHECK(condition)                                                    \
-    do {                                                                    \
-        if (!(condition)) {                                                 \
-            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-            abort();                                                        \
-        }                                                                   \
-    } while (0)
 
 struct context {
     _Alignas(SDXI_PAGE_SIZE) struct sdxi_key_ent keys[KEYS];
@@ -55,7 +45,6 @@ static struct memory {
 static _Alignas(SDXI_PAGE_SIZE) uint8_t plain[16 * SDXI_PAGE_SIZE];
 
 static struct run {
-    const uint8_t *input, *end;
     struct sdxi_fn *fn;
     uint64_t now;
     uint64_t moods; /* how the host answers next, four bits an access */
@@ -63,15 +52,6 @@ static struct run {
     bool read_only; /* it refuses every write */
     unsigned int accesses;
 } run;
-
-static uint64_t take(size_t bytes)
-{
-    uint64_t value = 0;
-
-    for (size_t i = 0; i < bytes && run.input < run.end; i++)
-        value |= (uint64_t)*run.input++ << i * 8;
-    return value;
-}
 
 static uint64_t address_of(const void *object)
 {
@@ -441,7 +421,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     };
     unsigned int options;
 
-    run = (struct run){.input = data, .end = data + size, .now = 1};
+    script = (struct script){data, data + size};
+    run = (struct run){.now = 1};
     memset(plain, 0, sizeof(plain));
     options = take(1);
     config.strict = options & 1;
@@ -451,7 +432,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(run.fn);
 
     bring_up();
-    while (run.input < run.end)
+    while (script.next < script.end)
         play_command();
     if (options & 4)
         check_read_only();

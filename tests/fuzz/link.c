@@ -5,10 +5,8 @@
  * address space of its one RKey and the buffers of that work may change, and in
  * the end every descriptor has completed.
  */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "engine.h"
+#include "fuzz.h"
 #include "wire.h"
 
 #define CONTEXTS     (SDXI_WIRE_CHANNELS + 3)
@@ -20,14 +18,6 @@
 #define GRANTED_PASID 0
 #define SECRET_PASID  1
 #define BUFFER_PASID  2
-
-#define CHECK(condition)                                                    \
-    do {                                                                    \
-        if (!(condition)) {                                                 \
-            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-            abort();                                                        \
-        }                                                                   \
-    } while (0)
 
 struct context {
     _Alignas(SDXI_PAGE_SIZE) struct sdxi_key_ent keys[2];
@@ -50,20 +40,10 @@ static struct {
 static _Alignas(SDXI_PAGE_SIZE) uint8_t space[16 * SDXI_PAGE_SIZE];
 
 static struct run {
-    const uint8_t *input, *end;
     struct sdxi_fn *fn;
     struct sdxi_link *link;
     uint64_t now, moods;
 } run;
-
-static uint64_t take(size_t bytes)
-{
-    uint64_t value = 0;
-
-    for (size_t i = 0; i < bytes && run.input < run.end; i++)
-        value |= (uint64_t)*run.input++ << i * 8;
-    return value;
-}
 
 static uint64_t address_of(const void *object)
 {
@@ -343,7 +323,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .contexts = CONTEXTS, .vectors = 4, .sfunc = OWN_SFUNC};
     struct sdxi_fn_group group = {0};
 
-    run = (struct run){.input = data, .end = data + size, .now = 1};
+    script = (struct script){data, data + size};
+    run = (struct run){.now = 1};
     config.reorder = take(1) & 1;
     run.fn = sdxi_fn_new(&config, &ops, NULL);
     CHECK(run.fn);
@@ -353,7 +334,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     bring_up();
     greet();
-    while (run.input < run.end)
+    while (script.next < script.end)
         play_command();
     check_all_complete();
     sdxi_fn_leave(run.fn);

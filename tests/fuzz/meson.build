@@ -16,10 +16,12 @@ foreach name, plan : fuzzers
     'fuzz-' + name,
     input: [name + '.c', sdxi_engine_sources],
     output: 'fuzz-' + name,
-    depfile: 'fuzz-' + name + '.d',
-    command: [clang, '-g', '-O1', '-Wall', '-Werror', '-MD', '-MF', '@DEPFILE@',
-              '-fsanitize=fuzzer', sanitizers, '-I' + root / 'include',
-              '-I' + root / 'engine', '-o', '@OUTPUT@', '@INPUT@'],
+    depend_files: 'fuzz.h',
+    # It is built again whenever one of the engine's headers changes.
+    depends: sdxi_engine,
+    command: [clang, '-g', '-O1', '-Wall', '-Werror', '-fsanitize=fuzzer',
+              sanitizers, '-I' + root / 'include', '-I' + root / 'engine',
+              '-o', '@OUTPUT@', '@INPUT@'],
   )
   test('fuzz-' + name, fuzzer, suite: 'fuzz', timeout: 900,
        args: ['-seed=1', '-verbosity=0', '-print_funcs=0',

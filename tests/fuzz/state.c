@@ -4,23 +4,13 @@
  * the state saved there. The checksum is then put right. What loads must run
  * without harm, and what does not must change nothing.
  */
-#include <stdio.h>
-#include <stdlib.h>
-
+#include "fuzz.h"
 #include "internal.h"
 
 #define CONTEXTS 3
 #define VECTORS  2
 #define ENTRIES  32
 #define TURNS    24
-
-#define CHECK(condition)                                                    \
-    do {                                                                    \
-        if (!(condition)) {                                                 \
-            fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-            abort();                                                        \
-        }                                                                   \
-    } while (0)
 
 struct context {
     _Alignas(SDXI_PAGE_SIZE) struct sdxi_key_ent keys[4];

@@ -16,6 +16,9 @@ add_project_arguments('-Wno-unused-parameter', language: 'c')
 fs = import('fs')
 launch = find_program('scripts/sdxivm/launch')
 sdxi_inc = include_directories('include')
+# Programs find the library under any prefix. A distribution wants no run path.
+sdxi_rpath = (get_option('prefix') == '/usr' ? '' :
+              get_option('prefix') / get_option('libdir'))
 
 subdir('engine')
 subdir('lib')

@@ -226,7 +226,8 @@ static bool parse_value(struct parser *p, enum sdxi_field field, char *text)
     default:
         return (read_amount(text, sizes, (double)SDXI_BIT(40), &rule->bps) &&
                 rule->bps) ||
-               refuse(p, "bps must be bytes a second, from 1 to 1024G");
+               refuse(p, "bps must be bytes a second, from 1 to 1024G, with "
+                         "no unit but k, M or G");
     }
 }
 

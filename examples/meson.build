@@ -5,6 +5,7 @@ foreach name : ['copy', 'counter', 'share', 'remote']
     'sdxi-example-' + name, name + '.c',
     dependencies: [sdxi_client_dep, dependency('threads')],
     install: true,
+    install_rpath: sdxi_rpath,
     install_tag: 'examples',
   )
 endforeach

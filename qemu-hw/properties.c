@@ -115,8 +115,12 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
         return;
     }
     /* Read as a size, so that 4096, 0x1000 and 4k all do. */
-    if (!visit_type_size(v, name, &value, NULL) ||
-        !sdxi_param_allows(param, value)) {
+    if (!visit_type_size(v, name, &value, NULL)) {
+        error_setg(errp, "%s must be %s from %s, written like 4096, 0x1000 or "
+                   "4k", name, sdxi_param_kind(param), param->range);
+        return;
+    }
+    if (!sdxi_param_allows(param, value)) {
         error_setg(errp, "%s must be %s from %s", name, sdxi_param_kind(param),
                    param->range);
         return;

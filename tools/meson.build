@@ -4,4 +4,5 @@ sdxictl = executable(
   c_args: '-D_GNU_SOURCE',
   dependencies: [sdxi_client_dep, dependency('smartcols')],
   install: true,
+  install_rpath: sdxi_rpath,
 )

@@ -47,7 +47,7 @@ static struct page *map(unsigned long node)
     /* A huge page would stay for the sake of one hot page in it. */
     madvise(memory, BYTES, MADV_NOHUGEPAGE);
     if (syscall(SYS_mbind, memory, BYTES, MPOL_BIND, &mask, 64, 0))
-        err(1, "cannot use the memory of NUMA node %lu", node);
+        err(1, "NUMA node %lu is absent, or has no memory for us", node);
     return memory;
 }
 

@@ -28,6 +28,15 @@ assert_match() {
 	printf '%s\n' "$1" | grep -Eq -e "$2" || fail "'$1' does not match '$2'"
 }
 
+# assert_refused REGEX COMMAND...
+assert_refused() {
+	local reason="$1" said
+
+	shift
+	if said=$("$@" 2>&1); then fail "not refused: $*"; fi
+	assert_match "$said" "$reason"
+}
+
 assert_dmesg() {
 	dmesg | grep -Eq -e "$1" || fail "no kernel message matches '$1'"
 }
@@ -88,21 +97,41 @@ dmatest_log() {
 	dmesg | sed -n "/$1\$/,\$ s/^.*\] \(dmatest: \)/\1/p"
 }
 
+# Prints a number, or one such as 4k, in full. Anything else stays as it is.
+expand_number() {
+	local digits=${1%[kKmM]}
+
+	case $digits:${1#"$digits"} in
+	:* | *[!0-9]*:*) echo "$1" ;;
+	*:[kK]) echo $((digits << 10)) ;;
+	*:[mM]) echo $((digits << 20)) ;;
+	*) echo "$1" ;;
+	esac
+}
+
+# parse_count NAME VALUE prints the value in decimal.
+parse_count() {
+	echo "$2" | grep -Eqx '[1-9][0-9]{0,8}|0x0*[1-9a-fA-F][0-9a-fA-F]{0,6}' ||
+		fail "$1 must be a number from 1 up, not '$2'"
+	echo $(($2))
+}
+
 # run_dmatest [channels='NAME...'] [PARAMETER=VALUE...]
 # Prints dmatest's summary lines, and fails unless each thread passed in full.
 run_dmatest() {
-	local channels='' iterations=100 threads=1 parameters='' argument
+	local channels='' iterations=100 threads=1 parameters='' argument value
 	local sysfs=/sys/module/dmatest/parameters mark channel want=0 passed
 
 	for argument; do
+		value=$(expand_number "${argument#*=}")
 		case $argument in
-		channels=*) channels=${argument#*=} ;;
-		iterations=*) iterations=$((${argument#*=})) ;;
-		threads_per_chan=*) threads=$((${argument#*=})) ;;
-		*) parameters="$parameters $argument" ;;
+		channels=*) channels=$(echo "$value" | tr , ' ') ;;
+		iterations=*) iterations=$(parse_count iterations "$value") || exit ;;
+		threads_per_chan=*) threads=$(parse_count threads_per_chan "$value") || exit ;;
+		[a-z]*=*) parameters="$parameters ${argument%%=*}=$value" ;;
+		*) fail "usage: sdxi-dmatest [channels='NAME...'] [PARAMETER=VALUE...]" ;;
 		esac
 	done
-	[ "$iterations" -gt 0 ] || fail "iterations must be at least 1"
 	[ -n "$channels" ] || channels=$(sdxi_channels)
 	[ -n "$channels" ] || fail "no SDXI function has a dmaengine channel"
 
@@ -111,9 +140,13 @@ run_dmatest() {
 	read -r mark </proc/sys/kernel/random/uuid
 	echo "run_dmatest $mark" >/dev/kmsg
 	# shellcheck disable=SC2086
-	assert modprobe dmatest timeout=60000 iterations=$iterations \
-		threads_per_chan=$threads $parameters
+	modprobe dmatest timeout=60000 iterations=$iterations \
+		threads_per_chan=$threads $parameters || fail "$(dmatest_log "$mark")"
+	if dmatest_log "$mark" | grep 'unknown parameter' >&2; then
+		fail "see $sysfs for dmatest's parameters"
+	fi
 	for channel in $channels; do
+		[ -e "/sys/class/dma/$channel" ] || fail "there is no channel '$channel'"
 		echo "$channel" >$sysfs/channel || fail "dmatest cannot have $channel"
 		want=$((want + threads))
 	done

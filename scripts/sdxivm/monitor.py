@@ -8,6 +8,7 @@ guest/bin/sdxi-host is the other end.
 
 import base64
 import json
+import re
 import socket
 from typing import Any, Protocol
 
@@ -71,15 +72,19 @@ class Monitor:
         return value if isinstance(value, str) else json.dumps(value)
 
     def answer(self, function: str, request: list[str]) -> str:
+        # Linux counts VFs from 0, and SDXI from 1.
+        function = re.sub(r"v(\d+)$", lambda vf: f".{int(vf[1]) + 1}",
+                          function.removeprefix("sdxi"))
         number, dot, vf = function.partition(".")
         if number not in map(str, range(len(self.functions))):
             raise Refused(f"there is no function '{number}': the last is "
                           f"{len(self.functions) - 1}")
         device = f"sdxi{number}"
         if dot:
-            if not vf.isdecimal() or request[:1] not in (["get"], ["set"]):
-                raise Refused("a VF is named as in 0.2, and has only get and "
-                              "set")
+            if not (vf.isdecimal() and int(vf)
+                    and request[:1] in (["get"], ["set"])):
+                raise Refused("a VF is named as in sdxi0v0, or 0.1 for the "
+                              "same, and has only get and set")
             device += f"/vf{int(vf)}"
         match request:
             case ["get", name]:

@@ -117,7 +117,8 @@ def make_parser() -> argparse.ArgumentParser:
         help="* a function with these properties, or '' for the defaults")
     add("--memory", choices=("cxl", "cxl-interleaved", "nvdimm", "numa"),
         action="append", default=[], metavar="KIND",
-        help="* another kind of memory: %(choices)s")
+        help="* another kind of memory: %(choices)s (for more RAM: "
+        "--qemu '-m 4G')")
     add("--link", action="store_true",
         help="boot two linked guests, and run the command in both (default: "
         "a copy from one to the other)")

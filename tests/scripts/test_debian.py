@@ -13,6 +13,14 @@ from harness import ROOT, Case
 from sdxivm import cache, host, sources
 
 
+def manual_commands(heading: str) -> str:
+    """The first block after a heading that starts with sdxi-qemu."""
+    match = re.search(rf"(?s)## {heading}.*?```sh\n(sdxi-qemu.*?)\n```",
+                      (ROOT / "docs/install.md").read_text())
+    assert match
+    return match[1]
+
+
 class Packages(Case):
     root: Path
     disk: Path
@@ -30,9 +38,7 @@ class Packages(Case):
 
     def on_the_disk(self, job: str, *more: str | Path) -> str:
         """Boot with the manual's command, and return what a job printed."""
-        manual = (ROOT / "docs/install.md").read_text()
-        command = re.findall(r"(?s)## Your own VM.*?```sh\nsdxi-qemu(.*?)\n``",
-                             manual)[0]
+        command = manual_commands("Your own VM").removeprefix("sdxi-qemu")
         command = re.sub(r"-accel kvm\S*", "-accel tcg", command)
         (self.folder / "debian.img").symlink_to(self.disk)
         self.write("job", f"{job}\necho tainted $(cat /proc/sys/kernel/"
@@ -64,6 +70,13 @@ class Packages(Case):
                          rf"version {sources.QEMU.series}\.\d+ \(Debian")
         self.assertIn("dmatest: PASS", self.as_user(
             "sdxi-vm --vfio-user qemu-system-x86_64"))
+
+    def test_the_manuals_vfio_user_commands(self) -> None:
+        server, client = manual_commands("Stock QEMU").split("&\n")
+        client = client.replace("...", "-m 4G -S -display none -monitor stdio")
+        self.assertIn("Class 4609: PCI device 1af4:10f5", self.as_user(
+            f"{server}&\nuntil [ -S sdxi.sock ]; do kill -0 $! || exit; done\n"
+            f"printf 'info pci\\nquit\\n' | {client}"))
 
     def test_stock_kernel_with_network_and_shared_folder(self) -> None:
         self.write("page", "from the host\n")

@@ -28,7 +28,6 @@ class Installed(Case):
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "CC": "cc",
                     "HOME": str(self.home), "MANPATH": f"{prefix}/share/man",
-                    "LD_LIBRARY_PATH": f"{prefix}/lib",
                     "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
         return prefix
 
@@ -52,7 +51,9 @@ class Prebuilt(Installed):
 
         shutil.copy(ROOT / "examples/copy.c", self.home)
         self.shell('cd; eval "cc copy.c $(pkg-config --cflags --libs '
-                   'sdxi-client)"; SDXI_SOFTWARE=1 ./a.out')
+                   f'sdxi-client)"; LD_LIBRARY_PATH="{prefix}/lib" '
+                   "SDXI_SOFTWARE=1 ./a.out")
+        self.shell("SDXI_SOFTWARE=1 sdxi-example-copy")
         self.assertIn("ok", self.shell("sdxictl selftest software"))
 
         for name in ("lib/udev/rules.d/60-sdxi.rules", "share/man/man1/"

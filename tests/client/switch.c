@@ -219,6 +219,8 @@ TEST_F(switching, a_child_may_close_it_afterwards)
 
     ASSERT_EQ(0, open_under("", &self->client, variant->flags));
     ASSERT_EQ(0, sdxi_client_switch(self->client));
+    /* A thread that is still starting holds ASan's locks across a fork. */
+    ASSERT_TRUE(works(self->client));
     child = spawn();
     if (!child)
         _exit(sdxi_client_close(self->client) || !is_tidy(self->fds));

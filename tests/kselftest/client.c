@@ -242,8 +242,11 @@ TEST_F(client, time_out_and_close_with_work_queued)
 
 TEST_F(client, a_child_may_close_it)
 {
-    pid_t child = spawn();
+    pid_t child;
 
+    /* A thread that is still starting holds ASan's locks across a fork. */
+    ASSERT_TRUE(works(self->client));
+    child = spawn();
     if (!child)
         _exit(-sdxi_client_close(self->client));
     EXPECT_EQ(0, reap(child));

@@ -181,6 +181,8 @@ allow_allocation_failures() {
 
 # When it cannot register a channel's device, dmaengine itself leaks the name.
 assert_no_leaks_of_ours() {
+	# kmemleak's notice on the console would end the run, whoever leaked.
+	dmesg -n 6
 	(assert_no_leaks) 2>/dev/null && return
 	awk '/^unreferenced/ { n++ } { report[n] = report[n] $0 "\n" } END {
 		for (i = 1; i <= n; i++)

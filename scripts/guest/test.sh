@@ -56,6 +56,23 @@ wait_for() {
 	done
 }
 
+# Lets /proc/self/fail-nth fail any allocation but those for /proc/irq, which
+# Linux does not check and later warns about. Needs --debug-kernel.
+allow_allocation_failures() {
+	local allocator knobs
+
+	# shellcheck disable=SC2046 # two addresses
+	set -- $(grep -A1 -m1 ' register_irq_proc$' /proc/kallsyms | cut -d' ' -f1)
+	for allocator in failslab fail_page_alloc; do
+		knobs=/sys/kernel/debug/$allocator
+		echo N >$knobs/ignore-gfp-wait
+		echo 0 >$knobs/verbose
+		echo "0x$1" >$knobs/reject-start
+		echo "0x$2" >$knobs/reject-end
+	done
+	echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
+}
+
 # Needs --debug-kernel.
 assert_no_leaks() {
 	local kmemleak=/sys/kernel/debug/kmemleak

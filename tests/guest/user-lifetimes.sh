@@ -5,6 +5,7 @@
 # vm: --debug-kernel --device '' --device '' --copy tests/guest/lib/kselftests.sh --timeout 900
 . /usr/share/sdxi/test.sh
 
+allow_allocation_failures
 sh /usr/local/bin/kselftests.sh no-memory unbind
 assert rmmod sdxi
 assert_no_leaks

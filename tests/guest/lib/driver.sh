@@ -168,17 +168,6 @@ without_mapping_warnings() {
 	assert [ "$(cat $api/error_count)" -le $most ]
 }
 
-# Makes every allocation one that /proc/self/fail-nth can fail.
-allow_allocation_failures() {
-	local allocator
-
-	for allocator in failslab fail_page_alloc; do
-		echo N >$debugfs/$allocator/ignore-gfp-wait
-		echo 0 >$debugfs/$allocator/verbose
-	done
-	echo 0 >$debugfs/fail_page_alloc/min-order
-}
-
 # When it cannot register a channel's device, dmaengine itself leaks the name.
 assert_no_leaks_of_ours() {
 	# kmemleak's notice on the console would end the run, whoever leaked.

@@ -153,6 +153,7 @@ TEST_F(grant, gives_no_more_than_the_grantor_has)
 {
     EXPECT_EQ(-EIO, cxt_copy_keys(&self->c, self->akey, self->read_only, SELF,
                                   self->private, PAGE));
+    ASSERT_TRUE(cxt_died(&self->c));
 
     /* The failure was the receiver's: the grant stands. */
     EXPECT_EQ(0, poll_fd(self->fd, 0));

@@ -6,6 +6,9 @@
 /* From here on, a copy is worth what it may cost the host to drop its lock. */
 #define LONG_MOVE 0x10000
 
+/* From here on, a destination would only push all else out of the cache. */
+#define STREAM_BYTES 0x800000
+
 /* From this many repeats on, a source is worth a look. */
 #define FILL_REPEATS 8
 
@@ -76,6 +79,18 @@ static bool is_one_byte_repeated(const struct buffer *src)
            memcmp(bytes, bytes + 1, src->size - 1) == 0;
 }
 
+/* What goes beyond the link is read back at once, to be sent. */
+static bool streams(const struct buffer *dst)
+{
+    return dst->size >= STREAM_BYTES && !sdxi_ref_is_far(&dst->ref);
+}
+
+/* Overlap is software's mistake, but must not become ours: no memcpy(). */
+static sdxi_mover *mover(const struct buffer *dst)
+{
+    return streams(dst) ? sdxi_stream_move : memmove;
+}
+
 /* Moves what the two mappings allow, straight from one to the other. */
 static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
                           const struct buffer *src, uint64_t start)
@@ -85,12 +100,12 @@ static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
 
     /* The usual REPCOPY is a fill, which memset() does faster. */
     if (len >= FILL_REPEATS * src->size && is_one_byte_repeated(src)) {
-        memset(pointer(dst, offset), *src->mapping.ptr, len);
+        (streams(dst) ? sdxi_stream_set : memset)(pointer(dst, offset),
+                                                  *src->mapping.ptr, len);
         offset += len;
     }
     while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
-        /* Overlap is software's mistake, but must not become ours. */
-        memmove(pointer(dst, offset), pointer(src, from), len);
+        mover(dst)(pointer(dst, offset), pointer(src, from), len);
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
@@ -113,7 +128,7 @@ static bool move_by_host(struct sdxi_cxt *cxt, struct buffer *dst,
         return false;
     /* First: whoever gets in meanwhile finds the bytes moved. */
     record(cxt, len, 1);
-    fn->ops.move(fn->host, &dst->mapping, to - dst->mapped_at,
+    fn->ops.move(fn->host, mover(dst), &dst->mapping, to - dst->mapped_at,
                  pointer(src, from), len);
     dst->mapping.len = src->mapping.len = fn->recent_bits = 0;
     return true;

@@ -93,6 +93,8 @@ struct sdxi_mapping {
     void *owner;  /* for the host's use */
 };
 
+typedef void *sdxi_mover(void *to, const void *from, size_t len);
+
 /* "Not yet" means that the operation had no effect. */
 struct sdxi_host_ops {
     enum sdxi_status (*map)(void *host, struct sdxi_access *access,
@@ -111,12 +113,12 @@ struct sdxi_host_ops {
     void (*dirty)(void *host, const struct sdxi_mapping *mapping, size_t offset,
                   size_t len);
     /*
-     * A memmove() into a mapping and its dirty(), for a long copy within the
-     * function. It ends all mappings, as transfer() does, but whatever it lets
-     * in for this function must wait until the bytes have moved.
+     * Calls the mover on a mapping, and then dirty(), for a long copy within
+     * the function. It ends all mappings, as transfer() does, but whatever it
+     * lets in for this function must wait until the bytes have moved.
      */
-    void (*move)(void *host, const struct sdxi_mapping *to, size_t offset,
-                 const void *from, size_t len);
+    void (*move)(void *host, sdxi_mover *mover, const struct sdxi_mapping *to,
+                 size_t offset, const void *from, size_t len);
     /* The context no longer cares for the access that was told to wait. */
     void (*abandon)(void *host, uint32_t cxt);
     /* Another member of the group gave the function work: run it soon. */

@@ -457,6 +457,10 @@ enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
                                 const struct sdxi_ref *ref, uint64_t value,
                                 unsigned int size);
 
+/* stream.c: memmove() and memset(), except that an overlap gives any bytes. */
+void *sdxi_stream_move(void *to, const void *from, size_t len);
+void *sdxi_stream_set(void *to, int byte, size_t len);
+
 /* error.c */
 void sdxi_report(struct sdxi_fn *fn, const char *fmt, ...) SDXI_PRINTF(2);
 void sdxi_warn(const struct sdxi_cxt *cxt, bool of_job, const char *fmt, ...)

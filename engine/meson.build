@@ -24,6 +24,7 @@ sdxi_engine_sources = files(
   'sched.c',
   'state.c',
   'status.c',
+  'stream.c',
   'strict-caches.c',
   'strict-fields.c',
   'strict-ring.c',

@@ -254,7 +254,8 @@ void sdxi_worker_await_records(SdxiState *s);
 void sdxi_worker_await_idle(SdxiState *s);
 void sdxi_worker_kick(void *host);
 void sdxi_worker_run(SdxiState *s);
-void sdxi_worker_move(void *host, const struct sdxi_mapping *to, size_t offset,
+void sdxi_worker_move(void *host, sdxi_mover *mover,
+                      const struct sdxi_mapping *to, size_t offset,
                       const void *from, size_t len);
 
 typedef enum sdxi_status SdxiCall(SdxiState *s, void *opaque);

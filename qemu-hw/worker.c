@@ -97,14 +97,15 @@ static void sdxi_worker_kicked(EventNotifier *notifier)
 }
 
 /* Leaves the lock to the other members, so that their threads copy at once. */
-void sdxi_worker_move(void *host, const struct sdxi_mapping *to, size_t offset,
+void sdxi_worker_move(void *host, sdxi_mover *mover,
+                      const struct sdxi_mapping *to, size_t offset,
                       const void *from, size_t len)
 {
     SdxiState *s = host;
 
     qemu_mutex_lock(&s->copying);
     sdxi_unlock(s);
-    memmove(to->ptr + offset, from, len);
+    mover(to->ptr + offset, from, len);
     sdxi_ram_dirty(s, to, offset, len);
     qemu_mutex_unlock(&s->copying);
     sdxi_worker_lock(s);

@@ -45,9 +45,12 @@ static void test_copy(struct rig *rig)
         {256 * KIB, 0, 0},
         {256 * KIB + 1, 5, 0},
         {MIB + 77, 4001, 19},
+        /* These are long enough to pass the host's cache by. */
+        {8 * MIB, 0, 0},
+        {8 * MIB + 77, 4001, 19},
     };
     struct cxt *cxt = rig_start(rig, 1);
-    uint64_t base = rig_random(rig, MIB + 2 * PAGE);
+    uint64_t base = rig_random(rig, 8 * MIB + 2 * PAGE);
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         uint64_t len = cases[i].len, src = base + cases[i].from;
@@ -85,9 +88,8 @@ static void test_repeated_copy(struct rig *rig)
     g_assert_true(rig_is_zero(rig, dst, 3 * PAGE));
 }
 
-/* A source of one byte is a special case, and one that nearly is must not be.
- */
-static void test_fill(struct rig *rig)
+/* A source of one byte is a special case; one that nearly is must not be. */
+static void check_fill(struct rig *rig, uint32_t pages)
 {
     struct cxt *cxt = rig_start(rig, 1);
     uint64_t src = rig_alloc(rig, PAGE);
@@ -95,14 +97,24 @@ static void test_fill(struct rig *rig)
     for (uint64_t at = 0; at < PAGE; at += 8)
         rig_store(rig, src + at, 0x5a5a5a5a5a5a5a5a, 8);
     for (uint8_t last = 0x5a; last <= 0x5b; last++) {
-        uint64_t dst = guarded(rig, 70 * PAGE);
+        uint64_t dst = guarded(rig, pages * PAGE);
 
         rig_store(rig, src + PAGE - 1, last, 1);
-        assert_eq(cxt_run(cxt, desc_repcopy(dst, src, PAGE, 70)), SUCCEEDED);
-        for (uint64_t offset = 0; offset < 70 * PAGE; offset += PAGE)
+        assert_eq(cxt_run(cxt, desc_repcopy(dst, src, PAGE, pages)), SUCCEEDED);
+        for (uint64_t offset = 0; offset < pages * PAGE; offset += PAGE)
             g_assert_true(rig_same(rig, dst + offset, src, PAGE));
-        g_assert_true(rig_is_zero(rig, dst + 70 * PAGE, PAGE));
+        g_assert_true(rig_is_zero(rig, dst + pages * PAGE, PAGE));
     }
+}
+
+static void test_fill(struct rig *rig)
+{
+    check_fill(rig, 70);
+}
+
+static void test_long_fill(struct rig *rig)
+{
+    check_fill(rig, 8 * MIB / PAGE + 3);
 }
 
 static void test_unreachable_buffers(struct rig *rig)
@@ -265,6 +277,7 @@ void add_operation_tests(void)
     rig_add("/dma/copy", test_copy, NULL);
     rig_add("/dma/repeated-copy", test_repeated_copy, NULL);
     rig_add("/dma/fill", test_fill, NULL);
+    rig_add("/dma/long-fill", test_long_fill, NULL);
     rig_add("/dma/unreachable-buffers", test_unreachable_buffers, NULL);
     rig_add("/dma/unknown", test_unknown, NULL);
     rig_add("/atomic/32", test_atomics_32, NULL);

@@ -142,10 +142,10 @@ static void dirty(void *host, const struct sdxi_mapping *mapping, size_t offset,
     note_write(dut, DUT_RAM_BASE + (mapping->ptr + offset - dut->ram));
 }
 
-static void move(void *host, const struct sdxi_mapping *to, size_t offset,
-                 const void *from, size_t len)
+static void move(void *host, sdxi_mover *mover, const struct sdxi_mapping *to,
+                 size_t offset, const void *from, size_t len)
 {
-    memmove(to->ptr + offset, from, len);
+    mover(to->ptr + offset, from, len);
     dirty(host, to, offset, len);
 }
 

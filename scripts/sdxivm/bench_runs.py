@@ -167,5 +167,5 @@ def sample_vcpus(monitor: socket.socket,
 RUNS: dict[str, Callable[[int], Samples]] = {
     **{name: partial(without_guest, name)
        for name in ("copy", "fill", "rkey", "link", "small", "crowd",
-                    "fairness", "memory", "idle", "growth", "threads")},
+                    "memory", "idle", "growth", "threads")},
     "user": user, "latency": latency, "dmatest": dmatest, "profile": profile}

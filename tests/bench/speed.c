@@ -5,6 +5,7 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,10 +13,13 @@
 
 #include <sdxi/client.h>
 
-#define BYTES   (64UL << 20)
-#define REPEATS 100
+#define BYTES       (64UL << 20)
+#define REPEATS     100
+#define LONG_COPIES 64            /* of BYTES each */
+#define SLICE       (256UL << 10) /* what the device moves in one turn */
+#define PAGE        4096
 
-static struct sdxi_client *client;
+static struct sdxi_client *client, *hog;
 static uint8_t *src;
 
 typedef void copier(void *dst, size_t len);
@@ -46,6 +50,12 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static void check(const char *series, const void *dst, size_t len)
+{
+    if (memcmp(dst, src, len) != 0)
+        errx(1, "%s: the copy is wrong", series);
+}
+
 static void measure(int round, const char *series, copier *copy, void *dst,
                     size_t len, int repeats)
 {
@@ -54,8 +64,7 @@ static void measure(int round, const char *series, copier *copy, void *dst,
     for (int i = 0; i < repeats; i++)
         copy(dst, len);
     seconds = now() - start;
-    if (memcmp(dst, src, len) != 0)
-        errx(1, "%s: the copy is wrong", series);
+    check(series, dst, len);
     if (round >= 0)
         printf("sample %s/%zu %.9g\n", series, len,
                (double)len * repeats / seconds);
@@ -79,6 +88,53 @@ static void measure_untouched(int round, const char *series, copier *copy)
     munmap(dst, BYTES);
 }
 
+static void start_hog(void *dst, struct sdxi_job *job)
+{
+    struct sdxi_desc descs[LONG_COPIES];
+
+    for (int i = 0; i < LONG_COPIES; i++)
+        sdxi_prep_memcpy(&descs[i], dst, src, BYTES);
+    errno = -sdxi_client_submit(hog, descs, LONG_COPIES, job, SDXI_FOREVER);
+    if (errno)
+        err(1, "cannot submit the long copy");
+}
+
+static bool hog_is_done(struct sdxi_job *job, int timeout_ms)
+{
+    errno = -sdxi_client_wait(hog, job, timeout_ms);
+    if (errno && errno != ETIMEDOUT)
+        err(1, "the long copy failed");
+    return !errno;
+}
+
+/* Each short copy comes just after the last, as a slice begins: at the worst.
+ */
+static void measure_fairness(int round, uint8_t *dst)
+{
+    static uint8_t page[PAGE];
+    double start = now(), slice, overtake;
+    struct sdxi_job job;
+    int copies = 0;
+
+    start_hog(dst, &job);
+    hog_is_done(&job, SDXI_FOREVER);
+    slice = (now() - start) * SLICE / (LONG_COPIES * BYTES);
+
+    memset(dst, 0, BYTES);
+    memset(page, 0, PAGE);
+    start_hog(dst, &job);
+    start = now();
+    do {
+        by_function(page, PAGE);
+        copies++;
+    } while (!hog_is_done(&job, 0));
+    overtake = (now() - start) / copies;
+    check("overtake", page, PAGE);
+    check("slice", dst, BYTES);
+    if (round >= 0)
+        printf("sample slice %.9g\nsample overtake %.9g\n", slice, overtake);
+}
+
 int main(int argc, char **argv)
 {
     int rounds = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
@@ -86,7 +142,8 @@ int main(int argc, char **argv)
 
     if (rounds < 1)
         errx(2, "usage: sdxi-test-speed ROUNDS");
-    errno = -sdxi_client_open(&client, NULL, 0, 0);
+    errno = -sdxi_client_open(&client, NULL, 0, 0)
+                ?: -sdxi_client_open(&hog, NULL, 0, 0);
     if (errno)
         err(1, "cannot open a context");
     src = untouched();
@@ -101,10 +158,11 @@ int main(int argc, char **argv)
             measure(round, "awaited", by_function, dst, len, REPEATS);
             measure(round, "guest-memcpy", by_cpu, dst, len, REPEATS);
         }
+        measure_fairness(round, dst);
     }
     for (int round = -1; round < rounds; round++) {
         measure_untouched(round, "untouched", by_function);
         measure_untouched(round, "guest-untouched", by_cpu);
     }
-    return sdxi_client_close(client) != 0;
+    return sdxi_client_close(client) || sdxi_client_close(hog);
 }

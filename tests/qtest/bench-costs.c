@@ -2,8 +2,6 @@
 /* What contexts cost: in memory, in time, and to each other. */
 #include "bench.h"
 
-#include "hw/sdxi/engine/engine.h"
-
 #define FIRST_IDLE SDXI_L1_ENTRIES
 #define MOST       (SDXI_MAX_CONTEXTS - FIRST_IDLE)
 
@@ -47,65 +45,6 @@ static void bench_crowd(void)
         start_idle(rig, 10000);
         bench_sample(round, lane_rate(&lane, PAGE), "crowded");
         stop_idle(rig);
-    }
-    rig_free(rig);
-}
-
-/* When the last trace event with this text came, in seconds. */
-static double traced_at(const char *log, const char *text)
-{
-    const char *line = g_strrstr(log, text);
-    g_autofree char *stamp = NULL;
-    g_autoptr(GDateTime) time = NULL;
-
-    while (line > log && line[-1] != '\n') {
-        line--;
-    }
-    stamp = g_strndup(line, strcspn(line, " "));
-    time = g_date_time_new_from_iso8601(stamp, NULL);
-    return g_date_time_to_unix(time) % 86400 +
-           g_date_time_get_microsecond(time) / 1e6;
-}
-
-/* The long copy is 16 times the same 256 MiB. The device's traces time both. */
-static void bench_fairness(void)
-{
-    struct rig *rig = bench_boot((struct setup){
-        .ram_size = GiB,
-        .args = "-msg timestamp=on -trace sdxi_doorbell -trace sdxi_descriptor",
-    });
-    struct lane hog = lane_new(rig, 1, 0, 256 * MIB);
-    struct lane small = lane_new(rig, 2, 70000, PAGE);
-
-    FOR_EACH_ROUND(round) {
-        g_autofree char *log = NULL, *event = NULL;
-        double start;
-
-        for (int i = 1; i < 16; i++) {
-            cxt_push(hog.cxt, desc_copy(hog.dst, hog.src, hog.len));
-        }
-        lane_queue(&hog, hog.len);
-        start = bench_now();
-        lane_ring(&hog);
-        g_usleep(20000);
-        lane_queue(&small, PAGE);
-        lane_ring(&small);
-        lane_await(&small);
-        assert_eq(rig_outcome(rig, hog.block), PENDING);
-        lane_await(&hog);
-        bench_sample(round,
-                     (bench_now() - start) * SDXI_SLICE_BYTES / (4 * GiB),
-                     "slice");
-        lane_check(&small);
-        lane_check(&hog);
-
-        /* To its start: printing that event would add more than it takes. */
-        log = machine_log(rig->dut->m);
-        event = g_strdup_printf("context 2, descriptor %" PRIu64 ":",
-                                small.cxt->next - 2);
-        bench_sample(round,
-                     traced_at(log, event) - traced_at(log, "context 2 <-"),
-                     "overtake");
     }
     rig_free(rig);
 }
@@ -183,7 +122,6 @@ static void bench_growth(void)
 void add_cost_benchmarks(void)
 {
     g_test_add_func("/bench/crowd", bench_crowd);
-    g_test_add_func("/bench/fairness", bench_fairness);
     g_test_add_func("/bench/memory", bench_memory);
     g_test_add_func("/bench/idle", bench_idle);
     g_test_add_func("/bench/growth", bench_growth);

@@ -86,9 +86,16 @@ static bool streams(const struct buffer *dst)
 }
 
 /* Overlap is software's mistake, but must not become ours: no memcpy(). */
-static sdxi_mover *mover(const struct buffer *dst)
+static sdxi_mover *choose_mover(struct sdxi_fn *fn, const struct buffer *dst,
+                                uint64_t offset, size_t len)
 {
-    return streams(dst) ? sdxi_stream_move : memmove;
+    uintptr_t to = (uintptr_t)pointer(dst, offset);
+    bool follows = to == fn->moved_up_to;
+
+    fn->moved_up_to = to + len;
+    if (streams(dst))
+        return sdxi_stream_move;
+    return follows && len < LONG_MOVE ? sdxi_move_ahead : memmove;
 }
 
 /* Moves what the two mappings allow, straight from one to the other. */
@@ -105,7 +112,9 @@ static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
         offset += len;
     }
     while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
-        mover(dst)(pointer(dst, offset), pointer(src, from), len);
+        sdxi_mover *mover = choose_mover(cxt->fn, dst, offset, len);
+
+        mover(pointer(dst, offset), pointer(src, from), len);
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
@@ -128,8 +137,8 @@ static bool move_by_host(struct sdxi_cxt *cxt, struct buffer *dst,
         return false;
     /* First: whoever gets in meanwhile finds the bytes moved. */
     record(cxt, len, 1);
-    fn->ops.move(fn->host, mover(dst), &dst->mapping, to - dst->mapped_at,
-                 pointer(src, from), len);
+    fn->ops.move(fn->host, choose_mover(fn, dst, to, len), &dst->mapping,
+                 to - dst->mapped_at, pointer(src, from), len);
     dst->mapping.len = src->mapping.len = fn->recent_bits = 0;
     return true;
 }

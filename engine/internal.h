@@ -187,6 +187,7 @@ struct sdxi_fn {
     /* By step. A bit is set for each whose mapping still holds. */
     struct sdxi_recent recent[SDXI_ERRV_FN_RKEY + 1];
     unsigned int recent_bits;
+    uintptr_t moved_up_to; /* the end of the last move, as a hint */
 
     struct sdxi_fn_group *group;
     struct sdxi_fn *next_member;
@@ -457,7 +458,8 @@ enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
                                 const struct sdxi_ref *ref, uint64_t value,
                                 unsigned int size);
 
-/* stream.c: memmove() and memset(), except that an overlap gives any bytes. */
+/* movers.c */
+void *sdxi_move_ahead(void *to, const void *from, size_t len);
 void *sdxi_stream_move(void *to, const void *from, size_t len);
 void *sdxi_stream_set(void *to, int byte, size_t len);
 

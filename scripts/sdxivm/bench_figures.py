@@ -57,6 +57,8 @@ def copy(size: int, goal: float) -> Figure:
 def figures(samples: Samples) -> Iterator[Figure]:
     whole = 64 * MIB
     yield from (copy(whole, 0.9), copy(MIB, 0.9), copy(4 * KIB, 0.7))
+    yield Figure("scattered", "B/s", "The same, in scattered order",
+                 "memcpy-whole", "host memcpy")
     yield Figure("fill", "B/s", "REPCOPY fill of 64 MiB",
                  "memset", "host memset", 0.9)
     yield Figure(f"user/{whole}", "B/s", "User context, pages present",

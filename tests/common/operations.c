@@ -63,6 +63,22 @@ static void test_copy(struct rig *rig)
     }
 }
 
+/* A copy that starts where the last one ended takes a path of its own. */
+static void test_adjacent_copies(struct rig *rig)
+{
+    static const uint64_t lens[] = {1, 63, 64, 65, 4096, 8191, 1};
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t src = rig_random(rig, 4 * PAGE), dst = guarded(rig, 4 * PAGE);
+    uint64_t done = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lens); i++) {
+        assert_eq(cxt_run(cxt, desc_copy(dst + done, src + done, lens[i])),
+                  SUCCEEDED);
+        done += lens[i];
+        assert_landed(rig, dst, src, done);
+    }
+}
+
 static void test_repeated_copy(struct rig *rig)
 {
     static const struct {
@@ -275,6 +291,7 @@ void add_operation_tests(void)
 
     rig_add("/dma/write-immediate", test_write_immediate, NULL);
     rig_add("/dma/copy", test_copy, NULL);
+    rig_add("/dma/adjacent-copies", test_adjacent_copies, NULL);
     rig_add("/dma/repeated-copy", test_repeated_copy, NULL);
     rig_add("/dma/fill", test_fill, NULL);
     rig_add("/dma/long-fill", test_long_fill, NULL);

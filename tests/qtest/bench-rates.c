@@ -29,6 +29,11 @@ static void bench_copy(void)
             bench_sample(round, memcpy_rate(&lane), "memcpy/%" PRIu64, piece);
         }
     }
+    lane.scattered = true;
+    FOR_EACH_ROUND(round) {
+        bench_sample(round, lane_rate(&lane, PAGE), "scattered");
+        bench_sample(round, memcpy_rate(&lane), "memcpy-whole");
+    }
     rig_free(rig);
 }
 

@@ -7,6 +7,7 @@
 
 #define BUFFERS      (DUT_RAM_BASE + DUT_RAM_BYTES)
 #define RING_ENTRIES (256 * KIB)
+#define SCATTER      7919 /* a prime, so that each piece comes once */
 
 int bench_rounds(void)
 {
@@ -63,9 +64,9 @@ void lane_queue(struct lane *lane, uint64_t piece)
     memset(lane->to, 0, lane->len);
     lane->block = rig_block(lane->cxt->rig, 1);
     for (uint64_t i = 0; i < count; i++) {
+        uint64_t at = (lane->scattered ? i * SCATTER % count : i) * piece;
         struct sdxi_desc desc = with_keys(
-            desc_copy(lane->dst + i * piece, lane->src + i * piece, piece), 0,
-            lane->dst_key);
+            desc_copy(lane->dst + at, lane->src + at, piece), 0, lane->dst_key);
 
         cxt_fill(lane->cxt, lane->cxt->next + i, desc);
     }

@@ -21,7 +21,8 @@ struct lane {
     uint8_t *from, *to;
     uint16_t dst_key;
     uint64_t block;
-    bool naps; /* in a wait, since two workers need the cores */
+    bool naps;      /* in a wait, since two workers need the cores */
+    bool scattered; /* the pieces of a copy come out of order */
 };
 
 int bench_rounds(void);

@@ -1,14 +1,35 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Writes that pass the cache by, as real DMA does. The C library keeps them for
- * calls that are longer than the cache, and so never uses them for a slice.
+ * memmove() and memset() for work that the C library sees too little of, as it
+ * comes in slices or descriptors. An overlap gives any bytes, but no fault.
  */
 #include "internal.h"
 
+#define LINE_BYTES 64
+
+/* For a run of short copies: processors do not prefetch past a page's end. */
+void *sdxi_move_ahead(void *to, const void *from, size_t len)
+{
+    const uint8_t *in = from;
+    uint8_t *out = to;
+
+    for (; len >= LINE_BYTES; len -= LINE_BYTES) {
+        uint8_t line[LINE_BYTES];
+
+        __builtin_prefetch((void *)((uintptr_t)in + SDXI_PAGE_SIZE), 0);
+        __builtin_prefetch((void *)((uintptr_t)out + SDXI_PAGE_SIZE), 1);
+        memcpy(line, in, LINE_BYTES);
+        memcpy(out, line, LINE_BYTES);
+        in += LINE_BYTES;
+        out += LINE_BYTES;
+    }
+    memmove(out, in, len);
+    return to;
+}
+
+/* For long destinations: these pass the cache by, where they can. */
 #ifdef __SSE2__
 #include <emmintrin.h>
-
-#define LINE_BYTES 64
 
 /* The bytes before the first whole line. */
 static size_t head_of(const void *to, size_t len)

@@ -7,6 +7,10 @@
 
 #define LINE_BYTES 64
 
+/* The same line in a page nearby. It may not exist: a prefetch never faults. */
+#define NEARBY(ptr, pages) \
+    ((void *)((uintptr_t)(ptr) + (pages) * (intptr_t)SDXI_PAGE_SIZE))
+
 /* For a run of short copies: processors do not prefetch past a page's end. */
 void *sdxi_move_ahead(void *to, const void *from, size_t len)
 {
@@ -16,8 +20,8 @@ void *sdxi_move_ahead(void *to, const void *from, size_t len)
     for (; len >= LINE_BYTES; len -= LINE_BYTES) {
         uint8_t line[LINE_BYTES];
 
-        __builtin_prefetch((void *)((uintptr_t)in + SDXI_PAGE_SIZE), 0);
-        __builtin_prefetch((void *)((uintptr_t)out + SDXI_PAGE_SIZE), 1);
+        __builtin_prefetch(NEARBY(in, 1), 0);
+        __builtin_prefetch(NEARBY(out, 1), 1);
         memcpy(line, in, LINE_BYTES);
         memcpy(out, line, LINE_BYTES);
         in += LINE_BYTES;
@@ -46,6 +50,9 @@ void *sdxi_stream_move(void *to, const void *from, size_t len)
         const __m128i_u *in = (const void *)((const uint8_t *)from + at);
         __m128i *out = (void *)((uint8_t *)to + at);
 
+        /* Linux hands out pages in rising or in falling order. */
+        __builtin_prefetch(NEARBY(in, 1));
+        __builtin_prefetch(NEARBY(in, -1));
         for (size_t i = 0; i < LINE_BYTES / sizeof(*out); i++)
             _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
     }

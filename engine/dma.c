@@ -85,14 +85,16 @@ static bool streams(const struct buffer *dst)
     return dst->size >= STREAM_BYTES && !sdxi_ref_is_far(&dst->ref);
 }
 
-/* Overlap is software's mistake, but must not become ours: no memcpy(). */
 static sdxi_mover *choose_mover(struct sdxi_fn *fn, const struct buffer *dst,
-                                uint64_t offset, size_t len)
+                                uint64_t offset, const void *from, size_t len)
 {
     uintptr_t to = (uintptr_t)pointer(dst, offset);
     bool follows = to == fn->moved_up_to;
 
     fn->moved_up_to = to + len;
+    /* Software's mistake. Our movers would crawl over their own stores. */
+    if (to - (uintptr_t)from < len)
+        return memmove;
     if (streams(dst))
         return sdxi_stream_move;
     return follows && len < LONG_MOVE ? sdxi_move_ahead : memmove;
@@ -112,9 +114,10 @@ static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
         offset += len;
     }
     while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
-        sdxi_mover *mover = choose_mover(cxt->fn, dst, offset, len);
+        const uint8_t *bytes = pointer(src, from);
+        sdxi_mover *mover = choose_mover(cxt->fn, dst, offset, bytes, len);
 
-        mover(pointer(dst, offset), pointer(src, from), len);
+        mover(pointer(dst, offset), bytes, len);
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
@@ -132,13 +135,15 @@ static bool move_by_host(struct sdxi_cxt *cxt, struct buffer *dst,
     struct sdxi_fn *fn = cxt->fn;
     uint64_t to = cxt->job.offset, from = to % src->size;
     size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
+    const uint8_t *bytes;
 
     if (len < LONG_MOVE || !fn->ops.move || fn->abroad)
         return false;
     /* First: whoever gets in meanwhile finds the bytes moved. */
     record(cxt, len, 1);
-    fn->ops.move(fn->host, choose_mover(fn, dst, to, len), &dst->mapping,
-                 to - dst->mapped_at, pointer(src, from), len);
+    bytes = pointer(src, from);
+    fn->ops.move(fn->host, choose_mover(fn, dst, to, bytes, len), &dst->mapping,
+                 to - dst->mapped_at, bytes, len);
     dst->mapping.len = src->mapping.len = fn->recent_bits = 0;
     return true;
 }

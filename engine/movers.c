@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * memmove() and memset() for work that the C library sees too little of, as it
- * comes in slices or descriptors. An overlap gives any bytes, but no fault.
+ * comes in slices or descriptors. A destination must not start in its source.
  */
 #include "internal.h"
 

@@ -79,6 +79,21 @@ static void test_adjacent_copies(struct rig *rig)
     }
 }
 
+/* Their result is undefined, but must not depend on the path that they take. */
+static void test_overlapping_copies(struct rig *rig)
+{
+    static const uint64_t lens[] = {KIB, 8 * MIB};
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t src = rig_random(rig, KIB), buf = guarded(rig, 8 * MIB);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lens); i++) {
+        assert_eq(cxt_run(cxt, desc_copy(buf, src, KIB)), SUCCEEDED);
+        assert_eq(cxt_run(cxt, desc_copy(buf, src, 8)), SUCCEEDED);
+        assert_eq(cxt_run(cxt, desc_copy(buf + 8, buf, lens[i])), SUCCEEDED);
+        g_assert_true(rig_same(rig, buf + 8, src, KIB));
+    }
+}
+
 static void test_repeated_copy(struct rig *rig)
 {
     static const struct {
@@ -292,6 +307,7 @@ void add_operation_tests(void)
     rig_add("/dma/write-immediate", test_write_immediate, NULL);
     rig_add("/dma/copy", test_copy, NULL);
     rig_add("/dma/adjacent-copies", test_adjacent_copies, NULL);
+    rig_add("/dma/overlapping-copies", test_overlapping_copies, NULL);
     rig_add("/dma/repeated-copy", test_repeated_copy, NULL);
     rig_add("/dma/fill", test_fill, NULL);
     rig_add("/dma/long-fill", test_long_fill, NULL);

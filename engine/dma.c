@@ -86,18 +86,19 @@ static bool streams(const struct buffer *dst)
 }
 
 static sdxi_mover *choose_mover(struct sdxi_fn *fn, const struct buffer *dst,
-                                uint64_t offset, const void *from, size_t len)
+                                uint64_t to, const struct buffer *src,
+                                uint64_t from, size_t len)
 {
-    uintptr_t to = (uintptr_t)pointer(dst, offset);
-    bool follows = to == fn->moved_up_to;
+    uintptr_t start = (uintptr_t)pointer(dst, to);
+    bool follows = start == fn->moved_up_to;
 
-    fn->moved_up_to = to + len;
+    fn->moved_up_to = start + len;
     /* Software's mistake. Our movers would crawl over their own stores. */
-    if (to - (uintptr_t)from < len)
+    if (start - (uintptr_t)pointer(src, from) < len)
         return memmove;
-    if (streams(dst))
+    if (streams(dst) && src->size == dst->size)
         return sdxi_stream_move;
-    return follows && len < LONG_MOVE ? sdxi_move_ahead : memmove;
+    return follows ? sdxi_move_ahead : memmove;
 }
 
 /* Moves what the two mappings allow, straight from one to the other. */
@@ -114,10 +115,9 @@ static size_t move_mapped(struct sdxi_cxt *cxt, struct buffer *dst,
         offset += len;
     }
     while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
-        const uint8_t *bytes = pointer(src, from);
-        sdxi_mover *mover = choose_mover(cxt->fn, dst, offset, bytes, len);
+        sdxi_mover *mover = choose_mover(cxt->fn, dst, offset, src, from, len);
 
-        mover(pointer(dst, offset), bytes, len);
+        mover(pointer(dst, offset), pointer(src, from), len);
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
@@ -135,15 +135,13 @@ static bool move_by_host(struct sdxi_cxt *cxt, struct buffer *dst,
     struct sdxi_fn *fn = cxt->fn;
     uint64_t to = cxt->job.offset, from = to % src->size;
     size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
-    const uint8_t *bytes;
 
     if (len < LONG_MOVE || !fn->ops.move || fn->abroad)
         return false;
     /* First: whoever gets in meanwhile finds the bytes moved. */
     record(cxt, len, 1);
-    bytes = pointer(src, from);
-    fn->ops.move(fn->host, choose_mover(fn, dst, to, bytes, len), &dst->mapping,
-                 to - dst->mapped_at, bytes, len);
+    fn->ops.move(fn->host, choose_mover(fn, dst, to, src, from, len),
+                 &dst->mapping, to - dst->mapped_at, pointer(src, from), len);
     dst->mapping.len = src->mapping.len = fn->recent_bits = 0;
     return true;
 }

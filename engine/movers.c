@@ -11,7 +11,7 @@
 #define NEARBY(ptr, pages) \
     ((void *)((uintptr_t)(ptr) + (pages) * (intptr_t)SDXI_PAGE_SIZE))
 
-/* For a run of short copies: processors do not prefetch past a page's end. */
+/* For a run of copies: processors do not prefetch past a page's end. */
 void *sdxi_move_ahead(void *to, const void *from, size_t len)
 {
     const uint8_t *in = from;

@@ -75,8 +75,12 @@ def figures(samples: Samples) -> Iterator[Figure]:
                  "engine", "engine alone", 0.5)
     yield Figure("crowded", "B/s", "One context among 10,000 idle ones",
                  "alone", "alone", 0.95)
-    yield Figure("overtake", "s", "4 KiB beside a copy of 4 GiB",
-                 "slice", "one slice", at_most=2)
+    for series, work, goal in (
+            ("overtake/50", "4 KiB beside a copy of 4 GiB, median", 2),
+            ("overtake/99", "The same, 99th percentile", 2),
+            ("overtake/100", "The same, slowest", None),
+            ("unhindered/100", "With no long copy, slowest", None)):
+        yield Figure(series, "s", work, "slice", "one slice", at_most=goal)
     yield Figure("context", "B", "Host memory for each of 65,536 contexts",
                  at_most=KIB)
     yield Figure("context-strict", "B", "The same, with strict=on")

@@ -13,11 +13,12 @@
 
 #include <sdxi/client.h>
 
-#define BYTES       (64UL << 20)
-#define REPEATS     100
-#define LONG_COPIES 64            /* of BYTES each */
-#define SLICE       (256UL << 10) /* what the device moves in one turn */
-#define PAGE        4096
+#define BYTES        (64UL << 20)
+#define REPEATS      100
+#define LONG_COPIES  64            /* of BYTES each */
+#define SLICE        (256UL << 10) /* what the device moves in one turn */
+#define SHORT_COPIES (LONG_COPIES * BYTES / SLICE)
+#define PAGE         4096
 
 static struct sdxi_client *client, *hog;
 static uint8_t *src;
@@ -107,32 +108,55 @@ static bool hog_is_done(struct sdxi_job *job, int timeout_ms)
     return !errno;
 }
 
-/* Each short copy comes just after the last, as a slice begins: at the worst.
- */
+static int compare_times(const void *a, const void *b)
+{
+    const double *first = a, *second = b;
+
+    return (*first > *second) - (*first < *second);
+}
+
+/* Percentiles of short copies, one after another, while a job lasts if any. */
+static void measure_waits(int round, const char *series, struct sdxi_job *job)
+{
+    static const size_t percents[] = {50, 99, 100};
+    static double waits[SHORT_COPIES];
+    static uint8_t page[PAGE];
+    size_t count = 0;
+
+    memset(page, 0, PAGE);
+    do {
+        double start = now();
+
+        by_function(page, PAGE);
+        waits[count++] = now() - start;
+    } while (count < SHORT_COPIES && !(job && hog_is_done(job, 0)));
+    check(series, page, PAGE);
+
+    qsort(waits, count, sizeof(*waits), compare_times);
+    for (size_t i = 0; i < sizeof(percents) / sizeof(*percents); i++) {
+        if (round >= 0)
+            printf("sample %s/%zu %.9g\n", series, percents[i],
+                   waits[(count - 1) * percents[i] / 100]);
+    }
+}
+
 static void measure_fairness(int round, uint8_t *dst)
 {
-    static uint8_t page[PAGE];
-    double start = now(), slice, overtake;
+    double start = now(), slice;
     struct sdxi_job job;
-    int copies = 0;
 
     start_hog(dst, &job);
     hog_is_done(&job, SDXI_FOREVER);
     slice = (now() - start) * SLICE / (LONG_COPIES * BYTES);
+    if (round >= 0)
+        printf("sample slice %.9g\n", slice);
+    measure_waits(round, "unhindered", NULL);
 
     memset(dst, 0, BYTES);
-    memset(page, 0, PAGE);
     start_hog(dst, &job);
-    start = now();
-    do {
-        by_function(page, PAGE);
-        copies++;
-    } while (!hog_is_done(&job, 0));
-    overtake = (now() - start) / copies;
-    check("overtake", page, PAGE);
+    measure_waits(round, "overtake", &job);
+    hog_is_done(&job, SDXI_FOREVER);
     check("slice", dst, BYTES);
-    if (round >= 0)
-        printf("sample slice %.9g\nsample overtake %.9g\n", slice, overtake);
 }
 
 int main(int argc, char **argv)

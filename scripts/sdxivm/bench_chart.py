@@ -11,7 +11,7 @@ from .bench_runs import Samples
 WIDTH, HEIGHT = 760, 420
 LEFT, RIGHT, TOP, BOTTOM = 80, 520, 20, 370
 SIZES = [1 << power for power in range(10, 27, 4)]
-RATES = [10.0 ** power for power in range(7, 12)]
+RATES = [10.0 ** power for power in range(6, 12)]
 
 # Series, label, colour, and whether it is a baseline.
 LINES = (("memcpy", "Host memcpy of 64 MiB", "#0072b2", True),

@@ -20,6 +20,9 @@
 #define SHORT_COPIES (LONG_COPIES * BYTES / SLICE)
 #define PAGE         4096
 
+/* TCG's TLB is direct-mapped: buffers BYTES apart would evict each other. */
+#define SKEW (37UL * PAGE)
+
 static struct sdxi_client *client, *hog;
 static uint8_t *src;
 
@@ -71,9 +74,9 @@ static void measure(int round, const char *series, copier *copy, void *dst,
                (double)len * repeats / seconds);
 }
 
-static uint8_t *untouched(void)
+static uint8_t *untouched(size_t len)
 {
-    void *pages = mmap(NULL, BYTES, PROT_READ | PROT_WRITE,
+    void *pages = mmap(NULL, len, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (pages == MAP_FAILED)
@@ -83,7 +86,7 @@ static uint8_t *untouched(void)
 
 static void measure_untouched(int round, const char *series, copier *copy)
 {
-    uint8_t *dst = untouched();
+    uint8_t *dst = untouched(BYTES);
 
     measure(round, series, copy, dst, BYTES, 1);
     munmap(dst, BYTES);
@@ -162,7 +165,7 @@ static void measure_fairness(int round, uint8_t *dst)
 int main(int argc, char **argv)
 {
     int rounds = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
-    uint8_t *dst = untouched();
+    uint8_t *dst = untouched(BYTES);
 
     if (rounds < 1)
         errx(2, "usage: sdxi-test-speed ROUNDS");
@@ -170,7 +173,7 @@ int main(int argc, char **argv)
                 ?: -sdxi_client_open(&hog, NULL, 0, 0);
     if (errno)
         err(1, "cannot open a context");
-    src = untouched();
+    src = untouched(SKEW + BYTES + SKEW) + SKEW;
     for (uint64_t i = 0; i < BYTES / 8; i++)
         ((uint64_t *)src)[i] = (i + 1) * 0x9e3779b97f4a7c15;
 

@@ -17,7 +17,7 @@ from .steps import CORES, Command, environment, output
 
 KERNEL_STYLE = (*modules.FOLDERS, "examples/tutorial", "tests/lint/planted")
 QEMU_STYLE = ("qemu-hw", "tests/qtest")
-NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch)|(.*/)?\.gitignore")
+NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch|svg)|(.*/)?\.gitignore")
 INCLUDES = ("include", "engine", "lib", "tests/common")
 
 Check = Callable[[list[Path]], Iterable[str]]

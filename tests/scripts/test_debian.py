@@ -48,13 +48,14 @@ class Packages(Case):
         output = self.folder / "output"
         self.assertTrue(output.exists(), console[-8000:])
         # Out of tree and unsigned, and nothing worse.
-        self.assertRegex(output.read_text(), r"\ntainted 12288\n\Z")
+        self.assertRegex(output.read_text(), r"\ntainted 12288\n\Z",
+                         console[-8000:])
         return output.read_text()
 
-    def on_long_term_kernel(self, job: str) -> str:
+    def on_long_term_kernel(self, job: str, *more: str) -> str:
         return self.on_the_disk(job, "-kernel", self.root / "vmlinuz.old",
                                 "-initrd", self.root / "initrd.img.old",
-                                "-append", debian_system.KERNEL_OPTIONS)
+                                "-append", debian_system.KERNEL_OPTIONS, *more)
 
     def test_the_main_job(self) -> None:
         self.assertIn("dmatest: PASS", self.as_user("sdxi-vm"))
@@ -104,9 +105,10 @@ class Packages(Case):
 
     def test_kvm_nested_in_tcg(self) -> None:
         # Later KVMs trip over stale bits that TCG leaves in EXITINTINFO.
+        # Why one vCPU: see docs/testing.md.
         said = self.on_long_term_kernel("""
             export HOME=/root
             sdxi-vm --accel kvm
             sdxi-vm --accel kvm -- sh -c 'dmesg | grep Hypervisor &&
-                sdxictl selftest'""")
+                sdxictl selftest'""", "-smp", "1")
         self.assertIn("dmatest: PASS", said)

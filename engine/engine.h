@@ -93,6 +93,13 @@ struct sdxi_mapping {
     void *owner;  /* for the host's use */
 };
 
+/* The classes of error that PCIe's Advanced Error Reporting tells apart. */
+enum sdxi_pcie_severity {
+    SDXI_PCIE_CORRECTABLE,
+    SDXI_PCIE_NONFATAL,
+    SDXI_PCIE_FATAL,
+};
+
 typedef void *sdxi_mover(void *to, const void *from, size_t len);
 
 /* "Not yet" means that the operation had no effect. */
@@ -123,6 +130,13 @@ struct sdxi_host_ops {
     void (*abandon)(void *host, uint32_t cxt);
     /* Another member of the group gave the function work: run it soon. */
     void (*kick)(void *host);
+    /*
+     * Signals the PCIe error that an inject rule asks for. sdxi_fn_run() calls
+     * it in place of a turn, and the host may drop its lock as in interrupt().
+     * After a fatal error the function stays in GSV_ERROR until
+     * sdxi_fn_reset().
+     */
+    void (*pcie_error)(void *host, enum sdxi_pcie_severity severity);
     /* One line, without a newline, on what software did wrong. */
     void (*report)(void *host, const char *message);
 
@@ -261,6 +275,13 @@ const char *sdxi_fn_state_name(enum sdxi_fn_gsv state);
 const char *sdxi_cxt_state_name(enum sdxi_cxt_state state);
 const char *sdxi_op_name(enum sdxi_op op);       /* NULL if there is none */
 const char *sdxi_register_name(uint64_t offset); /* NULL if reserved */
+
+/*
+ * Returns the name that is most like what someone typed, or NULL if none is
+ * close. Case does not matter, nor does '-' against '_'.
+ */
+const char *sdxi_nearest_name(const char *typed, const char *const *names,
+                              size_t count);
 
 /* Spells out a descriptor on one line, cut to fit. */
 void sdxi_desc_format(const struct sdxi_desc *desc, char *buf, size_t size);

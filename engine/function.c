@@ -78,6 +78,8 @@ void sdxi_fn_reset(struct sdxi_fn *fn)
 {
     fn->must_forget = true;
     fn->must_alert = false;
+    fn->pcie_errors = 0;
+    fn->pcie_failed = false;
     fn->disturbed = true;
     set_state(fn, SDXI_GSV_STOP);
     sdxi_regs_reset(fn);
@@ -88,8 +90,28 @@ void sdxi_fn_fail(struct sdxi_fn *fn)
 {
     fn->disturbed = true;
     fn->must_forget = true;
-    fn->must_alert = fn->regs.ctl0 & SDXI_CTL0_FN_ERR_INTR_EN;
+    fn->must_alert =
+        fn->regs.ctl0 & SDXI_CTL0_FN_ERR_INTR_EN && !fn->pcie_failed;
     set_state(fn, SDXI_GSV_ERROR);
+}
+
+/* A function whose PCIe link has failed cannot send the error interrupt. */
+void sdxi_fn_pcie_error(struct sdxi_fn *fn, enum sdxi_pcie_severity severity)
+{
+    fn->pcie_errors |= SDXI_BIT(severity);
+    fn->disturbed = true;
+    if (severity == SDXI_PCIE_FATAL) {
+        fn->pcie_failed = true;
+        sdxi_fn_fail(fn);
+    }
+}
+
+static void signal_pcie_error(struct sdxi_fn *fn)
+{
+    enum sdxi_pcie_severity severity = __builtin_ctz(fn->pcie_errors);
+
+    fn->pcie_errors &= ~SDXI_BIT(severity);
+    fn->ops.pcie_error(fn->host, severity);
 }
 
 bool sdxi_fn_stopping(const struct sdxi_fn *fn)
@@ -144,7 +166,7 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
             set_state(fn, SDXI_GSV_STOPG_HD);
         break;
     case SDXI_GSV_ERROR:
-        if (request == SDXI_GSRV_RESET)
+        if (request == SDXI_GSRV_RESET && !fn->pcie_failed)
             set_state(fn, SDXI_GSV_STOP);
         break;
     case SDXI_GSV_STOPG_HD:
@@ -220,12 +242,14 @@ bool sdxi_fn_run(struct sdxi_fn *fn)
     if (fn->must_stop && stop_is_due(fn))
         stop_contexts(fn);
 
-    if (fn->must_alert)
+    if (fn->pcie_errors)
+        signal_pcie_error(fn);
+    else if (fn->must_alert)
         alert(fn);
     else
         take_turn(fn);
 
-    if (fn->disturbed || fn->must_release || fn->must_alert)
+    if (fn->disturbed || fn->must_release || fn->must_alert || fn->pcie_errors)
         return true;
     if (stop_is_due(fn) && !fn->loaded && !fn->requested)
         set_state(fn, SDXI_GSV_STOP);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Faults on demand: what the rules do. Without rules, none of this runs. */
+#include <stdio.h>
+
 #include "internal.h"
 
 /* A throttled transfer advances this many times a second. */
@@ -11,6 +13,14 @@
          (rule) < (fn)->rules.list + (fn)->rules.count; (rule)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Whether a rule strikes once by itself, rather than at a descriptor. */
+static bool is_immediate(const struct sdxi_rule *rule)
+{
+    return (rule->action == SDXI_ACT_FATAL ||
+            rule->action == SDXI_ACT_PCIE_ERROR) &&
+           !(rule->fields & ~SDXI_FIELD_SEVERITY);
+}
+
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *text, char *why,
                     size_t size)
 {
@@ -18,8 +28,20 @@ bool sdxi_fn_inject(struct sdxi_fn *fn, const char *text, char *why,
 
     if (!sdxi_rules_parse(&rules, text, &fn->config, why, size))
         return false;
+    for (unsigned int i = 0; i < rules.count; i++) {
+        if (rules.list[i].action == SDXI_ACT_PCIE_ERROR &&
+            !fn->ops.pcie_error) {
+            snprintf(why, size,
+                     "pcie-error needs a PCIe device, which this function is "
+                     "not: fatal gives a function error");
+            return false;
+        }
+    }
     fn->rules = rules;
     fn->must_release = true;
+    FOR_EACH_RULE (rule, fn)
+        if (rule->action == SDXI_ACT_PCIE_ERROR && is_immediate(rule))
+            sdxi_fn_pcie_error(fn, rule->severity);
     sdxi_fn_settle(fn);
     return true;
 }
@@ -53,7 +75,7 @@ static bool selects(const struct sdxi_rule *rule, const struct sdxi_cxt *cxt)
 {
     if (rule->action == SDXI_ACT_DROP_IRQ || rule->fields & SDXI_FIELD_STATE)
         return false;
-    if (rule->action == SDXI_ACT_FATAL && !rule->fields)
+    if (is_immediate(rule))
         return false;
     return within(rule->cxts, cxt->id) &&
            within(rule->ops, sdxi_desc_op(&cxt->job.desc));
@@ -139,6 +161,8 @@ void sdxi_inject_judge(struct sdxi_cxt *cxt)
             delay += rule->ns;
         else if (rule->action == SDXI_ACT_FATAL)
             sdxi_fn_fail(fn);
+        else if (rule->action == SDXI_ACT_PCIE_ERROR)
+            sdxi_fn_pcie_error(fn, rule->severity);
     }
     if (delay)
         job->not_before = fn->ops.now(fn->host) + delay;

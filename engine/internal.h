@@ -170,10 +170,12 @@ struct sdxi_fn {
 
     /* Notes from register writes and resets to sdxi_fn_run(). */
     bool disturbed;
-    bool must_forget;  /* every context */
-    bool must_stop;    /* every context */
-    bool must_alert;   /* of a function error */
-    bool must_release; /* what old inject rules held */
+    bool must_forget;         /* every context */
+    bool must_stop;           /* every context */
+    bool must_alert;          /* of a function error */
+    bool must_release;        /* what old inject rules held */
+    unsigned int pcie_errors; /* a bit for each severity to signal */
+    bool pcie_failed;         /* only a PCI reset ends GSV_ERROR */
 
     /* What sdxi_fn_run() has in hand, for a save that interrupts it. */
     struct sdxi_cxt *current;
@@ -337,6 +339,7 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request);
 bool sdxi_fn_stopping(const struct sdxi_fn *fn);
 void sdxi_fn_settle(struct sdxi_fn *fn);
 void sdxi_fn_fail(struct sdxi_fn *fn);
+void sdxi_fn_pcie_error(struct sdxi_fn *fn, enum sdxi_pcie_severity severity);
 enum sdxi_status sdxi_fn_interrupt(struct sdxi_fn *fn, unsigned int vector);
 
 /* regs.c */

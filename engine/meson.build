@@ -23,6 +23,7 @@ sdxi_engine_sources = files(
   'rkeys.c',
   'rules.c',
   'sched.c',
+  'spelling.c',
   'state.c',
   'status.c',
   'strict-caches.c',

@@ -13,6 +13,9 @@
 #define RULE_BYTES  256
 #define MAX_DELAY_S 3600
 
+/* Some editors put this at the start of a file. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 #define SELECTORS (SDXI_FIELD_CXT | SDXI_FIELD_OP)
 #define TRIGGERS  (SDXI_FIELD_NTH | SDXI_FIELD_RATE | SDXI_FIELD_SEED)
 
@@ -42,11 +45,14 @@ static const struct action {
                            SDXI_FIELD_BPS},
     [SDXI_ACT_DROP_IRQ] = {"drop-irq", SDXI_FIELD_VECTOR | TRIGGERS, 0},
     [SDXI_ACT_FATAL] = {"fatal", SELECTORS | TRIGGERS, 0},
+    [SDXI_ACT_PCIE_ERROR] = {"pcie-error",
+                             SELECTORS | TRIGGERS | SDXI_FIELD_SEVERITY, 0},
 };
 
 /* In the order of their bits. */
 static const char *const field_names[] = {
-    "cxt", "op", "vector", "nth", "rate", "seed", "state", "time", "bps",
+    "cxt",  "op",    "vector", "nth", "rate",
+    "seed", "state", "time",   "bps", "severity",
 };
 
 static SDXI_PRINTF(2) bool refuse(struct parser *p, const char *fmt, ...)
@@ -61,9 +67,25 @@ static SDXI_PRINTF(2) bool refuse(struct parser *p, const char *fmt, ...)
     return false;
 }
 
+/* Refuses a word that is none of the names, and offers the nearest of them. */
+static bool refuse_word(struct parser *p, const char *reason, const char *word,
+                        const char *const *names, size_t count)
+{
+    const char *nearest = sdxi_nearest_name(word, names, count);
+
+    if (nearest)
+        return refuse(p, "%s; did you mean '%s'?", reason, nearest);
+    return refuse(p, "%s", reason);
+}
+
+static int fold(char c)
+{
+    return c == '_' ? '-' : tolower((unsigned char)c);
+}
+
 static bool same(const char *a, const char *b)
 {
-    for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
+    for (; *a && fold(*a) == fold(*b); a++)
         b++;
     return !*a && !*b;
 }
@@ -153,6 +175,8 @@ static bool parse_op(struct parser *p, const char *text)
                                          {"admin", SDXI_GRP_ADMIN},
                                          {"atomic", SDXI_GRP_ATOMIC},
                                          {NULL, 0}};
+    const char *names[64] = {"dma", "admin", "atomic"};
+    size_t count = 3;
     uint64_t group;
 
     if (look_up(groups, text, &group)) {
@@ -160,43 +184,82 @@ static bool parse_op(struct parser *p, const char *text)
         return true;
     }
     for (uint32_t op = SDXI_OP_NOP; op <= SDXI_OP_INTR; op++) {
-        if (sdxi_op_name(op) && same(sdxi_op_name(op), text)) {
+        if (!sdxi_op_name(op))
+            continue;
+        if (same(sdxi_op_name(op), text)) {
             p->rule->ops = (struct sdxi_span){op, op};
             return true;
         }
+        names[count++] = sdxi_op_name(op);
     }
-    return refuse(p,
-                  "op must be an operation, such as COPY or CXT_STOP, or one "
-                  "of dma, atomic and admin");
+    return refuse_word(
+        p,
+        "op must be an operation, such as COPY or CXT_STOP, or one "
+        "of dma, atomic and admin",
+        text, names, count);
 }
 
 static bool parse_state(struct parser *p, const char *text)
 {
     static const enum sdxi_fn_gsv states[] = {SDXI_GSV_INIT, SDXI_GSV_STOPG_SF,
                                               SDXI_GSV_STOPG_HD};
+    const char *names[SDXI_COUNT(states)];
 
     for (size_t i = 0; i < SDXI_COUNT(states); i++) {
         const char *name = sdxi_fn_state_name(states[i]);
 
-        if (same(name, text) || same(name + strlen("GSV_"), text)) {
+        names[i] = name + strlen("GSV_");
+        if (same(name, text) || same(names[i], text)) {
             p->rule->state = states[i];
             return true;
         }
     }
-    return refuse(p, "state must be INIT, STOPG_SF or STOPG_HD");
+    return refuse_word(p, "state must be INIT, STOPG_SF or STOPG_HD", text,
+                       names, SDXI_COUNT(names));
+}
+
+static bool parse_severity(struct parser *p, const char *text)
+{
+    static const char *const names[] = {
+        [SDXI_PCIE_CORRECTABLE] = "correctable",
+        [SDXI_PCIE_NONFATAL] = "nonfatal",
+        [SDXI_PCIE_FATAL] = "fatal",
+    };
+
+    if (same(text, "non-fatal"))
+        text = names[SDXI_PCIE_NONFATAL];
+    for (size_t i = 0; i < SDXI_COUNT(names); i++) {
+        if (same(names[i], text)) {
+            p->rule->severity = i;
+            return true;
+        }
+    }
+    return refuse_word(p, "severity must be fatal, nonfatal or correctable",
+                       text, names, SDXI_COUNT(names));
+}
+
+/* Takes an ending off the text, if it has it. */
+static void drop_suffix(char *text, const char *suffix)
+{
+    size_t len = strlen(text), suffix_len = strlen(suffix);
+
+    if (len > suffix_len && same(text + len - suffix_len, suffix))
+        text[len - suffix_len] = '\0';
 }
 
 static bool parse_value(struct parser *p, enum sdxi_field field, char *text)
 {
     static const struct word rates[] = {
         {"", SDXI_ALWAYS}, {"%", SDXI_ALWAYS / 100}, {NULL, 0}};
-    static const struct word times[] = {{"ns", 1},
-                                        {"us", 1000},
-                                        {"ms", 1000000},
-                                        {"s", SDXI_NS_PER_S},
-                                        {NULL, 0}};
+    static const struct word times[] = {
+        {"ns", 1},         {"nsec", 1},          {"us", 1000},
+        {"usec", 1000},    {"\u00b5s", 1000},    {"ms", 1000000},
+        {"msec", 1000000}, {"s", SDXI_NS_PER_S}, {"sec", SDXI_NS_PER_S},
+        {NULL, 0}};
     static const struct word sizes[] = {
-        {"", 1}, {"k", 1 << 10}, {"M", 1 << 20}, {"G", 1 << 30}, {NULL, 0}};
+        {"", 1},          {"B", 1},        {"k", 1 << 10},   {"kB", 1 << 10},
+        {"KiB", 1 << 10}, {"M", 1 << 20},  {"MB", 1 << 20},  {"MiB", 1 << 20},
+        {"G", 1 << 30},   {"GB", 1 << 30}, {"GiB", 1 << 30}, {NULL, 0}};
     struct sdxi_rule *rule = p->rule;
 
     switch (field) {
@@ -209,6 +272,8 @@ static bool parse_value(struct parser *p, enum sdxi_field field, char *text)
         return parse_op(p, text);
     case SDXI_FIELD_STATE:
         return parse_state(p, text);
+    case SDXI_FIELD_SEVERITY:
+        return parse_severity(p, text);
     case SDXI_FIELD_NTH:
         return (read_count(text, &rule->nth) && rule->nth) ||
                refuse(p, "nth must be a whole number from 1 up");
@@ -224,25 +289,32 @@ static bool parse_value(struct parser *p, enum sdxi_field field, char *text)
                refuse(p, "time must be in ns, us, ms or s, and at most %ds",
                       MAX_DELAY_S);
     default:
+        drop_suffix(text, "/s");
         return (read_amount(text, sizes, (double)SDXI_BIT(40), &rule->bps) &&
                 rule->bps) ||
                refuse(p, "bps must be bytes a second, from 1 to 1024G, with "
-                         "no unit but k, M or G");
+                         "a unit such as k, MB or GiB");
     }
 }
 
 static bool refuse_field(struct parser *p, const char *name)
 {
     const struct action *action = &actions[p->rule->action];
-    char list[64] = "";
-    int len = 0;
+    const char *names[SDXI_COUNT(field_names)];
+    char reason[RULE_BYTES];
+    size_t count = 0;
+    int len = snprintf(reason, sizeof(reason),
+                       "'%.64s' is not a field of %s, which takes", name,
+                       action->name);
 
-    for (size_t i = 0; i < SDXI_COUNT(field_names); i++)
-        if (action->takes & SDXI_BIT(i))
-            len += snprintf(list + len, sizeof(list) - len, "%s%s",
-                            len ? ", " : "", field_names[i]);
-    return refuse(p, "'%s' is not a field of %s, which takes %s", name,
-                  action->name, list);
+    for (size_t i = 0; i < SDXI_COUNT(field_names); i++) {
+        if (!(action->takes & SDXI_BIT(i)))
+            continue;
+        len += snprintf(reason + len, sizeof(reason) - len, "%s %s",
+                        count ? "," : "", field_names[i]);
+        names[count++] = field_names[i];
+    }
+    return refuse_word(p, reason, name, names, count);
 }
 
 static bool parse_field(struct parser *p, char *text)
@@ -281,6 +353,18 @@ static bool check_fields(struct parser *p)
     return true;
 }
 
+static bool refuse_action(struct parser *p, const char *name)
+{
+    const char *names[SDXI_COUNT(actions)];
+
+    for (size_t i = 0; i < SDXI_COUNT(actions); i++)
+        names[i] = actions[i].name;
+    return refuse_word(p,
+                       "it must start with fail, hold, delay, throttle, "
+                       "drop-irq, fatal or pcie-error",
+                       name, names, SDXI_COUNT(names));
+}
+
 static bool parse_rule(struct parser *p, char *text)
 {
     const char *name = split(&text, ':');
@@ -288,8 +372,7 @@ static bool parse_rule(struct parser *p, char *text)
 
     while (!same(actions[action].name, name))
         if (++action == SDXI_COUNT(actions))
-            return refuse(p, "it must start with fail, hold, delay, throttle, "
-                             "drop-irq or fatal");
+            return refuse_action(p, name);
 
     *p->rule = (struct sdxi_rule){
         .action = action,
@@ -297,6 +380,7 @@ static bool parse_rule(struct parser *p, char *text)
         .ops = {0, UINT32_MAX},
         .vectors = {0, UINT32_MAX},
         .rate = SDXI_ALWAYS,
+        .severity = SDXI_PCIE_FATAL,
     };
     while (text)
         if (!parse_field(p, split(&text, ':')))
@@ -307,14 +391,31 @@ static bool parse_rule(struct parser *p, char *text)
     return check_fields(p);
 }
 
+/* A rule ends at ';', or at the end of a line that does not clearly go on. */
+static size_t rule_length(const char *text)
+{
+    size_t len = 0;
+
+    for (char last = ':'; text[len] && text[len] != ';'; len++) {
+        if (!isspace((unsigned char)text[len]))
+            last = text[len];
+        else if (text[len] == '\n' && !strchr(":=", last) &&
+                 !strchr(":=", text[len + strspn(text + len, " \t\r\n")]))
+            break;
+    }
+    return len;
+}
+
 bool sdxi_rules_parse(struct sdxi_rules *rules, const char *text,
                       const struct sdxi_config *config, char *why, size_t size)
 {
     struct parser p = {.config = config, .why = why, .why_size = size};
 
     rules->count = 0;
+    if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+        text += strlen(BYTE_ORDER_MARK);
     while (*text) {
-        size_t len = strcspn(text, ";");
+        size_t len = rule_length(text);
         char copy[RULE_BYTES], *rule;
 
         snprintf(copy, sizeof(copy), "%.*s", (int)sdxi_min(len, RULE_BYTES),

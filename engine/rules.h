@@ -17,6 +17,7 @@ enum sdxi_action {
     SDXI_ACT_THROTTLE,
     SDXI_ACT_DROP_IRQ,
     SDXI_ACT_FATAL,
+    SDXI_ACT_PCIE_ERROR,
 };
 
 enum sdxi_field {
@@ -29,6 +30,7 @@ enum sdxi_field {
     SDXI_FIELD_STATE = 1 << 6,
     SDXI_FIELD_TIME = 1 << 7,
     SDXI_FIELD_BPS = 1 << 8,
+    SDXI_FIELD_SEVERITY = 1 << 9,
 };
 
 struct sdxi_span {
@@ -40,6 +42,7 @@ struct sdxi_rule {
     unsigned int fields; /* those that were given */
     struct sdxi_span cxts, ops, vectors;
     enum sdxi_fn_gsv state;
+    enum sdxi_pcie_severity severity;
     uint64_t nth, rate, seed, ns, bps;
 
     uint64_t seen;       /* descriptors or interrupts that it has matched */

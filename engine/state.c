@@ -198,6 +198,8 @@ static void walk_function(struct stream *s)
         return;
     fn->state = state;
     fn->settled = settled;
+    fn->pcie_errors = 0;
+    fn->pcie_failed &= state == SDXI_GSV_ERROR;
     fn->must_stop = must_stop;
     fn->must_alert = must_alert;
     fn->must_release = must_release;

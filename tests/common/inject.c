@@ -211,8 +211,15 @@ static void test_fatal(struct rig *rig)
 static void test_spellings(struct rig *rig)
 {
     static const char *const spellings[] = {
-        "HOLD:CXT=10",       " hold : cxt = 0xA ;\r\n", ";;hold:cxt=010;",
-        "hold:cxt=9 - 0X0b", "hold:op=nop:cxt=10",      "delay:time=1 S",
+        "HOLD:CXT=10",
+        " hold : cxt = 0xA ;\r\n",
+        ";;hold:cxt=010;",
+        "hold:cxt=9 - 0X0b",
+        "hold:op=nop:cxt=10",
+        "delay:time=1 S",
+        "drop_irq\r\nhold:cxt=10\r\n",
+        "\xef\xbb\xbfhold:\n  cxt=10\n  :op=NOP",
+        "throttle:bps=8KB;throttle:bps=1 MiB/s;delay:time=5msec",
     };
     struct cxt *cxt = rig_start(rig, 10);
 
@@ -240,6 +247,14 @@ static void test_bad_rules(struct rig *rig)
 {
     static const char *const bad[][2] = {
         {"fail;explode", "rule 'explode': it must start with fail, hold"},
+        {"fial", "pcie-error; did you mean 'fail'?"},
+        {"DropIRQ", "did you mean 'drop-irq'?"},
+        {"fail:ctx=1", "did you mean 'cxt'?"},
+        {"fail:context=1", "did you mean 'cxt'?"},
+        {"fail:op=cpy", "did you mean 'COPY'?"},
+        {"fail:op=atomics", "did you mean 'atomic'?"},
+        {"hold:state=stop_sf", "did you mean 'STOPG_SF'?"},
+        {"pcie-error:severity=corrected", "did you mean 'correctable'?"},
         {"fail:", "'' is not a field of fail"},
         {"fail:time=1s", "which takes cxt, op, nth, rate, seed"},
         {"fail:cxt", "cxt needs '=' and a value"},

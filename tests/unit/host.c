@@ -162,6 +162,11 @@ static void kick(void *host)
     ((struct dut *)host)->kicked = true;
 }
 
+static void pcie_error(void *host, enum sdxi_pcie_severity severity)
+{
+    ((struct dut *)host)->pcie_errors[severity]++;
+}
+
 static void report(void *host, const char *message)
 {
     g_assert_null(strchr(message, '\n'));
@@ -209,24 +214,26 @@ static uint8_t encode(uint64_t value, unsigned int bias, uint8_t otherwise)
     return value ? __builtin_ctzll(value) - bias : otherwise;
 }
 
+const struct sdxi_host_ops host_ops = {
+    .map = map,
+    .transfer = transfer,
+    .interrupt = interrupt,
+    .now = now,
+    .dirty = dirty,
+    .move = move,
+    .abandon = abandon,
+    .kick = kick,
+    .pcie_error = pcie_error,
+    .report = report,
+    .trace_fn_state = trace_fn_state,
+    .trace_cxt_state = trace_cxt_state,
+    .trace_desc = trace_desc,
+    .trace_error = trace_error,
+};
+
 static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
                               uint16_t vf_num, const struct dut_config *config)
 {
-    static const struct sdxi_host_ops ops = {
-        .map = map,
-        .transfer = transfer,
-        .interrupt = interrupt,
-        .now = now,
-        .dirty = dirty,
-        .move = move,
-        .abandon = abandon,
-        .kick = kick,
-        .report = report,
-        .trace_fn_state = trace_fn_state,
-        .trace_cxt_state = trace_cxt_state,
-        .trace_desc = trace_desc,
-        .trace_error = trace_error,
-    };
     struct dut *dut = g_new0(struct dut, 1);
     uint32_t contexts = config->contexts ?: 128;
 
@@ -253,7 +260,7 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
     /* Strict mode gives up a look at memory that is not to be had at once. */
     if (host_is_moody && !g_str_has_prefix(g_test_get_path(), "/strict/"))
         dut->moods = g_rand_new_with_seed(g_test_rand_int());
-    dut->fn = sdxi_fn_new(&dut->config, &ops, dut);
+    dut->fn = sdxi_fn_new(&dut->config, &host_ops, dut);
     g_assert_nonnull(dut->fn);
     dut->world = world;
     g_ptr_array_add(world->duts, dut);

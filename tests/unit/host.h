@@ -50,6 +50,7 @@ struct dut {
     GArray *writes; /* likewise: their addresses, and 0 for an interrupt */
     uint64_t accesses, dirty_bytes;
     unsigned int abandoned;
+    unsigned int pcie_errors[SDXI_PCIE_FATAL + 1];
 };
 
 /*
@@ -58,6 +59,8 @@ struct dut {
  * able to tell.
  */
 extern bool host_is_moody;
+
+extern const struct sdxi_host_ops host_ops;
 
 void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
                enum sdxi_status status);
@@ -80,6 +83,7 @@ void add_link_tests(void);
 void add_remote_tests(void);
 void add_layout_tests(void);
 void add_memory_tests(void);
+void add_pcie_tests(void);
 void add_pasid_tests(void);
 void add_load_tests(void);
 void add_model_tests(void);

@@ -17,6 +17,7 @@ int main(int argc, char **argv)
         add_layout_tests();
         add_load_tests();
         add_memory_tests();
+        add_pcie_tests();
         add_state_tests();
         add_status_tests();
     }

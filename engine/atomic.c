@@ -166,6 +166,9 @@ enum sdxi_status sdxi_op_atomic(struct sdxi_cxt *cxt, enum sdxi_op op)
         check_aligned(cxt, "addr0", sdxi_from_le(64, job->desc.addr0), size);
     if (!status)
         status = check_aligned(cxt, "ret_data_ptr", ret->addr, size);
+    /* Until it is applied, a stop can still put it back into the ring. */
+    if (!status && !job->applied && ret->addr && !cxt->channel)
+        status = sdxi_mem_prepare_store(cxt, ret, size);
     if (!status && !job->applied)
         status = apply(cxt, op, size, ret);
     if (status || !ret->addr)

@@ -22,16 +22,63 @@ static void abandon_access(struct sdxi_cxt *cxt)
         fn->ops.abandon(fn->host, cxt->id);
 }
 
+void sdxi_loss_note(struct sdxi_loss *loss, uint64_t index)
+{
+    loss->index = loss->valid ? sdxi_min(loss->index, index) : index;
+    loss->valid = true;
+}
+
+/* What the context would have lost if it were dropped now. */
+struct sdxi_loss sdxi_cxt_loss(const struct sdxi_cxt *cxt)
+{
+    const struct sdxi_channel *channel = cxt->channel;
+    struct sdxi_loss loss = cxt->loss;
+
+    if (cxt->phase == SDXI_PHASE_OFF)
+        return loss;
+    if (channel && channel->post_count)
+        sdxi_loss_note(&loss, channel->posts[channel->first_post].job.index);
+    if (cxt->window_len)
+        sdxi_loss_note(&loss, cxt->window[0].index);
+    if (cxt->phase == SDXI_PHASE_EXECUTE ||
+        (sdxi_cxt_running(cxt) &&
+         (channel || (cxt->window && cxt->phase == SDXI_PHASE_ADVANCE))))
+        sdxi_loss_note(&loss, cxt->job.index);
+    /* Otherwise it failed before it was loaded, and stands where it stood. */
+    if (cxt->layout.ring_entries) {
+        loss.sts = cxt->layout.sts;
+        loss.read_index = cxt->read_index;
+    }
+    return loss;
+}
+
+/* The context has just been loaded. Nothing may run behind what it lost. */
+static void check_loss(struct sdxi_cxt *cxt)
+{
+    struct sdxi_loss *loss = &cxt->loss;
+
+    loss->valid &= loss->sts == cxt->layout.sts &&
+                   loss->index < cxt->read_index &&
+                   cxt->read_index <= loss->read_index;
+    if (!loss->valid)
+        return;
+    cxt->job = (struct sdxi_job){.index = loss->index};
+    sdxi_fail(cxt, SDXI_ERRV_DSC_GEN, SDXI_ERR_SUB_OTHER, SDXI_NO_BUFFER,
+              "a stop or a reset left it unfinished, so the context cannot go "
+              "on behind it");
+}
+
 void sdxi_cxt_reset(struct sdxi_fn *fn, uint32_t id)
 {
     struct sdxi_cxt *cxt = &fn->cxts[id];
 
+    cxt->loss = sdxi_cxt_loss(cxt);
     sdxi_link_forget(cxt);
     if (cxt->phase != SDXI_PHASE_OFF || cxt->wait == SDXI_WAIT_MEMORY)
         abandon_access(cxt);
     if (fn->strict && fn->strict[id].has_run)
         fn->strict[id].has_run = false;
-    *cxt = (struct sdxi_cxt){.fn = fn, .id = id};
+    *cxt = (struct sdxi_cxt){.fn = fn, .id = id, .loss = cxt->loss};
     if (fn->windows && id != SDXI_ADMIN_CXT && id < fn->config.contexts)
         cxt->window = &fn->windows[(size_t)id * SDXI_WINDOW];
 }
@@ -78,6 +125,7 @@ static void set_phase(struct sdxi_cxt *cxt, enum sdxi_phase phase)
 
 static void unload(struct sdxi_cxt *cxt)
 {
+    cxt->loss = sdxi_cxt_loss(cxt);
     cxt->phase = SDXI_PHASE_OFF;
     cxt->stop = SDXI_STOP_NONE;
     cxt->error = 0;
@@ -100,6 +148,8 @@ static enum sdxi_status write_state(struct sdxi_cxt *cxt,
     if (status)
         return status;
     cxt->state = state;
+    if (state == SDXI_CXTV_ERR_FN)
+        cxt->loss.valid = false;
     if (fn->ops.trace_cxt_state)
         fn->ops.trace_cxt_state(fn->host, cxt->id, state);
     return SDXI_DONE;
@@ -168,6 +218,8 @@ static enum sdxi_status load(struct sdxi_cxt *cxt, unsigned int starts)
     cxt->layout = layout;
     if (!sdxi_cxt_busy(cxt)) {
         cxt->read_index = cxt->write_index = sdxi_from_le(64, sts.read_index);
+        if (cxt->phase == SDXI_PHASE_OFF)
+            check_loss(cxt);
         set_phase(cxt, SDXI_PHASE_FETCH);
     }
     cxt->rung = true;
@@ -281,52 +333,35 @@ static enum sdxi_status step(struct sdxi_cxt *cxt)
     return sdxi_ring_step(cxt);
 }
 
-static bool has_no_block(const struct sdxi_job *job)
-{
-    return sdxi_from_le(64, job->desc.csb_ptr) & SDXI_DSC_NP;
-}
-
-/* A job under way that has nowhere to say that it was abandoned, or NULL. */
-static const struct sdxi_job *find_mute_job(const struct sdxi_cxt *cxt)
+/*
+ * A soft stop has waited long enough for an operation. If the ring still holds
+ * it and it can be repeated, it runs again at the next start. Otherwise the
+ * context fails.
+ */
+void sdxi_cxt_give_up(struct sdxi_cxt *cxt)
 {
     const struct sdxi_channel *channel = cxt->channel;
+    struct sdxi_job current = cxt->job;
 
-    for (unsigned int i = 0; channel && i < channel->post_count; i++) {
-        const struct sdxi_post *post =
-            &channel->posts[(channel->first_post + i) % SDXI_LINK_POSTS];
-
-        if (has_no_block(&post->job))
-            return &post->job;
+    if (cxt->stop != SDXI_STOP_SOFT)
+        return;
+    if (!channel && !cxt->window && !cxt->error && !current.applied &&
+        !current.withdrawn) {
+        cxt->job.withdrawn = true;
+        return;
     }
-    if (cxt->phase == SDXI_PHASE_EXECUTE && has_no_block(&cxt->job))
-        return &cxt->job;
-    for (unsigned int i = 0; i < cxt->window_len; i++)
-        if (has_no_block(&cxt->window[i]))
-            return &cxt->window[i];
-    return NULL;
-}
-
-/* A stop has waited long enough. A soft one must not lose work in silence. */
-void sdxi_cxt_stop_hard(struct sdxi_cxt *cxt)
-{
-    const struct sdxi_job *mute = find_mute_job(cxt);
-
-    if (mute && cxt->stop == SDXI_STOP_SOFT) {
-        struct sdxi_job current = cxt->job;
-
-        cxt->job = *mute;
-        sdxi_fail(cxt, SDXI_ERRV_DSC_BUF, SDXI_ERR_SUB_OTHER, SDXI_NO_BUFFER,
-                  "a soft stop gave up waiting for it, and it has no "
-                  "completion block to say so");
-        cxt->job = current;
-    }
+    if (channel && channel->post_count)
+        cxt->job = channel->posts[channel->first_post].job;
+    sdxi_fail(cxt, SDXI_ERRV_DSC_BUF, SDXI_ERR_SUB_OTHER, SDXI_NO_BUFFER,
+              "a soft stop gave up waiting for it, and it cannot be repeated");
+    cxt->job = current;
     cxt->stop = SDXI_STOP_HARD;
 }
 
 /*
  * The host wants us to wait. That has no limit unless software is waiting for a
- * start or a stop: then a soft stop turns hard, and after that the access
- * fails. A server waits no longer than its requester does.
+ * start or a stop: then a soft stop gives up on the operation, and any other
+ * access fails. A server waits no longer than its requester does.
  */
 enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt)
 {
@@ -347,7 +382,7 @@ enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt)
         return SDXI_WAIT;
     }
     if (cxt->phase == SDXI_PHASE_EXECUTE && cxt->stop == SDXI_STOP_SOFT) {
-        sdxi_cxt_stop_hard(cxt);
+        sdxi_cxt_give_up(cxt);
         abandon_access(cxt);
         return SDXI_AGAIN;
     }

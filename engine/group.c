@@ -24,6 +24,7 @@ void sdxi_fn_leave(struct sdxi_fn *fn)
     if (fn->link)
         sdxi_link_detach(fn->link);
     for (uint32_t id = 0; id < fn->config.contexts; id++) {
+        fn->cxts[id].loss = sdxi_cxt_loss(&fn->cxts[id]);
         sdxi_queue_leave(&fn->cxts[id]);
         sdxi_link_forget(&fn->cxts[id]);
     }

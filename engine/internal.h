@@ -99,8 +99,20 @@ struct sdxi_job {
     bool applied;    /* the part that must not be repeated is done */
     bool interrupts; /* vector is due after the completion */
     bool incomplete; /* failed or abandoned: completes with er */
+    bool withdrawn;  /* by a soft stop: it goes back into the ring */
     bool doomed;     /* by an inject rule */
     bool vetted;     /* by strict mode */
+};
+
+/*
+ * A descriptor that Read_Index has passed, though it did not succeed and
+ * CXT_STS does not say CXTV_ERR_FN. The record outlasts stops and resets, and
+ * fails the context if software starts it again behind that descriptor.
+ */
+struct sdxi_loss {
+    bool valid;
+    uint64_t index;
+    uint64_t sts, read_index; /* where the context stood */
 };
 
 struct sdxi_cxt {
@@ -125,6 +137,7 @@ struct sdxi_cxt {
 
     /* The first fault, as the log's first two words. No fault: 0. */
     uint64_t error, error_index;
+    struct sdxi_loss loss;
 
     /* sched.c */
     enum sdxi_wait wait;
@@ -376,7 +389,9 @@ void sdxi_group_end_turn(struct sdxi_fn *fn);
 /* context.c */
 void sdxi_cxt_reset(struct sdxi_fn *fn, uint32_t id);
 void sdxi_cxt_request(struct sdxi_cxt *cxt, unsigned int request);
-void sdxi_cxt_stop_hard(struct sdxi_cxt *cxt);
+void sdxi_cxt_give_up(struct sdxi_cxt *cxt);
+void sdxi_loss_note(struct sdxi_loss *loss, uint64_t index);
+struct sdxi_loss sdxi_cxt_loss(const struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_cxt_await_memory(struct sdxi_cxt *cxt);
 enum sdxi_status sdxi_cxt_turn(struct sdxi_cxt *cxt);
 
@@ -457,6 +472,9 @@ enum sdxi_status sdxi_mem_read(struct sdxi_cxt *cxt, const struct sdxi_ref *ref,
 enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt,
                                 const struct sdxi_ref *ref, void *buf,
                                 size_t len);
+enum sdxi_status sdxi_mem_prepare_store(struct sdxi_cxt *cxt,
+                                        const struct sdxi_ref *ref,
+                                        unsigned int size);
 enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
                                 const struct sdxi_ref *ref, uint64_t value,
                                 unsigned int size);

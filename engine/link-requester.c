@@ -123,7 +123,7 @@ static bool stay_patient(struct sdxi_cxt *cxt, uint64_t stalled_at)
         return true;
     }
     if (cxt->stop)
-        sdxi_cxt_stop_hard(cxt);
+        sdxi_cxt_give_up(cxt);
     return false;
 }
 
@@ -240,6 +240,8 @@ static enum sdxi_status complete(struct sdxi_cxt *cxt, bool succeeded)
     if (!succeeded && !cxt->job.incomplete && channel->failure)
         fail(cxt, channel->sub_step, channel->buffer, channel->failure);
     cxt->job.incomplete |= !succeeded;
+    if (!succeeded)
+        sdxi_loss_note(&cxt->loss, cxt->job.index);
     status = sdxi_ring_flag(cxt);
     return sdxi_not_yet(status) ? status : sdxi_ring_signal(cxt);
 }

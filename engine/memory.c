@@ -210,6 +210,16 @@ enum sdxi_status sdxi_mem_write(struct sdxi_cxt *cxt,
     return SDXI_DONE;
 }
 
+/* Waits for the page of a store that is to follow. */
+enum sdxi_status sdxi_mem_prepare_store(struct sdxi_cxt *cxt,
+                                        const struct sdxi_ref *ref,
+                                        unsigned int size)
+{
+    struct sdxi_mapping mapping;
+
+    return map_structure(cxt, ref, size, true, &mapping);
+}
+
 /* Stores 1, 4 or 8 bytes at once, after all that was read or written before. */
 enum sdxi_status sdxi_mem_store(struct sdxi_cxt *cxt,
                                 const struct sdxi_ref *ref, uint64_t value,

@@ -110,10 +110,24 @@ static enum sdxi_status consume(struct sdxi_cxt *cxt)
     return status;
 }
 
+/* Sets the valid bit again. Read_Index has not passed the slot. */
+static enum sdxi_status put_back(struct sdxi_cxt *cxt)
+{
+    enum sdxi_status status =
+        sdxi_mem_store(cxt, SDXI_REF_SLOT(cxt, cxt->job.index),
+                       (uint8_t)sdxi_from_le(32, cxt->job.desc.opcode), 1);
+
+    if (!status)
+        cxt->counters.descriptors--;
+    return status;
+}
+
 static enum sdxi_status execute(struct sdxi_cxt *cxt)
 {
     if (cxt->job.incomplete || cxt->stop == SDXI_STOP_HARD)
         return SDXI_FAILED;
+    if (cxt->job.withdrawn)
+        return put_back(cxt);
     /* Its writes would vouch for those that failed. */
     if (sdxi_job_follows_fault(cxt) &&
         sdxi_from_le(32, cxt->job.desc.opcode) & SDXI_DSC_SE)
@@ -198,9 +212,12 @@ static enum sdxi_status step_in_order(struct sdxi_cxt *cxt)
     /* A descriptor that was read always completes, if only with an error. */
     if (sdxi_not_yet(status) || (status && cxt->phase == SDXI_PHASE_FETCH))
         return status;
-    if (status)
+    if (status) {
         cxt->job.incomplete = true;
+        sdxi_loss_note(&cxt->loss, cxt->job.index);
+    }
     if (cxt->phase == SDXI_PHASE_NOTIFY ||
+        (cxt->job.withdrawn && !cxt->job.incomplete) ||
         (cxt->phase == SDXI_PHASE_ADVANCE && ends_in_silence(cxt)))
         cxt->phase = SDXI_PHASE_FETCH;
     else

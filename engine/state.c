@@ -15,7 +15,7 @@
 #include "strict.h"
 
 #define MAGIC   0x49584453 /* "SDXI" */
-#define VERSION 1
+#define VERSION 2
 
 _Static_assert(SDXI_PHASE_ALERT == 10 && SDXI_REQ_HARD == 1 << 5 &&
                    SDXI_STOP_HARD == 2 && SDXI_WAIT_PEER == 8 &&
@@ -34,7 +34,7 @@ enum pass {
 struct stream {
     struct sdxi_fn *fn;
     enum pass pass;
-    uint64_t now;
+    uint64_t now, version;
 
     uint8_t *out;
     const uint8_t *in;
@@ -275,6 +275,7 @@ static void walk_job(struct stream *s, struct sdxi_job *job)
     FLAG(job->incomplete);
     FLAG(job->doomed);
     FLAG(job->vetted);
+    job->withdrawn = s->version >= 2 && up_to(s, job->withdrawn, 1, "flag");
     require(s, !job->interrupts || job->vector < s->fn->config.vectors,
             "vector");
 }
@@ -418,15 +419,49 @@ static void load_lists(struct stream *s)
             sdxi_sched_ring(s->fn, id);
 }
 
+static void walk_loss(struct stream *s, uint32_t id)
+{
+    struct sdxi_cxt *cxt = &s->fn->cxts[id];
+    struct sdxi_loss loss = s->fn->must_forget ? sdxi_cxt_loss(cxt) : cxt->loss;
+
+    loss.valid = true;
+    ANY(loss.index);
+    ANY(loss.sts);
+    ANY(loss.read_index);
+    if (s->pass == LOAD)
+        cxt->loss = loss;
+}
+
+static void walk_losses(struct stream *s)
+{
+    struct sdxi_fn *fn = s->fn;
+    uint32_t id;
+
+    for (id = 0; id < fn->config.contexts; id++) {
+        struct sdxi_cxt *cxt = &fn->cxts[id];
+
+        if (s->pass == LOAD)
+            cxt->loss.valid = false;
+        if (s->pass == SAVE &&
+            (fn->must_forget ? sdxi_cxt_loss(cxt) : cxt->loss).valid) {
+            put_id(s, cxt);
+            walk_loss(s, id);
+        }
+    }
+    if (s->pass == SAVE)
+        put_id(s, NULL);
+    else
+        while (s->version >= 2 && get_id(s, &id))
+            walk_loss(s, id);
+}
+
 static void walk(struct stream *s)
 {
-    uint64_t version;
-
     s->at = 0;
     if (number(s, MAGIC) != MAGIC)
         refuse(s, "is not that of an SDXI function", "");
-    version = number(s, VERSION);
-    if (version < 1 || version > VERSION)
+    s->version = number(s, VERSION);
+    if (s->version < 1 || s->version > VERSION)
         refuse(s, "is in the format of a later release", "");
 
     walk_config(s, &s->fn->config);
@@ -438,6 +473,7 @@ static void walk(struct stream *s)
         save_lists(s);
     else
         load_lists(s);
+    walk_losses(s);
 }
 
 /* FNV-1a, which no change within one byte gets past. */

@@ -78,6 +78,7 @@ struct rig *rig_beside(struct rig *rig, uint16_t sfunc, uint16_t vf_num,
                        const struct dut_config *config);
 void host_connect(struct world *world);
 
+void add_abandon_tests(void);
 void add_group_tests(void);
 void add_link_tests(void);
 void add_remote_tests(void);

@@ -8,6 +8,7 @@ int main(int argc, char **argv)
     host_is_moody = argc > 1 && g_str_equal(argv[1], "--moody");
 
     add_common_tests();
+    add_abandon_tests();
     add_group_tests();
     add_link_tests();
     add_model_tests();

@@ -49,10 +49,11 @@ static void test_refused(struct rig *rig)
     g_assert_true(rig_is_zero(rig, copy.dst + PAGE, 2 * PAGE));
 }
 
-static void assert_abandoned(struct rig *rig, struct slow_copy copy)
+static void assert_stopped(struct rig *rig, struct slow_copy copy,
+                           enum outcome outcome)
 {
     assert_eq(cxt_state(copy.cxt), SDXI_CXTV_STOP_SW);
-    assert_eq(rig_outcome(rig, copy.block), FAILED);
+    assert_eq(rig_outcome(rig, copy.block), outcome);
     g_assert_cmpuint(rig->dut->abandoned, >, 0);
     host_release(rig->dut);
     g_assert_true(rig_is_zero(rig, copy.dst + PAGE, 2 * PAGE));
@@ -63,7 +64,7 @@ static void test_hard_stop(struct rig *rig)
     struct slow_copy copy = begin_slow_copy(rig);
 
     cxt_admin(copy.cxt, SDXI_OP_CXT_STOP, SDXI_ADMIN_HS);
-    assert_abandoned(rig, copy);
+    assert_stopped(rig, copy, FAILED);
 }
 
 static void test_soft_stop_gives_up(struct rig *rig)
@@ -77,23 +78,7 @@ static void test_soft_stop_gives_up(struct rig *rig)
     cxt_admin(copy.cxt, SDXI_OP_CXT_STOP, 0);
     assert_eq(cxt_state(copy.cxt), SDXI_CXTV_STOPG_SW);
     dut_advance(rig->dut, 1);
-    assert_abandoned(rig, copy);
-}
-
-/* Or a restart would run what follows as if the copy had been made. */
-static void test_soft_stop_loses_nothing(struct rig *rig)
-{
-    struct cxt *cxt = rig_start(rig, 1);
-    uint64_t dst = rig_alloc(rig, PAGE), block;
-
-    host_trap(rig->dut, dst, PAGE, SDXI_WAIT);
-    cxt_push(cxt, desc_copy(dst, rig_alloc(rig, PAGE), PAGE));
-    block = cxt_submit(cxt, with_flags(NOP, SDXI_DSC_FE));
-    cxt_admin(cxt, SDXI_OP_CXT_STOP, 0);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS);
-    cxt_expect_error(cxt, FAULT(DSC_BUF, OTHER, .buffer = -1),
-                     "*(COPY): a soft stop gave up waiting for it*");
-    assert_eq(rig_outcome(rig, block), PENDING);
+    assert_stopped(rig, copy, PENDING);
 }
 
 static void test_soft_stop_sees_progress(struct rig *rig)
@@ -283,7 +268,6 @@ void add_memory_tests(void)
     rig_add("/memory/refused", test_refused, NULL);
     rig_add("/memory/hard-stop", test_hard_stop, NULL);
     rig_add("/memory/soft-stop-gives-up", test_soft_stop_gives_up, NULL);
-    rig_add("/memory/soft-stop-no-block", test_soft_stop_loses_nothing, NULL);
     rig_add("/memory/soft-stop-progress", test_soft_stop_sees_progress, NULL);
     rig_add("/memory/stop-without-any-page", test_stop_without_any_page, NULL);
     rig_add("/memory/start-gives-up", test_start_gives_up, NULL);

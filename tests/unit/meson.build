@@ -2,8 +2,8 @@
 unit_sources = [
   sdxi_engine_sources,
   sdxi_common_test_sources,
-  files('group.c', 'host.c', 'layout.c', 'link.c', 'load.c', 'main.c',
-        'memory.c', 'model.c', 'pasid.c', 'pcie.c', 'remote.c',
+  files('abandon.c', 'group.c', 'host.c', 'layout.c', 'link.c', 'load.c',
+        'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c', 'remote.c',
         'state.c', 'status.c'),
 ]
 unit_build = {

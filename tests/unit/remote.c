@@ -352,10 +352,19 @@ static void test_requester_stops(struct pair *p)
     dut_advance(p->rig->dut, SDXI_PATIENCE_NS - 1);
     assert_eq(cxt_state(p->cxt), SDXI_CXTV_STOPG_SW);
     dut_advance(p->rig->dut, 1);
-    assert_eq(cxt_state(p->cxt), SDXI_CXTV_STOP_SW);
-    assert_eq(rig_outcome(p->rig, s.block), FAILED);
+    if (p->far || p->rig->dut->config.reorder) {
+        assert_eq(rig_outcome(p->rig, s.block), FAILED);
+        cxt_expect_error(p->cxt, FAULT(DSC_BUF, OTHER, .buffer = -1),
+                         "*a soft stop gave up*");
+        cxt_recover(p->cxt);
+    } else {
+        assert_eq(cxt_state(p->cxt), SDXI_CXTV_STOP_SW);
+        host_release(p->target->dut);
+        cxt_start(p->cxt);
+        assert_eq(rig_outcome(p->rig, s.block), SUCCEEDED);
+        g_assert_true(same_across(p->rig, s.here, p->target, s.there, 2 * MIB));
+    }
 
-    cxt_start(p->cxt);
     s = get_stuck(p);
     cxt_admin(p->cxt, SDXI_OP_CXT_STOP, SDXI_ADMIN_HS);
     assert_eq(cxt_state(p->cxt), SDXI_CXTV_STOP_SW);

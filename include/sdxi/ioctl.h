@@ -443,4 +443,24 @@ struct sdxi_attach_rkey_args {
 
 #define SDXI_ATTACH_RKEY SDXI_IOCTL(0x85, sdxi_attach_rkey_args)
 
+/*
+ * SDXI_GET_REASON (D, C): explains a failure to a person, in one line of
+ * English with no newline. The wording may change, so do not parse it. The
+ * request never waits for the function, and never gives ENODEV.
+ *
+ * On a context fd, the text says why the context died. On a device fd, it says
+ * why the last SDXI_CREATE_CXT on that fd failed or, if that one did not, why
+ * the function can have no user context at present. The text is empty if there
+ * is nothing to explain.
+ */
+#define SDXI_REASON_SIZE 248
+
+struct sdxi_reason_args {
+    __u32 argsz;
+    __u32 flags;
+    char text[SDXI_REASON_SIZE]; /* out: always ends with a NUL */
+};
+
+#define SDXI_GET_REASON SDXI_IOCTL(0x86, sdxi_reason_args)
+
 #endif

@@ -35,6 +35,7 @@ PIN(SDXI_DETACH_GRANT, 0xc0105382);
 PIN(SDXI_REVOKE_GRANT, 0xc0085383);
 PIN(SDXI_EXPORT_GRANT, 0xc0105384);
 PIN(SDXI_ATTACH_RKEY, 0xc0105385);
+PIN(SDXI_GET_REASON, 0xc1005386);
 
 PIN(SDXI_DEV_ATTR_GSR, 1);
 PIN(SDXI_DEV_ATTR_GRP_ID, 2);
@@ -132,3 +133,5 @@ FIELD(export_grant_args, rkey, 10, 2);
 FIELD(attach_rkey_args, sfunc, 8, 2);
 FIELD(attach_rkey_args, rkey, 10, 2);
 FIELD(attach_rkey_args, akey, 12, 2);
+
+FIELD(reason_args, text, 8, 248);

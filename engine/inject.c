@@ -32,8 +32,8 @@ bool sdxi_fn_inject(struct sdxi_fn *fn, const char *text, char *why,
         if (rules.list[i].action == SDXI_ACT_PCIE_ERROR &&
             !fn->ops.pcie_error) {
             snprintf(why, size,
-                     "pcie-error needs a PCIe device, which this function is "
-                     "not: fatal gives a function error");
+                     "pcie-error needs a PCIe device below a root port, which "
+                     "this function is not: fatal gives a function error");
             return false;
         }
     }

@@ -71,7 +71,7 @@ static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    s->reorder = visit_type_size(v, name, &s->reorder_seed, NULL);
+    s->reorder = sdxi_visit_number(v, name, &s->reorder_seed);
     if (!s->reorder) {
         error_setg(errp, "reorder must be a seed: a number from 0 to %" PRIu64,
                    UINT64_MAX);

@@ -5,31 +5,19 @@
  */
 
 #include "qemu/osdep.h"
-#include "hw/core/boards.h"
 #include "hw/core/qdev-properties.h"
 #include "hw/pci/msix.h"
-#include "hw/pci/pci_bridge.h"
 #include "qapi/error.h"
 #include "qemu/range.h"
 #include "qemu/units.h"
 #include "system/address-spaces.h"
-#include "system/tcg.h"
 #include "sdxi.h"
 #include "trace.h"
 
 #define SDXI_BAR_SIZE       (512 * KiB)
 #define SDXI_MSIX_TABLE     0x40000
 #define SDXI_MSIX_PBA       0x48000
-
-#define SDXI_CAP_PM         0x40
 #define SDXI_CAP_MSIX       0x50
-#define SDXI_CAP_EXP        0x80
-#define SDXI_CAP_ATS        0x100
-#define SDXI_CAP_PASID      0x110
-#define SDXI_CAP_PRI        0x120
-
-#define SDXI_PORT_ATOMICS \
-    (PCI_EXP_DEVCAP2_ATOMIC_COMP32 | PCI_EXP_DEVCAP2_ATOMIC_COMP64)
 
 static uint64_t sdxi_now(void *host)
 {
@@ -125,7 +113,7 @@ static const char *sdxi_why_no_dma(PCIDevice *pdev)
     if (!(pci_get_word(pdev->config + PCI_COMMAND) & PCI_COMMAND_MASTER)) {
         return "bus mastering is off";
     }
-    if (pci_get_word(pdev->config + SDXI_CAP_PM + PCI_PM_CTRL) &
+    if (pci_get_word(pdev->config + pdev->pm_cap + PCI_PM_CTRL) &
         PCI_PM_CTRL_STATE_MASK) {
         return "the function is in D3hot";
     }
@@ -148,17 +136,22 @@ void sdxi_update_dma(SdxiState *s)
     memory_region_set_enabled(&pdev->bus_master_enable_region, !s->no_dma);
 }
 
+/* Whether a write reaches a 16-bit register of a capability that may be 0. */
+static bool sdxi_write_hits(uint32_t addr, int len, uint16_t cap, unsigned reg)
+{
+    return cap && ranges_overlap(addr, len, cap + reg, 2);
+}
+
 static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
                               int len)
 {
     SdxiState *s = SDXI(pdev), *member;
 
-    /* First: QEMU lets go of a PASID's notifiers only while PASIDs are on. */
-    if (ranges_overlap(addr, len, SDXI_CAP_ATS + PCI_ATS_CTRL, 2)) {
+    /* QEMU lets go of a PASID's notifiers only while PASIDs are still on. */
+    if (sdxi_write_hits(addr, len, pdev->exp.ats_cap, PCI_ATS_CTRL)) {
         sdxi_ats_reset(s);
     }
-    if (pdev->exp.pasid_cap &&
-        ranges_overlap(addr, len, SDXI_CAP_PASID + PCI_PASID_CTRL, 2)) {
+    if (sdxi_write_hits(addr, len, pdev->exp.pasid_cap, PCI_PASID_CTRL)) {
         SDXI_FOREACH_WITH_VFS(member, s) {
             sdxi_ats_reset(member);
         }
@@ -166,8 +159,10 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
 
     sdxi_sriov_write_config(s, addr, value, len);
     pcie_cap_flr_write_config(pdev, addr, value, len);
-    if (pdev->exp.pri_cap &&
-        ranges_overlap(addr, len, SDXI_CAP_PRI + PCI_PRI_CTRL, 2)) {
+    if (pdev->exp.aer_cap) {
+        pcie_aer_write_config(pdev, addr, value, len);
+    }
+    if (sdxi_write_hits(addr, len, pdev->exp.pri_cap, PCI_PRI_CTRL)) {
         sdxi_pri_control_written(s);
     }
     sdxi_update_dma(s);
@@ -176,7 +171,6 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
 static void sdxi_reset_hold(Object *obj, ResetType type)
 {
     SdxiState *s = SDXI(obj);
-    PCIDevice *pdev = PCI_DEVICE(obj);
 
     trace_sdxi_reset(s->name);
     sdxi_lock(s);
@@ -185,91 +179,7 @@ static void sdxi_reset_hold(Object *obj, ResetType type)
     sdxi_unlock(s);
     sdxi_worker_kick(s);
     sdxi_sriov_reset(s);
-
-    /* The PCI core leaves these capabilities to us. */
-    pcie_cap_deverr_reset(pdev);
-    pci_set_word(pdev->config + SDXI_CAP_EXP + PCI_EXP_DEVCTL2, 0);
-    if (pdev->exp.ats_cap) {
-        sdxi_ats_reset(s);
-        pci_set_word(pdev->config + SDXI_CAP_ATS + PCI_ATS_CTRL, 0);
-    }
-    if (pdev->exp.pasid_cap) {
-        pci_set_word(pdev->config + SDXI_CAP_PASID + PCI_PASID_CTRL, 0);
-        pci_set_word(pdev->config + SDXI_CAP_PRI + PCI_PRI_CTRL, 0);
-        pci_set_long(pdev->config + SDXI_CAP_PRI + PCI_PRI_ALLOC_REQ, 0);
-        sdxi_pri_control_written(s);
-    }
-}
-
-/* DEVCAP2 of the root port that we are plugged into, if any. */
-static uint8_t *sdxi_port_devcap2(SdxiState *s)
-{
-    PCIDevice *port = pci_bridge_get_device(pci_get_bus(PCI_DEVICE(s)));
-
-    if (!port || !port->exp.exp_cap ||
-        pcie_cap_get_type(port) != PCI_EXP_TYPE_ROOT_PORT ||
-        pcie_cap_get_version(port) != PCI_EXP_FLAGS_VER2) {
-        return NULL;
-    }
-    return port->config + port->exp.exp_cap + PCI_EXP_DEVCAP2;
-}
-
-/* Guests enable AtomicOps only below a port that says it completes them. */
-static void sdxi_init_atomics(SdxiState *s)
-{
-    uint8_t *devcap2 = sdxi_port_devcap2(s);
-
-    pci_word_test_and_set_mask(
-        PCI_DEVICE(s)->wmask + SDXI_CAP_EXP + PCI_EXP_DEVCTL2,
-        PCI_EXP_DEVCTL2_ATOMIC_REQ);
-    if (devcap2 && !(pci_get_long(devcap2) & SDXI_PORT_ATOMICS)) {
-        pci_long_test_and_set_mask(devcap2, SDXI_PORT_ATOMICS);
-        s->port_atomics = true;
-    }
-}
-
-/* With one vCPU thread, TCG emits plain code for the guest's own atomics. */
-static bool sdxi_vcpus_are_atomic(void)
-{
-    return !tcg_enabled() ||
-           (qemu_tcg_mttcg_enabled() && current_machine->smp.max_cpus > 1);
-}
-
-static void sdxi_init_config_space(SdxiState *s)
-{
-    PCIDevice *pdev = PCI_DEVICE(s);
-    uint8_t *pm = pdev->config + SDXI_CAP_PM;
-
-    pci_config_set_vendor_id(pdev->config, s->params.vendor_id);
-    pci_config_set_device_id(pdev->config, s->params.device_id);
-
-    pci_pm_init(pdev, SDXI_CAP_PM, &error_abort);
-    pci_set_word(pm + PCI_PM_PMC, PCI_PM_CAP_VER_1_2);
-    pci_set_word(pm + PCI_PM_CTRL, PCI_PM_CTRL_NO_SOFT_RESET);
-    pci_set_word(pdev->wmask + SDXI_CAP_PM + PCI_PM_CTRL,
-                 PCI_PM_CTRL_STATE_MASK);
-
-    pcie_endpoint_cap_init(pdev, SDXI_CAP_EXP);
-    pcie_cap_flr_init(pdev);
-    if (s->params.pasid_bits) {
-        pcie_ats_init(pdev, SDXI_CAP_ATS, true);
-    }
-
-    /* For the rest, a VF goes by the settings of its PF. */
-    if (s->vf_num) {
-        return;
-    }
-    pcie_cap_deverr_init(pdev);
-    sdxi_init_atomics(s);
-    if (s->params.pasid_bits) {
-        pcie_pasid_init(pdev, SDXI_CAP_PASID, s->params.pasid_bits, false,
-                        false);
-        pcie_pri_init(pdev, SDXI_CAP_PRI, SDXI_PRI_CAPACITY, true);
-        /* Read-only, but no constant that a migration should compare. */
-        pci_word_test_and_clear_mask(
-            pdev->cmask + SDXI_CAP_PRI + PCI_PRI_STATUS,
-            PCI_PRI_STATUS_STOPPED);
-    }
+    sdxi_caps_reset(s);
 }
 
 static bool sdxi_init_bars(SdxiState *s, Error **errp)
@@ -313,9 +223,8 @@ static void sdxi_exit(PCIDevice *pdev)
     sdxi_pri_exit(s);
     sdxi_ram_exit(&s->bus);
     sdxi_ram_exit(&s->memory);
-    if (s->port_atomics) {
-        pci_long_test_and_clear_mask(sdxi_port_devcap2(s), SDXI_PORT_ATOMICS);
-    }
+    sdxi_aer_exit(s);
+    sdxi_topology_exit(s);
     pcie_cap_exit(pdev);
     msix_uninit(pdev, &s->registers, &s->registers);
 }
@@ -334,12 +243,18 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     } else {
         s->name = g_strdup(DEVICE(s)->id ?: TYPE_SDXI);
     }
-    if (!sdxi_sriov_check(s, errp) || !sdxi_group_init(s, errp)) {
+    if (!sdxi_topology_check(s, errp) || !sdxi_sriov_check(s, errp) ||
+        !sdxi_group_init(s, errp)) {
         return;
     }
 
     config = sdxi_properties_config(s);
-    s->fn = sdxi_fn_new(&config, &sdxi_host_ops, s);
+    s->host_ops = sdxi_host_ops;
+    /* An error anywhere else would reach nobody. */
+    if (sdxi_is_below_root_port(s)) {
+        s->host_ops.pcie_error = sdxi_aer_raise;
+    }
+    s->fn = sdxi_fn_new(&config, &s->host_ops, s);
     if (!s->fn) {
         error_setg(errp, "no memory for %" PRIu32 " contexts", config.contexts);
         return;
@@ -353,18 +268,24 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
         return;
     }
 
-    sdxi_init_config_space(s);
+    pci_config_set_vendor_id(pdev->config, s->params.vendor_id);
+    pci_config_set_device_id(pdev->config, s->params.device_id);
+    sdxi_caps_init(s);
+    sdxi_topology_init(s);
+    sdxi_aer_init(s);
     sdxi_ats_init(s);
     sdxi_pri_init(s);
     sdxi_ram_init(&s->bus, s, pci_get_address_space(pdev));
     sdxi_ram_init(&s->memory, s, &address_space_memory);
     s->no_dma = sdxi_why_no_dma(pdev);
-    s->warn_of_atomics = !sdxi_vcpus_are_atomic();
     sdxi_group_join(s);
     sdxi_socket_init(s);
     if (!sdxi_sriov_init(s, errp)) {
         sdxi_exit(pdev);
+        return;
     }
+    sdxi_caps_complete(s);
+    sdxi_tcg_use_host_atomics();
 }
 
 static void sdxi_instance_init(Object *obj)

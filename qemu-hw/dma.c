@@ -110,6 +110,11 @@ enum sdxi_status sdxi_dma_map(void *host, struct sdxi_access *access,
                          mapping);
             return SDXI_DONE;
         }
+        /* A copy could otherwise land in a page that the guest has reused. */
+        if (!range->iommu_notifies) {
+            return sdxi_untranslatable(access, "this IOMMU does not report "
+                                               "its invalidations");
+        }
     }
 
     status = sdxi_dma_translate(s, &t);

@@ -7,7 +7,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "qemu/error-report.h"
 #include "qemu/log.h"
 #include "sdxi.h"
 #include "trace.h"
@@ -81,13 +80,6 @@ void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
 {
     SdxiState *s = host;
 
-    if (s->warn_of_atomics &&
-        SDXI_GET(SDXI_DSC_TYPE, le32_to_cpu(desc->opcode)) == SDXI_GRP_ATOMIC) {
-        s->warn_of_atomics = false;
-        warn_report("%s: atomic operations are not atomic against vCPUs: that "
-                    "takes KVM, or -accel tcg,thread=multi with -smp 2 or more",
-                    s->name);
-    }
     if (trace_event_get_state_backends(TRACE_SDXI_DESCRIPTOR)) {
         char text[192];
 

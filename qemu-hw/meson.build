@@ -2,7 +2,9 @@
 subdir('engine')
 
 system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
+  'aer.c',
   'ats.c',
+  'capabilities.c',
   'debug.c',
   'device.c',
   'dma.c',
@@ -14,5 +16,8 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'properties.c',
   'ram.c',
   'sriov.c',
+  'tcg.c',
+  'throttle.c',
+  'topology.c',
   'worker.c',
 ))

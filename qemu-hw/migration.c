@@ -89,6 +89,34 @@ static const VMStateInfo sdxi_properties_info = {
     .load = sdxi_load_properties,
 };
 
+static bool sdxi_is_version_1(void *opaque, int version_id)
+{
+    return version_id == 1;
+}
+
+static bool sdxi_is_later_version(void *opaque, int version_id)
+{
+    return version_id > 1;
+}
+
+/* The function gains its newer capabilities, for the guest's next boot. */
+static bool sdxi_load_pci_version_1(QEMUFile *f, void *pv, size_t size,
+                                    const VMStateField *field, Error **errp)
+{
+    bool loaded;
+
+    sdxi_caps_to_version_1(pv);
+    loaded = vmstate_load_vmsd(f, &vmstate_pci_device, pv,
+                               vmstate_pci_device.version_id, errp);
+    sdxi_caps_complete(pv);
+    return loaded;
+}
+
+static const VMStateInfo sdxi_pci_version_1_info = {
+    .name = "sdxi-pci-version-1",
+    .load = sdxi_load_pci_version_1,
+};
+
 static bool sdxi_save_engine(QEMUFile *f, void *pv, size_t size,
                              const VMStateField *field, JSONWriter *vmdesc,
                              Error **errp)
@@ -182,7 +210,10 @@ static const VMStateDescription sdxi_page_group_vmstate = {
 static const VMStateField sdxi_fields[] = {
     { .name = "properties", .info = &sdxi_properties_info,
       .flags = VMS_SINGLE },
-    VMSTATE_PCI_DEVICE(parent_obj, SdxiState),
+    { .name = "pci-version-1", .info = &sdxi_pci_version_1_info,
+      .flags = VMS_SINGLE, .field_exists = sdxi_is_version_1 },
+    VMSTATE_STRUCT_TEST(parent_obj, SdxiState, sdxi_is_later_version, 0,
+                        vmstate_pci_device, PCIDevice),
     VMSTATE_MSIX(parent_obj, SdxiState),
     VMSTATE_STRUCT_ARRAY(pri.groups, SdxiState, SDXI_PRI_GROUPS, 0,
                          sdxi_page_group_vmstate, SdxiPageGroup),
@@ -192,7 +223,7 @@ static const VMStateField sdxi_fields[] = {
 
 const VMStateDescription sdxi_vmstate = {
     .name = TYPE_SDXI,
-    .version_id = 1,
+    .version_id = 2,
     .minimum_version_id = 1,
     .pre_load_errp = sdxi_pre_load,
     .post_load_errp = sdxi_post_load,
@@ -206,7 +237,7 @@ static bool sdxi_vf_needed(void *opaque)
 
 const VMStateDescription sdxi_vf_vmstate = {
     .name = TYPE_SDXI_VF,
-    .version_id = 1,
+    .version_id = 2,
     .minimum_version_id = 1,
     /* After the PF, which resets a VF as it enables it. */
     .priority = MIG_PRI_LOW,

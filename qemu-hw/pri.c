@@ -294,6 +294,11 @@ void sdxi_pri_response(SdxiState *s, uint32_t pasid,
     if (group->pages && group->pasid == pasid) {
         sdxi_prg_answer(s, group, !granted);
         sdxi_pri_update_status(s);
+    } else {
+        PCIDevice *pf = PCI_DEVICE(sdxi_pf(s));
+
+        pci_word_test_and_set_mask(pf->config + pf->exp.pri_cap +
+                                   PCI_PRI_STATUS, PCI_PRI_STATUS_UPRGI);
     }
     sdxi_unlock(s);
 }

@@ -9,7 +9,10 @@
 #include "hw/core/qdev-properties-system.h"
 #include "qapi/error.h"
 #include "qapi/visitor.h"
+#include "qemu/cutils.h"
 #include "qemu/units.h"
+#include "qobject/qjson.h"
+#include "qobject/qstring.h"
 #include "sdxi.h"
 
 /* From the range that docs/specs/pci-ids.rst sets aside for experiments. */
@@ -98,6 +101,39 @@ static bool sdxi_param_allows(const SdxiParam *param, uint64_t value)
            (!param->power_of_two || is_power_of_2(value));
 }
 
+/* Returns any value as text in lower case, however it was given. */
+static char *sdxi_visit_text(Visitor *v, const char *name)
+{
+    g_autofree char *text = NULL;
+    bool has_objects = false;
+    QObject *value;
+
+    /* The visitor of -global and of the human monitor has only strings. */
+    if (!visit_optional(v, name, &has_objects)) {
+        visit_type_str(v, name, &text, NULL);
+    } else if (visit_type_any(v, name, &value, NULL)) {
+        QString *string = qobject_to(QString, value);
+
+        text = string ? g_strdup(qstring_get_str(string))
+                      : g_string_free(qobject_to_json(value), false);
+        qobject_unref(value);
+    }
+    return g_ascii_strdown(text ? g_strstrip(text) : "", -1);
+}
+
+/* Reads 4096, 0x1000, 4k, 4KB and 4KiB alike. */
+bool sdxi_visit_number(Visitor *v, const char *name, uint64_t *value)
+{
+    g_autofree char *text = sdxi_visit_text(v, name);
+    const char *rest;
+
+    if (qemu_strtosz(text, &rest, value)) {
+        return false;
+    }
+    return !*rest || (strchr("kmg", rest[-1]) &&
+                      (!strcmp(rest, "b") || !strcmp(rest, "ib")));
+}
+
 static void sdxi_param_get(Object *obj, Visitor *v, const char *name,
                            void *opaque, Error **errp)
 {
@@ -114,8 +150,7 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    /* Read as a size, so that 4096, 0x1000 and 4k all do. */
-    if (!visit_type_size(v, name, &value, NULL)) {
+    if (!sdxi_visit_number(v, name, &value)) {
         error_setg(errp, "%s must be %s from %s, written like 4096, 0x1000 or "
                    "4k", name, sdxi_param_kind(param), param->range);
         return;
@@ -128,8 +163,29 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
     *sdxi_param_value(obj, param) = value;
 }
 
+static void sdxi_strict_get(Object *obj, Visitor *v, const char *name,
+                            void *opaque, Error **errp)
+{
+    visit_type_bool(v, name, &SDXI(obj)->strict, errp);
+}
+
+/* QEMU's own booleans take neither 1 nor ON. */
+static void sdxi_strict_set(Object *obj, Visitor *v, const char *name,
+                            void *opaque, Error **errp)
+{
+    g_autofree char *text = sdxi_visit_text(v, name);
+    bool *strict = &SDXI(obj)->strict;
+
+    if (qdev_is_realized(DEVICE(obj))) {
+        qdev_prop_set_after_realize(DEVICE(obj), name, errp);
+    } else if (!strcmp(text, "0") || !strcmp(text, "1")) {
+        *strict = *text == '1';
+    } else {
+        qapi_bool_parse(name, text, strict, errp);
+    }
+}
+
 static const Property sdxi_props[] = {
-    DEFINE_PROP_BOOL("strict", SdxiState, strict, false),
     DEFINE_PROP_STRING("group", SdxiState, group_name),
     DEFINE_PROP_CHR("link", SdxiState, socket.chr),
     DEFINE_PROP_LINK("iothread", SdxiState, iothread, TYPE_IOTHREAD,
@@ -154,6 +210,9 @@ void sdxi_properties_init(ObjectClass *oc)
     }
 
     device_class_set_props(DEVICE_CLASS(oc), sdxi_props);
+    object_property_set_default_bool(
+        object_class_property_add(oc, "strict", "bool", sdxi_strict_get,
+                                  sdxi_strict_set, NULL, NULL), false);
     object_class_property_set_description(
         oc, "strict", "Also report what works by luck, under -d guest_errors");
     object_class_property_set_description(

@@ -73,7 +73,6 @@ static void sdxi_ram_watch(SdxiRamMap *map, IOMMUMemoryRegion *iommu)
                                                 &map->unmap);
         map->watched = NULL;
     }
-    /* VT-d with snoop-control refuses. A slice may then outlast an unmap. */
     if (iommu && !memory_region_register_iommu_notifier(MEMORY_REGION(iommu),
                                                         &map->unmap, NULL)) {
         map->watched = iommu;
@@ -105,6 +104,11 @@ static void sdxi_ram_rebuild(SdxiRamMap *map)
         }
     }
     sdxi_ram_watch(map, iommu);
+    for (guint i = 0; i < ranges->len; i++) {
+        SdxiRange *range = &g_array_index(ranges, SdxiRange, i);
+
+        range->iommu_notifies = range->iommu == map->watched;
+    }
     sdxi_ram_install(map, ranges);
 }
 
@@ -176,11 +180,12 @@ void sdxi_ram_map(SdxiRange *range, hwaddr addr, size_t len, bool write,
     };
 }
 
-/* Tells migration's dirty log and TCG's code cache. */
+/* Tells migration and TCG's code cache that these bytes were written. */
 void sdxi_ram_dirty(void *host, const struct sdxi_mapping *mapping,
                     size_t offset, size_t len)
 {
     MemoryRegionCache *ram = mapping->owner;
 
     address_space_cache_invalidate(ram, mapping->ptr - ram->ptr + offset, len);
+    sdxi_throttle_charge(len);
 }

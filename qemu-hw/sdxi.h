@@ -55,6 +55,7 @@ typedef struct SdxiRange {
     hwaddr start;
     hwaddr last;
     IOMMUMemoryRegion *iommu;
+    bool iommu_notifies;    /* the IOMMU tells us of each invalidation */
     MemoryRegionCache ram;
 } SdxiRange;
 
@@ -108,6 +109,7 @@ typedef struct SdxiWorker {
     unsigned callers;       /* workers that have left the lock on its behalf */
     QEMUTimer *timer;
     uint64_t deadline;
+    QEMUTimer *throttle_timer;
     VMChangeStateEntry *vm_state;
     bool running;           /* the VM runs, and the device is still in it */
 } SdxiWorker;
@@ -147,6 +149,11 @@ typedef struct SdxiPri {
     QEMUTimer *timer;
 } SdxiPri;
 
+typedef struct SdxiAer {
+    unsigned pending;       /* atomic: a bit for each severity to signal */
+    QEMUBH *bh;
+} SdxiAer;
+
 typedef struct SdxiLogLimit {
     int64_t window_end;
     unsigned lines;
@@ -171,10 +178,11 @@ struct SdxiState {
     QLIST_ENTRY(SdxiState) next;
     MemoryRegion registers;
     MemoryRegion doorbells;
-    bool port_atomics;      /* we turned them on in the root port */
+    uint16_t ari_cap;       /* the offset of that capability, or 0 */
 
     QemuMutex copying;      /* held by a copy that has left the lock */
     struct sdxi_fn *fn;
+    struct sdxi_host_ops host_ops;
     const char *no_dma;     /* why the function may not master the bus */
     unsigned generation;    /* advances when host pointers may go stale */
     SdxiWorker worker;
@@ -184,7 +192,7 @@ struct SdxiState {
     SdxiPri pri;
     SdxiSocket socket;
     SdxiLogLimit log;
-    bool warn_of_atomics;   /* they are weak, and the user has yet to be told */
+    SdxiAer aer;
 };
 
 /* A PF's is itself. */
@@ -200,6 +208,32 @@ static inline SdxiState *sdxi_pf(SdxiState *s)
 
 /* device.c */
 void sdxi_update_dma(SdxiState *s);
+
+/* capabilities.c */
+void sdxi_caps_init(SdxiState *s);
+void sdxi_caps_complete(SdxiState *s);
+void sdxi_caps_to_version_1(SdxiState *s);
+void sdxi_caps_reset(SdxiState *s);
+
+/* topology.c */
+bool sdxi_is_below_port(SdxiState *s);
+bool sdxi_is_below_root_port(SdxiState *s);
+bool sdxi_topology_check(SdxiState *s, Error **errp);
+void sdxi_topology_init(SdxiState *s);
+void sdxi_topology_exit(SdxiState *s);
+
+/* aer.c */
+void sdxi_aer_init(SdxiState *s);
+void sdxi_aer_exit(SdxiState *s);
+void sdxi_aer_raise(void *host, enum sdxi_pcie_severity severity);
+void sdxi_aer_signal_pending(void *opaque);
+
+/* tcg.c */
+void sdxi_tcg_use_host_atomics(void);
+
+/* throttle.c */
+void sdxi_throttle_charge(size_t len);
+int64_t sdxi_throttle_pause_end(void);
 
 /* sriov.c */
 void sdxi_vf_inherit(SdxiState *s);
@@ -218,6 +252,7 @@ extern const VMStateDescription sdxi_vf_vmstate;
 
 /* properties.c */
 GStrv sdxi_properties_list(SdxiState *s);
+bool sdxi_visit_number(Visitor *v, const char *name, uint64_t *value);
 void sdxi_properties_init(ObjectClass *oc);
 struct sdxi_config sdxi_properties_config(SdxiState *s);
 

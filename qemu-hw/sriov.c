@@ -9,7 +9,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "hw/pci/pci_bridge.h"
 #include "hw/pci/pci_bus.h"
 #include "qapi/error.h"
 #include "qemu/range.h"
@@ -17,16 +16,6 @@
 
 /* After the others. QEMU's reset of SR-IOV writes a little past its end. */
 #define SDXI_CAP_ARI_SRIOV  0x140
-
-/* Below a port, the whole bus is the device's. */
-static bool sdxi_has_ari(PCIDevice *pdev)
-{
-    PCIDevice *port = pci_bridge_get_device(pci_get_bus(pdev));
-
-    return port && port->exp.exp_cap &&
-           (pcie_cap_get_type(port) == PCI_EXP_TYPE_ROOT_PORT ||
-            pcie_cap_get_type(port) == PCI_EXP_TYPE_DOWNSTREAM);
-}
 
 static SdxiState *sdxi_vf(SdxiState *pf, unsigned number)
 {
@@ -66,7 +55,7 @@ bool sdxi_sriov_check(SdxiState *s, Error **errp)
         error_setg(errp, "max-vfs needs a PCI Express bus");
         return false;
     }
-    if (s->params.max_vfs > room && !sdxi_has_ari(pdev)) {
+    if (s->params.max_vfs > room && !sdxi_is_below_port(s)) {
         error_setg(errp, "max-vfs above %u needs a root port: add -device "
                    "pcie-root-port,id=NAME, and bus=NAME to this device", room);
         return false;
@@ -74,7 +63,7 @@ bool sdxi_sriov_check(SdxiState *s, Error **errp)
     return true;
 }
 
-/* The last step of realize. A failure leaves no VF behind. */
+/* A failure leaves no VF behind. */
 bool sdxi_sriov_init(SdxiState *s, Error **errp)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
@@ -86,8 +75,9 @@ bool sdxi_sriov_init(SdxiState *s, Error **errp)
     if (!s->vf_num && !count) {
         return true;
     }
-    if (sdxi_has_ari(pdev)) {
+    if (sdxi_is_below_port(s)) {
         pcie_ari_init(pdev, offset);
+        s->ari_cap = offset;
         offset += PCI_ARI_SIZEOF;
     }
     if (s->vf_num) {

@@ -48,10 +48,25 @@ static void sdxi_worker_set_timer(SdxiState *s)
     w->deadline = deadline;
 }
 
+/* Whether a migration needs the worker to pause. It then wakes by itself. */
+static bool sdxi_worker_is_throttled(SdxiState *s)
+{
+    int64_t end = sdxi_throttle_pause_end();
+
+    if (end && s->worker.running) {
+        timer_mod_ns(s->worker.throttle_timer, end);
+    }
+    return end;
+}
+
+/* Returns whether there is more to do at once. */
 static bool sdxi_worker_turn(SdxiState *s)
 {
     bool busy;
 
+    if (sdxi_worker_is_throttled(s)) {
+        return false;
+    }
     if (s->socket.link) {
         sdxi_socket_receive(s);
     }
@@ -125,6 +140,7 @@ static void sdxi_worker_vm_state(void *opaque, bool running, RunState state)
     s->worker.running = running;
     s->worker.deadline = SDXI_NEVER;
     sdxi_unlock(s);
+    sdxi_aer_signal_pending(s);
     sdxi_worker_kick(s);
 }
 
@@ -281,6 +297,7 @@ bool sdxi_worker_init(SdxiState *s, Error **errp)
     }
 
     w->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, sdxi_worker_kick, s);
+    w->throttle_timer = timer_new_ns(QEMU_CLOCK_REALTIME, sdxi_worker_kick, s);
     w->deadline = SDXI_NEVER;
     w->running = runstate_is_live(runstate_get());
     w->vm_state = qemu_add_vm_change_state_handler(sdxi_worker_vm_state, s);
@@ -333,6 +350,7 @@ void sdxi_worker_exit(SdxiState *s)
     w->running = false;
     sdxi_unlock(s);
     timer_free(w->timer);
+    timer_free(w->throttle_timer);
 
     object_ref(s);
     aio_bh_schedule_oneshot(iothread_get_aio_context(w->iothread),

@@ -201,6 +201,12 @@ void dut_cap_write(struct dut *dut, uint8_t cap, unsigned int offset,
                  2, value);
 }
 
+unsigned int dut_express_type(struct dut *dut)
+{
+    return SDXI_GET(PCI_EXP_FLAGS_TYPE,
+                    dut_cap_read(dut, PCI_CAP_ID_EXP, PCI_EXP_FLAGS));
+}
+
 void dut_set_command(struct dut *dut, uint16_t command)
 {
     config_write(dut->m, dut->bdf, PCI_COMMAND, 2, command);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* DMA without a PASID, through VT-d. */
+/* DMA without a PASID, through an IOMMU. */
 #include "tests.h"
 
 #define IOVA (512 * MIB)
@@ -14,7 +14,7 @@ static void test_scattered(void)
     /* Runs of three adjacent pages, in reverse order. */
     for (uint64_t i = 0; i < pages; i++) {
         vtd_map(rig->dut->m, IOVA + i * PAGE,
-                dst + (pages - 3 - i / 3 * 3 + i % 3) * PAGE, VTD_WRITE);
+                dst + (pages - 3 - i / 3 * 3 + i % 3) * PAGE, IOMMU_WRITE);
     }
     cxt_push(cxt, desc_copy(IOVA, src, 5));
     assert_eq(cxt_run(cxt, desc_copy(IOVA + 5, src + 5, len - 5)), SUCCEEDED);
@@ -36,13 +36,13 @@ static void test_refusals(void)
     uint64_t src = rig_random(rig, 2 * PAGE), page = rig_alloc(rig, PAGE);
     const char *refused = "*: the IOMMU refused it";
 
-    vtd_map(m, IOVA, page, VTD_READ);
+    vtd_map(m, IOVA, page, IOMMU_READ);
     cxt_expect_failure(cxt, desc_copy(IOVA, src, 8),
                        FAULT(DSC_BUF, TRANSLATION, .buffer = 1), refused);
     assert_hex(vtd_take_fault(m), IOVA);
     g_assert_true(rig_is_zero(rig, page, PAGE));
 
-    vtd_map(m, IOVA, page, VTD_WRITE);
+    vtd_map(m, IOVA, page, IOMMU_WRITE);
     cxt_expect_failure(cxt, desc_copy(src, IOVA, 8),
                        FAULT(DSC_BUF, TRANSLATION), refused);
     assert_hex(vtd_take_fault(m), IOVA);
@@ -61,7 +61,7 @@ static void test_read_then_write(void)
     struct cxt *cxt = rig_start(rig, 1);
     uint64_t src = rig_random(rig, PAGE), page = rig_alloc(rig, PAGE);
 
-    vtd_map(rig->dut->m, IOVA, page, VTD_READ);
+    vtd_map(rig->dut->m, IOVA, page, IOMMU_READ);
     assert_eq(cxt_run(cxt, desc_copy(rig_alloc(rig, 8), IOVA, 8)), SUCCEEDED);
     cxt_expect_failure(cxt, desc_copy(IOVA, src, 8),
                        FAULT(DSC_BUF, TRANSLATION, .buffer = 1), "*refused it");
@@ -70,9 +70,8 @@ static void test_read_then_write(void)
 }
 
 /* Once the invalidation has returned, the page may have a new owner. */
-static void test_unmap_in_mid_copy(void)
+static void unmap_in_mid_copy(struct rig *rig, iommu_map_fn *map)
 {
-    struct rig *rig = rig_boot(&(struct setup){.iommu = true});
     struct machine *m = rig->dut->m;
     uint64_t len = 256 * KIB, buffer = rig_alloc(rig, len);
     uint64_t src = rig_random(rig, len), last = len - PAGE;
@@ -87,12 +86,12 @@ static void test_unmap_in_mid_copy(void)
         while (cxt->next < start + cxt->entries) {
             cxt_push(cxt, desc_copy(buffer, src, len));
         }
-        vtd_map(m, buffer + last, buffer + last, VTD_WRITE);
+        map(m, buffer + last, buffer + last, IOMMU_WRITE);
         cxt_set_state(cxt, SDXI_CXTV_RUN);
         dut_doorbell(rig->dut, PAGE, 0, 8);
         AWAIT(cxt_read_index(cxt) > start);
 
-        vtd_map(m, buffer + last, 0, 0);
+        map(m, buffer + last, 0, 0);
         memset(m->ram + buffer + last, 0, PAGE);
         dut_settle(rig->dut);
         g_assert_true(rig_is_zero(rig, buffer + last, PAGE));
@@ -104,10 +103,32 @@ static void test_unmap_in_mid_copy(void)
     rig_free(rig);
 }
 
+static void test_unmap_vtd(const void *args)
+{
+    unmap_in_mid_copy(rig_boot(&(struct setup){.iommu = true, .args = args}),
+                      vtd_map);
+}
+
+static void test_unmap_amd(const void *map)
+{
+    struct rig *rig =
+        rig_boot(&(struct setup){.args = "-device amd-iommu,dma-remap=on"});
+
+    amd_iommu_enable(rig->dut->m, rig->dut->bdf);
+    unmap_in_mid_copy(rig, map);
+}
+
 void add_iommu_tests(void)
 {
     g_test_add_func("/qemu/iommu/scattered", test_scattered);
     g_test_add_func("/qemu/iommu/refusals", test_refusals);
     g_test_add_func("/qemu/iommu/read-then-write", test_read_then_write);
-    g_test_add_func("/qemu/iommu/unmap-in-mid-copy", test_unmap_in_mid_copy);
+    g_test_add_data_func("/qemu/iommu/unmap/vtd", "", test_unmap_vtd);
+    g_test_add_data_func("/qemu/iommu/unmap/vtd-snoop-control",
+                         "-global intel-iommu.snoop-control=on",
+                         test_unmap_vtd);
+    g_test_add_data_func("/qemu/iommu/unmap/amd-page", amd_iommu_map,
+                         test_unmap_amd);
+    g_test_add_data_func("/qemu/iommu/unmap/amd-all",
+                         amd_iommu_map_and_flush_all, test_unmap_amd);
 }

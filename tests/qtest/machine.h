@@ -56,6 +56,8 @@ void machine_stop(struct machine *m);
 char *machine_send(struct machine *m, const char *uri);
 /* The same, for a machine that was started with "-incoming defer". */
 char *machine_receive(struct machine *m, const char *uri);
+/* Sends it over a slow stream, which only auto-converge can make enough. */
+char *machine_send_slowly(struct machine *m, const char *uri);
 /*
  * Migrates it live to a new QEMU, which takes its place and runs. Both must end
  * up with the same RAM, so the test may not have written any meanwhile.

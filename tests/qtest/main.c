@@ -33,6 +33,7 @@ int main(int argc, char **argv)
     add_quiesce_tests();
     add_saved_state_tests();
     add_sriov_tests();
+    add_topology_tests();
     add_vcpu_tests();
     add_worker_tests();
     return g_test_run();

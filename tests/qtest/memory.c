@@ -65,7 +65,7 @@ static void test_unmappable(void)
         config_write(m, BDF(0, 8 + i), PCI_COMMAND, 2, PCI_COMMAND_MEMORY);
         for (uint64_t at = 0; at < len / 2; at += PAGE) {
             vtd_map(m, first + i * len / 2 + at, tables[i] + at,
-                    VTD_READ | VTD_WRITE);
+                    IOMMU_READ | IOMMU_WRITE);
         }
     }
 

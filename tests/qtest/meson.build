@@ -7,6 +7,7 @@ executable(
   sdxi_common_test_sources,
   sdxi_engine_sources,
   files(
+    'amd-iommu.c',
     'bench-costs.c',
     'bench-rates.c',
     'bench.c',
@@ -31,6 +32,7 @@ executable(
     'setups.c',
     'sriov.c',
     'sva.c',
+    'topology.c',
     'vcpu.c',
     'vtd.c',
     'worker.c',

@@ -62,6 +62,21 @@ char *machine_send(struct machine *m, const char *uri)
     return await_end(m);
 }
 
+char *machine_send_slowly(struct machine *m, const char *uri)
+{
+    qtest_qmp_assert_success(
+        m->qts, "{'execute': 'migrate-set-capabilities', 'arguments': "
+                "{'capabilities': [{'capability': 'auto-converge', "
+                "'state': true}]}}");
+    qtest_qmp_assert_success(
+        m->qts, "{'execute': 'migrate-set-parameters', 'arguments': "
+                "{'max-bandwidth': 40000000, 'downtime-limit': 30, "
+                "'cpu-throttle-initial': 99}}");
+    qtest_qmp_assert_success(
+        m->qts, "{'execute': 'migrate', 'arguments': {'uri': %s}}", uri);
+    return await_end(m);
+}
+
 static void listen_at(struct machine *m, const char *uri)
 {
     qtest_qmp_assert_success(m->qts,

@@ -109,6 +109,17 @@ static void test_live(const void *data)
     }
 }
 
+/* The flood dirties its 4 MiB far faster than the stream can carry them. */
+static void test_auto_converge(struct rig *rig)
+{
+    struct machine *m = rig->dut->m;
+    struct flood flood = flood_start(rig, 1);
+
+    g_assert_cmpstr(machine_send_slowly(m, "exec:cat >/dev/null"), ==, NULL);
+    qtest_qmp_assert_success(m->qts, "{'execute': 'cont'}");
+    flood_await_progress(&flood);
+}
+
 static void hmp(struct machine *m, const char *command)
 {
     g_autofree char *answer = qtest_hmp(m->qts, "%s", command);
@@ -277,5 +288,6 @@ void add_migration_tests(void)
     g_test_add_data_func("/qemu/migration/snapshots/iommu", "", test_snapshots);
     g_test_add_func("/qemu/migration/page-request", test_page_request);
     g_test_add_func("/qemu/migration/waiting-for-a-vf", test_waiting_for_a_vf);
+    rig_add("/qemu/migration/auto-converge", test_auto_converge, NULL);
     rig_add("/qemu/migration/d3hot", test_d3hot, NULL);
 }

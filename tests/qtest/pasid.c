@@ -95,6 +95,55 @@ static void test_page_requests(void)
     rig_free(pf);
 }
 
+static void test_invalidation_without_pasid(void)
+{
+    struct rig *rig = rig_boot(&(struct setup){.sva = true});
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t page = rig_alloc(rig, PAGE);
+
+    sva_attach(rig->dut, 0);
+    cxt_set_key(cxt, 1, SVA_KEY);
+    sva_map(rig->dut->m, SVA_BASE, page, PAGE);
+    assert_eq(cxt_run(cxt, with_keys(desc_store(SVA_BASE, 1), 1, 0)),
+              SUCCEEDED);
+    sva_unmap_without_pasid(rig->dut, SVA_BASE);
+    cxt_expect_failure(cxt, with_keys(desc_store(SVA_BASE, 2), 1, 0),
+                       FAULT(DSC_BUF, TRANSLATION), "*the page is missing*");
+    assert_eq(rig_load(rig, page, 8), 1);
+    rig_free(rig);
+}
+
+static void test_snoop_control(void)
+{
+    struct rig *rig = rig_boot(&(struct setup){
+        .sva = true, .args = "-global intel-iommu.snoop-control=on"});
+
+    sva_attach(rig->dut, 32);
+    fault_in(rig);
+    rig_free(rig);
+}
+
+static bool saw_unexpected_response(struct rig *rig)
+{
+    return dut_extended_read(rig->dut, PCI_EXT_CAP_ID_PRI, PCI_PRI_STATUS) &
+           PCI_PRI_STATUS_UPRGI;
+}
+
+static void test_unexpected_response(void)
+{
+    struct rig *rig = rig_boot(&(struct setup){.sva = true});
+    struct page_group never_sent = {rig->dut->bdf, .index = 99, .pages = 1};
+
+    sva_attach(rig->dut, 32);
+    fault_in(rig);
+    g_assert_false(saw_unexpected_response(rig));
+    sva_respond(rig->dut->m, never_sent, true);
+    g_assert_true(saw_unexpected_response(rig));
+    dut_reset(rig->dut);
+    g_assert_false(saw_unexpected_response(rig));
+    rig_free(rig);
+}
+
 /* A peer's registers could do anything, and on the wrong thread. */
 static void test_queue_outside_ram(void)
 {
@@ -162,7 +211,9 @@ void add_pasid_tests(void)
                          test_unfit_iommu);
     g_test_add_data_func("/qemu/pasid/no-device-iotlb", "-device intel-iommu",
                          test_unfit_iommu);
-    g_test_add_data_func("/qemu/pasid/snoop-control",
-                         "-device intel-iommu,device-iotlb=on,snoop-control=on",
-                         test_unfit_iommu);
+    g_test_add_func("/qemu/pasid/snoop-control", test_snoop_control);
+    g_test_add_func("/qemu/pasid/invalidation-without-pasid",
+                    test_invalidation_without_pasid);
+    g_test_add_func("/qemu/pasid/unexpected-response",
+                    test_unexpected_response);
 }

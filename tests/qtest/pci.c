@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Configuration space, and the places where the function can be plugged in. */
+/* The function's configuration space. */
 #include "tests.h"
-
-#define PORT_ATOMICS \
-    (PCI_EXP_DEVCAP2_ATOMIC_COMP32 | PCI_EXP_DEVCAP2_ATOMIC_COMP64)
 
 static uint32_t config(struct rig *rig, unsigned int offset)
 {
@@ -79,6 +76,7 @@ static void test_capabilities(struct rig *rig)
     assert_eq(config(rig, pasid + PCI_PASID_CAP) >> 8 & 0x1f, 10);
     g_assert_true(extended(rig, PCI_EXT_CAP_ID_ATS));
     g_assert_true(extended(rig, PCI_EXT_CAP_ID_PRI));
+    g_assert_true(extended(rig, PCI_EXT_CAP_ID_ERR));
     g_assert_false(extended(rig, PCI_EXT_CAP_ID_SRIOV));
 }
 
@@ -87,7 +85,8 @@ static void test_no_pasid(void)
     struct rig *rig = rig_boot(&(struct setup){.properties = "pasid-bits=0"});
     struct cxt *cxt = rig_start(rig, 1);
 
-    assert_hex(config(rig, PCI_CFG_SPACE_SIZE), 0);
+    assert_hex(config(rig, PCI_CFG_SPACE_SIZE),
+               2 << 16 | PCI_EXT_CAP_ID_ERR); /* and no other */
     exercise(cxt);
     cxt_set_key(cxt, 1, SDXI_KEY_VL | SDXI_KEY_PV);
     cxt_expect_failure(cxt, with_keys(desc_store(DUT_RAM_BASE, 1), 1, 0),
@@ -155,64 +154,6 @@ static void test_power_states(struct rig *rig)
     exercise(cxt);
 }
 
-static unsigned int express_type(struct dut *dut)
-{
-    return SDXI_GET(PCI_EXP_FLAGS_TYPE,
-                    dut_cap_read(dut, PCI_CAP_ID_EXP, PCI_EXP_FLAGS));
-}
-
-static void test_root_bus(struct rig *rig)
-{
-    assert_eq(express_type(rig->dut), PCI_EXP_TYPE_RC_END);
-    exercise(rig_start(rig, 1));
-}
-
-static uint32_t port_atomics(struct machine *m)
-{
-    unsigned int exp = config_find(m, ROOT_PORT_BDF, PCI_CAP_ID_EXP);
-
-    return config_read(m, ROOT_PORT_BDF, exp + PCI_EXP_DEVCAP2, 4) &
-           PORT_ATOMICS;
-}
-
-static void test_root_port(void)
-{
-    struct rig *rig = rig_boot(&(struct setup){.below_port = true});
-    struct dut *dut = rig->dut;
-
-    assert_eq(express_type(dut), PCI_EXP_TYPE_ENDPOINT);
-    assert_hex(port_atomics(dut->m), PORT_ATOMICS);
-    dut_cap_write(dut, PCI_CAP_ID_EXP, PCI_EXP_DEVCTL2,
-                  PCI_EXP_DEVCTL2_ATOMIC_REQ);
-    assert_hex(dut_cap_read(dut, PCI_CAP_ID_EXP, PCI_EXP_DEVCTL2),
-               PCI_EXP_DEVCTL2_ATOMIC_REQ);
-    exercise(rig_start(rig, 1));
-
-    dut_unplug(dut);
-    qtest_qmp_eventwait(dut->m->qts, "DEVICE_DELETED");
-    assert_hex(port_atomics(dut->m), 0);
-    AWAIT(machine_threads(dut->m, WORKER) == 0);
-
-    dut_plug(dut);
-    assert_hex(port_atomics(dut->m), PORT_ATOMICS);
-    assert_eq(SDXI_GET(SDXI_CAP0_SFUNC, rig_read(rig, SDXI_MMIO_CAP0)), 1);
-    rig_activate(rig);
-    exercise(rig_start(rig, 1));
-    rig_free(rig);
-}
-
-static void test_conventional_bus(void)
-{
-    struct machine *m =
-        machine_start(16 * MiB, "-device pcie-pci-bridge,id=bridge,addr=2 "
-                                "-device sdxi,bus=bridge,addr=1");
-    struct dut dut = {.m = m, .bdf = BDF(1, 1)};
-
-    dut_enable(&dut);
-    assert_hex(dut_reg_read(&dut, SDXI_MMIO_VERSION, 8), 0x10000);
-    machine_stop(m);
-}
-
 static void test_two_functions(void)
 {
     struct rig *rig = rig_boot(&(struct setup){.sibling = true});
@@ -236,8 +177,5 @@ void add_pci_tests(void)
     g_test_add_func("/qemu/pci/no-pasid", test_no_pasid);
     g_test_add_func("/qemu/pci/reset-values", test_reset_values);
     rig_add("/qemu/pci/power-states", test_power_states, NULL);
-    rig_add("/qemu/pci/root-bus", test_root_bus, NULL);
-    g_test_add_func("/qemu/pci/root-port", test_root_port);
-    g_test_add_func("/qemu/pci/conventional-bus", test_conventional_bus);
     g_test_add_func("/qemu/pci/two-functions", test_two_functions);
 }

@@ -39,6 +39,8 @@ static const struct setting {
     SETTING("doorbell-stride=512K", CAP0, DB_STRIDE, 7),
     SETTING("strict=on,reorder=4k", CAP0, SFUNC, 24),
     SETTING("strict=off,reorder=0xffffffffffffffff", CAP0, SFUNC, 25),
+    SETTING("doorbell-stride=8KB", CAP0, DB_STRIDE, 1),
+    SETTING("max-buffer=4MiB", CAP1, MAX_BUFFER, 1),
 };
 
 static void test_spellings(void)
@@ -85,7 +87,7 @@ static int try_device(const char *properties, char **out, char **err)
 static const struct refusal {
     const char *property, *values, *message;
 } refusals[] = {
-    {"contexts", "0|65537|-1|many||1.5|4kk", "a number from 1 to 65536"},
+    {"contexts", "0|65537|-1|many||1.5|4kk|4ib", "a number from 1 to 65536"},
     {"vectors", "0|2049", "a number from 1 to 2048"},
     {"max-buffer", "1M|3M|8G", "a power of two from 2M to 4G"},
     {"max-ring-entries", "512|1025|8G", "two from 1024 to 4294967296"},
@@ -121,6 +123,34 @@ static void test_bad_values(void)
             assert_contains(strstr(err, text) + strlen(text), r->message);
         }
     }
+}
+
+static void test_misspelt_name(void)
+{
+    g_autofree char *out = NULL, *err = NULL;
+
+    g_assert_cmpint(try_device("Max_bufer=2M", &out, &err), ==, 1);
+    assert_contains(err, "Did you mean 'max-buffer'?");
+}
+
+/* A value arrives as JSON, as text in a list of options, or as text alone. */
+static void test_switches(void)
+{
+    struct machine *m = machine_start(
+        16 * MiB, "-global sdxi.strict=Yes -global sdxi.max-akeys=1KB "
+                  "-device sdxi,id=on0 -device sdxi,id=on1,strict=1 "
+                  "-device sdxi,id=on2,strict=ON "
+                  "-device sdxi,id=off0,strict=0 "
+                  "-device sdxi,id=off1,strict=Off "
+                  "-device '{\"driver\": \"sdxi\", \"id\": \"off2\", "
+                  "\"strict\": false, \"contexts\": 4}'");
+    const char *ids[] = {"on0", "on1", "on2", "off0", "off1", "off2"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+        assert_eq(qtest_qom_get_bool(m->qts, ids[i], "strict"),
+                  g_str_has_prefix(ids[i], "on"));
+    }
+    machine_stop(m);
 }
 
 static void test_help(void)
@@ -178,6 +208,8 @@ void add_property_tests(void)
 {
     g_test_add_func("/qemu/properties/spellings", test_spellings);
     g_test_add_func("/qemu/properties/bad-values", test_bad_values);
+    g_test_add_func("/qemu/properties/misspelt-name", test_misspelt_name);
+    g_test_add_func("/qemu/properties/switches", test_switches);
     g_test_add_func("/qemu/properties/help", test_help);
     g_test_add_func("/qemu/properties/fixed", test_fixed_once_realized);
     g_test_add_func("/qemu/properties/refused-hotplug", test_refused_hotplug);

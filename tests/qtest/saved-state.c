@@ -195,6 +195,35 @@ static void test_earlier_releases(void)
     g_assert_cmpuint(count, >, 0);
 }
 
+/*
+ * Version 1 had no AER or ACS in a function, and no ACS or AtomicOps in these
+ * ports. That release saved this machine as it was after power-on.
+ */
+static void test_layouts_of_version_1(void)
+{
+    g_autofree char *args = machine_args();
+    g_autofree char *path = g_shell_quote(
+        g_test_get_filename(G_TEST_DIST, "version-1-layouts.gz", NULL));
+    g_autofree char *uri = g_strconcat("exec:gzip -dc ", path, NULL);
+    struct machine *m = machine_start(
+        RAM_SIZE,
+        "%s -incoming defer -device sdxi,addr=4,pasid-bits=0 "
+        "-device pcie-root-port,id=shared,addr=5,chassis=1 "
+        "-device sdxi,bus=shared,addr=0.0,multifunction=on,max-vfs=2 "
+        "-device sdxi,bus=shared,addr=0.4,pasid-bits=0,max-vfs=1 "
+        "-device ioh3420,id=rp,addr=6,chassis=2 "
+        "-device x3130-upstream,id=up,bus=rp "
+        "-device xio3130-downstream,id=down,bus=up,chassis=3 "
+        "-device sdxi,bus=down",
+        args);
+
+    g_assert_cmpstr(machine_receive(m, uri), ==, NULL);
+    machine_init_pci(m);
+    g_assert_true(config_find_extended(m, PF_BDF, PCI_EXT_CAP_ID_ERR));
+    machine_migrate(m);
+    machine_stop(m);
+}
+
 static void expect_refusal(GByteArray *state, const char *properties,
                            const char *reason)
 {
@@ -279,6 +308,8 @@ void add_saved_state_tests(void)
     g_test_add_func("/qemu/saved-state/this-release", test_this_release);
     g_test_add_func("/qemu/saved-state/earlier-releases",
                     test_earlier_releases);
+    g_test_add_func("/qemu/saved-state/layouts-of-version-1",
+                    test_layouts_of_version_1);
     g_test_add_func("/qemu/saved-state/other-properties",
                     test_other_properties);
     g_test_add_func("/qemu/saved-state/damage", test_damage);

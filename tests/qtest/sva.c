@@ -39,6 +39,8 @@
 
 #define INVALIDATE_PASID  0x26
 #define INVALIDATE_DEVICE 0x08
+#define INVALIDATE_PLAIN  0x03 /* the device TLB, with no PASID */
+#define PLAIN_BDF         SDXI_BITS(47, 32)
 #define RESPONSE          0x19
 #define RESPONSE_INVALID  SDXI_BIT(12)
 
@@ -135,6 +137,13 @@ void sva_unmap(struct dut *dut, uint64_t va)
     command(dut->m,
             INVALIDATE_DEVICE | ENTRY_PASID | SDXI_PUT(ENTRY_BDF, dut->bdf),
             va);
+}
+
+void sva_unmap_without_pasid(struct dut *dut, uint64_t va)
+{
+    set_word(dut->m, LEVEL1, (va - SVA_BASE) / PAGE, 0);
+    command(dut->m, INVALIDATE_PASID | ENTRY_PASID, 0);
+    command(dut->m, INVALIDATE_PLAIN | SDXI_PUT(PLAIN_BDF, dut->bdf), 0);
 }
 
 struct page_group sva_take_group(struct machine *m)

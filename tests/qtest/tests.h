@@ -76,6 +76,7 @@ void dut_enable(struct dut *dut);
 uint16_t dut_cap_read(struct dut *dut, uint8_t cap, unsigned int offset);
 void dut_cap_write(struct dut *dut, uint8_t cap, unsigned int offset,
                    uint16_t value);
+unsigned int dut_express_type(struct dut *dut);
 void dut_set_command(struct dut *dut, uint16_t command);
 void dut_flr(struct dut *dut);
 
@@ -97,12 +98,19 @@ QDict *dut_status(struct dut *dut);
 /* NULL if the status does not list it. */
 QDict *dut_context_status(struct dut *dut, unsigned int id);
 
-/* vtd.c: translation of the first GiB, by pages of 4 KiB. */
+/* Changes a page of 4 KiB in the first GiB, and invalidates its translation. */
+typedef void iommu_map_fn(struct machine *m, uint64_t iova, uint64_t addr,
+                          unsigned int rights);
+#define IOMMU_READ  1
+#define IOMMU_WRITE 2
+
+/* amd-iommu.c */
+void amd_iommu_enable(struct machine *m, unsigned int bdf);
+iommu_map_fn amd_iommu_map, amd_iommu_map_and_flush_all;
+
+/* vtd.c */
 void vtd_enable(struct machine *m);
-#define VTD_READ  1
-#define VTD_WRITE 2
-void vtd_map(struct machine *m, uint64_t iova, uint64_t addr,
-             unsigned int rights);
+iommu_map_fn vtd_map;
 /* The page of the first access that was refused, or 0. Clears it. */
 uint64_t vtd_take_fault(struct machine *m);
 
@@ -129,6 +137,8 @@ void sva_move_queue(struct machine *m, uint64_t addr);
 void sva_attach(struct dut *dut, unsigned int requests);
 void sva_map(struct machine *m, uint64_t va, uint64_t addr, uint64_t len);
 void sva_unmap(struct dut *dut, uint64_t va);
+/* The same, but the device hears only of some other page, with no PASID. */
+void sva_unmap_without_pasid(struct dut *dut, uint64_t va);
 /* The next in the IOMMU's queue. It has no pages if there is none. */
 struct page_group sva_take_group(struct machine *m);
 void sva_respond(struct machine *m, struct page_group group, bool granted);
@@ -166,6 +176,7 @@ void add_property_tests(void);
 void add_quiesce_tests(void);
 void add_saved_state_tests(void);
 void add_sriov_tests(void);
+void add_topology_tests(void);
 void add_vcpu_tests(void);
 void add_worker_tests(void);
 

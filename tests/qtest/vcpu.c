@@ -2,8 +2,6 @@
 /* The function's atomics against those of a running vCPU, under TCG. */
 #include "tests.h"
 
-#define WARNING "warning: sdxi0: atomic operations are not atomic"
-
 /* Where real mode reaches them. */
 #define SHARED 0x1000
 #define OWN    0x2000
@@ -37,24 +35,9 @@ struct rig *rig_boot_tcg(const char *options)
     return rig;
 }
 
-static void test_warning(const void *options)
+static void test_race(const void *options)
 {
     struct rig *rig = rig_boot_tcg(options);
-    struct cxt *cxt = rig_start(rig, 1);
-
-    assert_eq(cxt_run(cxt, NOP), SUCCEEDED);
-    assert_eq(machine_log_count(rig->dut->m, WARNING), 0);
-    for (int i = 0; i < 2; i++) {
-        assert_eq(cxt_run(cxt, desc_atomic(SDXI_OP_OR, 4, SHARED, 1, 0, 0)),
-                  SUCCEEDED);
-        assert_eq(machine_log_count(rig->dut->m, WARNING), 1);
-    }
-    rig_free(rig);
-}
-
-static void test_race(void)
-{
-    struct rig *rig = rig_boot_tcg("thread=multi -smp 2");
     struct cxt *cxt;
 
     rig_activate(rig);
@@ -74,15 +57,14 @@ static void test_race(void)
 
     assert_eq((uint32_t)(rig_load(rig, SHARED, 4) - rig_load(rig, OWN, 4)),
               cxt->next);
-    assert_eq(machine_log_count(rig->dut->m, WARNING), 0);
     rig_free(rig);
 }
 
 void add_vcpu_tests(void)
 {
-    g_test_add_data_func("/qemu/vcpu/warning/one-vcpu", "thread=multi",
-                         test_warning);
-    g_test_add_data_func("/qemu/vcpu/warning/one-thread",
-                         "thread=single -smp 2", test_warning);
-    g_test_add_func("/qemu/vcpu/race", test_race);
+    g_test_add_data_func("/qemu/vcpu/race/one-vcpu", "thread=multi", test_race);
+    g_test_add_data_func("/qemu/vcpu/race/one-thread", "thread=single -smp 2",
+                         test_race);
+    g_test_add_data_func("/qemu/vcpu/race/two-threads", "thread=multi -smp 2",
+                         test_race);
 }

@@ -33,7 +33,7 @@ static void set_word(struct machine *m, uint64_t table, uint64_t index,
 
 void vtd_enable(struct machine *m)
 {
-    uint64_t all = VTD_READ | VTD_WRITE;
+    uint64_t all = IOMMU_READ | IOMMU_WRITE;
 
     for (unsigned int i = 0; i < 256; i++) {
         set_word(m, ROOT_TABLE, 2 * i, CONTEXT_TABLE | PRESENT);

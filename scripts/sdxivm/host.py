@@ -1,23 +1,38 @@
 # SPDX-License-Identifier: MIT
-"""The packages that the host needs."""
+"""The packages that the host needs, and its Debian mirror."""
 
 import os
 import platform
 import shutil
 import subprocess
+from contextlib import suppress
 
 from . import cache
 from .files import CONFIG
 from .messages import Failure
-from .steps import Step, environment
+from .steps import Step, environment, output
 
 # Where we cannot ask dpkg, these stand for config/packages.
-PROGRAMS = ("bc", "bison", "busybox", "cpio", "depmod", "flex", "gcc", "ldd",
-            "lz4", "make", "ninja", "patch", "pkg-config", "setpriv", "xz")
+PROGRAMS = ("ar", "bc", "bison", "busybox", "cpio", "depmod", "flex", "gcc",
+            "ldd", "lz4", "make", "ninja", "patch", "pkg-config", "setpriv",
+            "tar", "xz")
 
 
 def is_debian() -> bool:
     return platform.freedesktop_os_release()["ID"] == "debian"
+
+
+def apt_mirror() -> str | None:
+    """The mirror of Debian's archive that the host's apt uses, if any."""
+    if not is_debian():
+        return None
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)",
+             "Origin: Debian", "Label: Debian"]
+    # Container images come without apt's lists, which tell whose a mirror is.
+    if not output(query) and os.geteuid() == 0:
+        with cache.lock("apt"), suppress(Failure):
+            Step("updating apt's lists", "install").run(["apt-get", "update"])
+    return next(iter(output(query).split()), None)
 
 
 def missing_packages(wanted: list[str]) -> list[str]:

@@ -83,7 +83,7 @@ def configure(step: Step, source: Path, build: Path,
 
 
 def source_tree() -> Path:
-    return sources.unpack(sources.LINUX, cache.root() / sources.LINUX.name)
+    return sources.unpack(sources.LINUX)
 
 
 def ours(debug: bool = False) -> Kernel:
@@ -107,9 +107,9 @@ def ours(debug: bool = False) -> Kernel:
             f"include {source}/Makefile\n")
         (into / "source").symlink_to(source)
 
-    version = (source / "Makefile").read_bytes()
-    product = cache.product(f"linux{suffix}",
-                            (version, wanted, MAKE_FLAGS, KEPT), name, build)
+    inputs = (sources.LINUX.identity(), wanted, MAKE_FLAGS, KEPT)
+    product = cache.product(f"linux{suffix}", inputs,
+                            source.parent.name + suffix, build)
     return Kernel(product / IMAGE, source, product)
 
 

@@ -23,6 +23,7 @@ COMMANDS = {
     "qtest": ("qemu", "qtest_main"),
     "guest-test": ("guest_test", "main"),
     "lint": ("lint", "main"),
+    "pin": ("new_pin", "main"),
 }
 
 

@@ -15,6 +15,18 @@ FOLDERS = ("linux-driver", "examples/kernel", "tests/kmod", "tests/kunit")
 STRICT = ("W=1", "CFLAGS_MODULE=-Werror")
 # A user's folder is copied whole, so a mistaken "~" must not be.
 MAX_SOURCE_BYTES = 64 << 20
+# Where users' modules find our headers, under the folder of project().
+HEADER_FOLDERS = ("include", "linux-driver")
+# With this in that folder, "make -C FOLDER M=..." builds a user's module.
+MAKEFILE = """\
+here := $(realpath $(dir $(MAKEFILE_LIST)))
+export KBUILD_EXTRA_SYMBOLS += $(here)/Module.symvers
+includes := $(addprefix -I$(here)/,{headers}) -I{source}/drivers/dma
+modules clean:
+\t$(if $(M),,$(error Name your module's folder with M=))
+\t$(MAKE) -C {source} O={build} KCFLAGS="-g $(includes) $(KCFLAGS)" $@
+.PHONY: modules clean
+"""
 
 
 def kbuild(kernel: Kernel, tree: Path, *includes: Path) -> list[str]:
@@ -75,8 +87,12 @@ def project(kernel: Kernel) -> Path:
         # For users' modules that call the driver.
         files.sync({name: content for name, content in source.items()
                     if name.endswith(".h")}, into)
+        (into / "Makefile").write_text(MAKEFILE.format(
+            headers=" ".join(HEADER_FOLDERS), source=kernel.source,
+            build=kernel.build))
 
-    return cache.product("modules", (source, kernel.identity(), STRICT),
+    inputs = (source, kernel.identity(), STRICT, MAKEFILE, HEADER_FOLDERS)
+    return cache.product("modules", inputs,
                          f"modules-{tree.parent.name}", build)
 
 
@@ -125,7 +141,7 @@ def users(path: Path, kernel: Kernel, ours: Path | None) -> list[Path]:
         includes = [tree.parent / "sdxi/include"]
         symbols = []
         if ours:
-            includes.append(ours / "linux-driver")
+            includes = [ours / name for name in HEADER_FOLDERS]
             symbols.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
         warnings = Step(f"building {path}", "module").run(
             [*kbuild(kernel, tree, *includes), *symbols, "-s", "modules"])

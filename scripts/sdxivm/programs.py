@@ -25,11 +25,21 @@ def lock_name() -> str:
     return f"meson-{cache.workspace().name}"
 
 
+def configured_linux(folder: Path) -> str | None:
+    """The tree that a build folder takes the kselftest harness from."""
+    if not (folder / "build.ninja").exists():
+        return None
+    options = json.loads(
+        (folder / "meson-info/intro-buildoptions.json").read_bytes())
+    return next(str(option["value"]) for option in options
+                if option["name"] == "linux_source")
+
+
 def configure(step: Step, again: bool = False) -> None:
     folder = build_folder()
     env = sources.python_tools()
-    if again or not (folder / "build.ninja").exists():
-        linux = "" if files.INSTALLED else kernel.source_tree()
+    linux = "" if files.INSTALLED else str(kernel.source_tree())
+    if again or configured_linux(folder) != linux:
         step.run(["meson", "setup", "--reconfigure", "--prefix=/usr",
                   "--libdir=lib", "--werror", f"-Dlinux_source={linux}",
                   folder, ROOT], env=env)
@@ -67,7 +77,7 @@ def installed() -> Path:
         if inputs() != source:
             raise Failure("the sources changed during the build: run again")
 
-    return cache.product("programs", (source, sources.LINUX.name),
+    return cache.product("programs", (source, sources.LINUX.identity()),
                          lock_name(), build) / "usr"
 
 

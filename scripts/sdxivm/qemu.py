@@ -34,9 +34,11 @@ FLAVOURS = {
              "--disable-werror")}
 FIRMWARE = ("bios*.bin", "kvmvapic.bin", "linuxboot*.bin", "multiboot*.bin",
             "pvh.bin", "efi-virtio.rom")
-# Debian's tarball has no firmware, and its packages have.
+# No guest boots without these.
+NEEDED_FIRMWARE = ("bios-256k.bin", "kvmvapic.bin", "linuxboot_dma.bin")
+# Debian's tarball has no firmware, so it comes from the host's packages.
 FIRMWARE_FOLDERS = ("/usr/share/seabios", "/usr/share/qemu",
-                    "/usr/lib/ipxe/qemu")
+                    "/usr/lib/ipxe/qemu", "/usr/share/ipxe/qemu")
 
 
 def device_sources() -> Snapshot:
@@ -91,9 +93,9 @@ def apply_patches(step: Step, patches: Snapshot, source: Path) -> None:
 
 def source_tree(flavour: str = "") -> Path:
     # Other options change every object, so checkouts must not share the tree.
-    options = cache.digest(CONFIGURE + FLAVOURS[flavour])[:8]
-    return sources.unpack(sources.QEMU,
-                          cache.root() / f"{sources.QEMU.name}-{options}")
+    return sources.unpack(sources.QEMU, sources.tree_of(
+        sources.QEMU, CONFIGURE + FLAVOURS[flavour],
+        sources.python_identity()))
 
 
 def build_target(kind: str, target: str, flavour: str,
@@ -124,8 +126,8 @@ def build_target(kind: str, target: str, flavour: str,
         if finish:
             finish(source, into)
 
-    inputs = ((source / "VERSION").read_bytes(), options, FIRMWARE, patches,
-              device, tests if target == QTEST else None)
+    inputs = (sources.QEMU.identity(), options, FIRMWARE, patches, device,
+              tests if target == QTEST else None)
     product = cache.product(kind + suffix, inputs, tree.name, build)
     return product / Path(target).name
 
@@ -139,8 +141,10 @@ def bundle_firmware(source: Path, product: Path) -> None:
             for file in folder.glob(pattern):
                 if file.exists():
                     shutil.copyfile(file, bundle / file.name)
-    if not (bundle / "bios-256k.bin").exists():
-        raise Failure("found no bios-256k.bin: install SeaBIOS")
+    for name in NEEDED_FIRMWARE:
+        if not (bundle / name).exists():
+            raise Failure(f"found no {name} in {', '.join(FIRMWARE_FOLDERS)}: "
+                          "install your system's SeaBIOS and QEMU firmware")
 
 
 def binary(flavour: str = "") -> Path:

@@ -1,186 +1,97 @@
 # SPDX-License-Identifier: MIT
-"""Fetch and unpack QEMU, Linux and the tools that are too old on the host."""
+"""Unpack the pinned sources: QEMU, Linux, and tools that hosts have too old.
+
+The name of each tree holds a hash of its pins. So a changed pin gets a new
+tree, and checkouts with different pins can share the cache.
+"""
 
 import os
-import re
-import shutil
-import sys
-import urllib.request
-from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, host
-from .messages import Failure, say
-from .steps import Step, output
+from . import cache, download
+from .pins import PINS, Source
+from .steps import Step
 
-
-@dataclass(frozen=True)
-class Source:
-    package: str
-    series: str
-    suite: str
-    upstream: str  # for hosts other than Debian; {} is the series
-    # Debian strips files from some tarballs, and patches the build to match.
-    debian_patches: tuple[str, ...] = ()
-    # A binary package that holds the source as Debian has patched it.
-    holder: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"{self.package}-{self.series}"
-
-
-STABLE = "trixie"
-BACKPORTS = f"{STABLE}-backports"
-
-LINUX = Source("linux", "7.3", BACKPORTS,
-               "https://www.kernel.org/pub/linux/kernel/v7.x/linux-{}.tar.xz")
-LINUX_LTS = Source(
-    "linux", "6.12", STABLE,
-    "https://www.kernel.org/pub/linux/kernel/v6.x/linux-{}.tar.xz",
-    holder="linux-source-{}")
+LINUX = PINS["linux"]
+LINUX_LTS = PINS["linux-lts"]
+LINUX_LTS_EARLY = PINS["linux-lts-early"]
 DRIVER_LINUXES = [LINUX, LINUX_LTS]
-QEMU = Source("qemu", "11.1", BACKPORTS,
-              "https://download.qemu.org/qemu-{}.0.tar.xz",
-              ("skip-unpack-edk2-blobs.patch", "skip-install-dtb.patch"))
+QEMU = PINS["qemu"]
+SPARSE = PINS["sparse"]
+PYTHON_TOOLS = [PINS["meson"], PINS["pycotap"], PINS["qemu-qmp"]]
 
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-
-
-def mirror(step: Step) -> str:
-    """The Debian archive that the host itself uses."""
-    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)",
-             "Origin: Debian", "Label: Debian"]
-    if not output(query) and os.geteuid() == 0:
-        step.run(["apt-get", "update"])
-    for uri in output(query).split():
-        return uri
-    raise Failure("apt knows no Debian archive yet. Run:\n"
-                  "  sudo apt-get update")
+UNTAR = ("tar", "--no-same-owner", "-xf")
 
 
-def private_apt(step: Step, state: Path, entries: list[str]) -> list[str]:
-    """Options for an apt that sees only these "TYPE SUITE" entries."""
-    uri = mirror(step)
-    (state / "lists/partial").mkdir(parents=True)
-    (state / "sources.list").write_text("".join(
-        f"{kind} [signed-by={KEYRING}] {uri} {suite} main\n"
-        for kind, suite in map(str.split, entries)))
-    options = [f"-o{option}" for option in (
-        f"Dir::Etc::sourcelist={state}/sources.list",
-        "Dir::Etc::sourceparts=-", f"Dir::State::lists={state}/lists",
-        f"Dir::Cache={state}", "Acquire::Languages=none",
-        "Acquire::Retries=3", "APT::Default-Release=",
-        "APT::Sandbox::User=root")]
-    step.run(["apt-get", *options, "update", "--error-on=any"])
-    return options
+def cache_folder(name: str, *inputs: object) -> Path:
+    """It may be a link to another disk, and builds record real paths."""
+    return (cache.root() / f"{name}-{cache.digest(*inputs)[:8]}").resolve()
 
 
-def newest(source: Source, listing: str) -> str:
-    """The latest version of a series in the output of apt-cache showsrc."""
-    offered: list[str] = re.findall(r"^Version: (\S+)", listing, re.M)
-    series = re.compile(rf"(\d+:)?{re.escape(source.series)}[.+-]")
-    versions = [version for version in offered if series.match(version)]
-    if not versions:
-        raise Failure(
-            f"Debian's {source.suite} no longer has {source.package} "
-            f"{source.series}, only: {' '.join(offered) or 'nothing'}.")
-    return max(versions,
-               key=lambda v: [int(n) for n in re.findall(r"\d+", v)])
+def tree_of(source: Source, *variant: object) -> Path:
+    """The folder for a source and its builds. Each variant has its own."""
+    return cache_folder(source.name, source.identity(), *variant)
 
 
-def download(source: Source) -> Path:
-    """The tarball of a source. Debian's patches, if any, lie beside it."""
-    def from_debian(into: Path) -> None:
-        step = Step(f"fetching {source.name}", "fetch")
-        apt = private_apt(step, into.parent, [f"deb-src {source.suite}"])
-        version = newest(source, output(
-            ["apt-cache", *apt, "showsrc", "--only-source", source.package]))
-        step.run(["apt-get", *apt, "source", "--download-only",
-                  "--only-source", f"{source.package}={version}"], cwd=into)
-
-    def from_holder(into: Path) -> None:
-        step = Step(f"fetching {source.name}", "fetch")
-        apt = private_apt(step, into.parent, [f"deb {source.suite}"])
-        holder = source.holder.format(source.series)
-        step.run(["apt-get", *apt, "download", holder], cwd=into.parent)
-        step.run(["dpkg-deb", "-x", *into.parent.glob("*.deb"), "files"],
-                 cwd=into.parent)
-        shutil.move(into.parent / f"files/usr/src/{holder}.tar.xz", into)
-
-    def from_upstream(into: Path) -> None:
-        url = source.upstream.format(source.series)
-        say(f"fetching {url}")
-        with urllib.request.urlopen(url, timeout=60) as response:
-            with open(into / Path(url).name, "wb") as file:
-                shutil.copyfileobj(response, file)
-
-    fetch = from_holder if source.holder else from_debian
-    folder = cache.root() / "downloads" / source.name
-    try:
-        cache.create(folder, "download",
-                     fetch if host.is_debian() else from_upstream)
-    except Failure as failure:
-        raise Failure(
-            f"{failure}\nIf the archive has moved on, save "
-            f"{source.upstream.format(source.series)} in {folder}/, or change "
-            f"the series in {__file__}")
-    for path in sorted(folder.glob("*.tar.*")):
-        if not re.search(r"\.debian\.tar|\.orig-|\.(asc|sig)$", path.name):
-            return path
-    raise Failure(f"{folder} holds no tarball: remove it to fetch again")
+def extract_package(step: Step, package: Path, into: Path) -> None:
+    """Unpack a .deb without dpkg. The folder above is used for scratch."""
+    members = step.run(["ar", "t", package]).split()
+    data = next(name for name in members if name.startswith("data.tar"))
+    step.run(["ar", "x", package, data], into.parent)
+    step.run([*UNTAR, into.parent / data], into)
 
 
-def unpack(source: Source, tree: Path) -> Path:
+def extract_source(step: Step, source: Source, into: Path,
+                   *tar_options: str) -> None:
+    """Unpack a source's tarball, which may lie inside a binary package."""
+    tarball = download.get(source.files[0])
+    if tarball.suffix == ".deb":
+        contents = into.parent / "package"
+        contents.mkdir()
+        extract_package(step, tarball, contents)
+        tarball = contents / f"usr/src/{source.package}.tar.xz"
+    step.run([*UNTAR, tarball, *tar_options], into)
+
+
+def unpack(source: Source, tree: Path | None = None) -> Path:
     """Unpack a source as tree/source, unless it is there."""
     def fill(into: Path) -> None:
-        tarball = download(source)
-        step = Step(f"unpacking {tarball.name}", "unpack")
-        step.run(["tar", "-xf", tarball, "--strip-components=1",
-                  "--no-same-owner"], cwd=into)
-        for debian in tarball.parent.glob("*.debian.tar.*"):
-            for name in source.debian_patches:
-                patch = f"debian/patches/{name}"
-                step.run(["tar", "-xf", debian, patch], cwd=into.parent)
-                step.run(["patch", "-p1", "-i", f"../{patch}"], cwd=into)
+        step = Step(f"unpacking {source.package} {source.version}", "unpack")
+        extract_source(step, source, into, "--strip-components=1")
+        for name in source.patches:
+            patch = f"debian/patches/{name}"
+            step.run([*UNTAR, download.get(source.files[1]), patch],
+                     into.parent)
+            step.run(["patch", "-p1", "-i", f"../{patch}"], into)
 
+    tree = tree or tree_of(source)
     return cache.create(tree / "source", f"unpack-{tree.name}", fill)
 
 
 def dmaengine_files(linux: Source) -> Path:
     """A kernel's drivers/dma, without the rest of it."""
     def fill(into: Path) -> None:
-        tarball = download(linux)
-        Step(f"unpacking part of {tarball.name}", "unpack").run(
-            ["tar", "-xf", tarball, "--strip-components=3", "--no-same-owner",
-             "--wildcards", "--no-wildcards-match-slash", "*/drivers/dma"],
-            cwd=into)
+        step = Step(f"unpacking part of {linux.name}", "unpack")
+        extract_source(step, linux, into, "--strip-components=3",
+                       "--wildcards", "--no-wildcards-match-slash",
+                       "*/drivers/dma")
 
-    return cache.create(cache.root() / linux.name / "dmaengine",
-                        f"unpack-{linux.name}", fill)
+    tree = tree_of(linux)
+    return cache.create(tree / "dmaengine", f"unpack-{tree.name}", fill)
+
+
+def python_identity() -> list[list[str]]:
+    return [tool.identity() for tool in PYTHON_TOOLS]
 
 
 def python_tools() -> dict[str, str]:
     """An environment with meson, and the modules that QEMU's build wants."""
-    modules = "usr/lib/python3/dist-packages"
+    def fill(into: Path) -> None:
+        step = Step("unpacking meson", "unpack")
+        for tool in PYTHON_TOOLS:
+            extract_package(step, download.get(tool.files[0]), into)
 
-    def from_debian(into: Path) -> None:
-        step = Step("fetching meson", "fetch")
-        apt = private_apt(step, into.parent,
-                          [f"deb {STABLE}", f"deb {BACKPORTS}"])
-        step.run(["apt-get", *apt, "download", f"meson/{STABLE}",
-                  f"python3-pycotap/{STABLE}",
-                  f"python3-qemu-qmp/{BACKPORTS}"], cwd=into.parent)
-        for package in into.parent.glob("*.deb"):
-            step.run(["dpkg-deb", "-x", package, into])
-
-    def from_pip(into: Path) -> None:
-        Step("fetching meson", "fetch").run(
-            [sys.executable, "-m", "pip", "install", "--target",
-             into / modules, "meson==1.7.*", "pycotap", "qemu.qmp"])
-        (into / "usr/bin").symlink_to(f"../{modules}/bin")
-
-    tools = cache.create(cache.root() / "python", "download",
-                         from_debian if host.is_debian() else from_pip)
-    return {"PYTHONPATH": str(tools / modules),
+    tools = cache.create(cache_folder("python", python_identity()),
+                         "unpack-python", fill)
+    return {"PYTHONPATH": f"{tools}/usr/lib/python3/dist-packages",
             "PATH": f"{tools}/usr/bin:{os.environ.get('PATH', os.defpath)}"}

@@ -5,14 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from . import cache, files, host, kernel, modules, sources
+from . import cache, files, kernel, modules, sources
 from .messages import Failure
 from .steps import JOBS, Step
 
-# Linux needs __typeof_unqual__, which came after 0.6.4.
-SPARSE = sources.Source(
-    "sparse", "0.6", "forky",
-    "https://www.kernel.org/pub/software/devel/sparse/dist/sparse-{}.5.tar.xz")
 # kbuild skips a sparse that it finds too old, so every run has a bug to find.
 PLANTED = "tests/lint/planted/endianness.c"
 LONGEST_FILL = 4 << 20  # of a test's buffer
@@ -20,17 +16,15 @@ FINDING = re.compile(r"^\S+:\d+:\d+: (?:warning|error): .*", re.M)
 
 
 def binary() -> Path:
-    if not host.is_debian():
-        return Path(shutil.which("sparse") or "sparse")
-    source = sources.unpack(SPARSE, cache.root() / SPARSE.name)
+    source = sources.unpack(sources.SPARSE)
 
     def build(into: Path) -> None:
         Step("building sparse", "sparse").run(
             ["make", JOBS, "CFLAGS=-O1", "sparse"], source)
         shutil.copy(source / "sparse", into)
 
-    version = (source / "Makefile").read_bytes()
-    return cache.product("sparse", version, SPARSE.name, build) / "sparse"
+    return cache.product("sparse", sources.SPARSE.identity(),
+                         source.parent.name, build) / "sparse"
 
 
 def check() -> list[str]:

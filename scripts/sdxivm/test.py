@@ -113,7 +113,9 @@ def run(tests: list[Test], jobs: int, verbose: bool) -> Counter[str]:
                *(["--verbose"] if verbose else []),
                *(f"sdxi:{test.name}" for test in tests)]
     env = {**os.environ, "PATH": environment()["PATH"],
-           **sources.python_tools(), "PYTHONDONTWRITEBYTECODE": "1"}
+           **sources.python_tools(), "PYTHONDONTWRITEBYTECODE": "1",
+           # What the tests need has been fetched, so none needs the archive.
+           "SDXI_SNAPSHOT": "off"}
     with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL) as meson:
         try:
             meson.wait()

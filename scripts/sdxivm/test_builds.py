@@ -6,7 +6,7 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import build, guest_test, options, parts
+from . import build, download, guest_test, options, parts, pins
 from .files import ROOT, SCRIPTS
 from .messages import Failure, say
 
@@ -31,7 +31,14 @@ class Guest:
 
 
 # A name is one of build.TARGETS.
-Need = str | Guest
+Need = str | Guest | pins.File
+# The sources that a check or a script test unpacks for itself.
+UNPACKED = {
+    "checkpatch-qemu": ["qemu"],
+    "test_debian": ["linux", "linux-lts"],
+    "test_own_code.LongTermKernel": ["linux-lts"],
+    "test_trees.Building": ["qemu", "linux", "linux-lts", "linux-lts-early"],
+}
 
 
 def guest_needs(script: Path) -> list[Need]:
@@ -47,6 +54,11 @@ def guest_needs(script: Path) -> list[Need]:
     return found
 
 
+def downloads(test: str) -> list[Need]:
+    return [file for key in UNPACKED.get(test, ())
+            for file in pins.PINS[key].files]
+
+
 def needs(command: list[str]) -> list[Need]:
     match command[1:]:
         case ["guest-test", script]:
@@ -55,8 +67,10 @@ def needs(command: list[str]) -> list[Need]:
             return ["qemu-asan" if "--asan" in args else "qemu", "qtest"]
         case ["lint", "sparse"]:
             return ["kernel", "sparse"]
-        case [runner, _] if runner.endswith("tests/scripts/run.py"):
-            return ["qemu", "kernel", Guest()]
+        case ["lint", check]:
+            return downloads(check)
+        case [runner, name] if runner.endswith("tests/scripts/run.py"):
+            return ["qemu", "kernel", Guest(), *downloads(name)]
     return []
 
 
@@ -82,6 +96,8 @@ def failing(wanted: list[Need]) -> set[Need]:
         try:
             if isinstance(need, Guest):
                 parts.build(options.parse(need.arguments()))
+            elif isinstance(need, pins.File):
+                download.get(need)
             else:
                 build.TARGETS[need]()
         except Failure as failure:

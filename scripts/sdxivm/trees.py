@@ -14,6 +14,7 @@ from pathlib import Path
 from . import files, qemu, sources
 from .files import ROOT, Snapshot
 from .messages import Failure, say
+from .pins import Source
 
 DEVICE = "hw/sdxi"
 DRIVER = "drivers/dma/sdxi"
@@ -40,7 +41,7 @@ def named_tree(args: list[str], command: str, project: str, mark: str) -> Path:
 
 
 def check(tree: Path, folder: str, project: str, version: str,
-          supported: list[sources.Source]) -> None:
+          supported: list[Source]) -> None:
     series = [source.series for source in supported]
     if ".".join(version.split(".")[:2]) not in series:
         raise Failure(f"{tree} holds {project} {version}, which is not "

@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 from harness import ROOT
-from sdxivm import sources
+from sdxivm import host
 from sdxivm.steps import Step
 
+STABLE_SUITE = "trixie"
+BACKPORTS_SUITE = "trixie-backports"
 PACKAGES = ("gcc", "grub-pc-bin", "initramfs-tools", "libc6-dev", "pkgconf",
             "linux-headers-amd64", "linux-image-amd64", "systemd-sysv", "udev")
 # The stable kernel stays, as vmlinuz.old.
@@ -49,14 +51,14 @@ def install(work: Path) -> Path:
     step.run([work / "clone/scripts/package", "debs"], work)
     shutil.rmtree(work / "clone")
     step.run(["mmdebstrap", "--mode=root", "--variant=apt",
-              f"--include={','.join(PACKAGES)}", sources.STABLE, root,
-              *(f"deb {sources.mirror(step)} {suite} main"
-                for suite in (sources.STABLE, sources.BACKPORTS))])
+              f"--include={','.join(PACKAGES)}", STABLE_SUITE, root,
+              *(f"deb {host.apt_mirror()} {suite} main"
+                for suite in (STABLE_SUITE, BACKPORTS_SUITE))])
     shutil.move(work / "debs", root)
     apt = ("DEBIAN_FRONTEND=noninteractive "
            "apt-get install -y --no-install-recommends")
     step.run(inside(root, f"apt-get update && {apt} /debs/*.deb && "
-                    f"{apt} -t {sources.BACKPORTS} {BACKPORTS} && "
+                    f"{apt} -t {BACKPORTS_SUITE} {BACKPORTS} && "
                     "apt-get clean && "
                     "useradd --create-home --groups sdxi user"))
     return root

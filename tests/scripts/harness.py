@@ -17,6 +17,8 @@ VM = ROOT / "scripts/vm"
 LAUNCH = ROOT / "scripts/sdxivm/launch"
 # Only a test that has failed waits this long.
 PATIENCE = 600
+# No test may reach the public snapshot archive.
+os.environ["SDXI_SNAPSHOT"] = "off"
 
 
 @dataclass

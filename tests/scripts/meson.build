@@ -9,6 +9,7 @@ script_tests = {
   'own-kernel': 'test_own_code.Kernels',
   'own-module': 'test_own_code.Modules',
   'running': 'test_running.Running',
+  'sources': 'test_sources',
   'trees': 'test_trees.Editing',
   'tutorial': 'test_tutorial',
 }

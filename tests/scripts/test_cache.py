@@ -5,11 +5,12 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 from harness import LAUNCH, ROOT, Case
-from sdxivm import cache, files, kernel, modules, programs, qemu
+from sdxivm import cache, files, kernel, modules, programs, qemu, sources
 
 # A file -> what depends on it.
 EDITS = {
@@ -77,6 +78,20 @@ class Keys(Case):
             changed = {kind for kind in after if after[kind] != before[kind]}
             self.assertEqual(changed, set(dependents.split()), name)
             before = after
+
+    def test_a_moved_pin_changes_the_keys_that_it_should(self) -> None:
+        linux = kernel.ours()
+        self.enterContext(
+            patch.object(sources, "unpack", lambda *_: self.folder))
+        before = self.keys(linux)
+        for name, dependents in (("QEMU", "qemu qtest"),
+                                 ("LINUX", "linux linux-debug programs")):
+            pin = getattr(sources, name)
+            moved = replace(pin, files=(replace(pin.files[0], sha256="0"),))
+            with patch.object(sources, name, moved):
+                after = self.keys(linux)
+            changed = {kind for kind in after if after[kind] != before[kind]}
+            self.assertEqual(changed, set(dependents.split()), name)
 
 
 class Products(Case):

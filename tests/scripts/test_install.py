@@ -77,7 +77,7 @@ class FromSource(Installed):
         # Spare this user the long builds, which are the same for everybody.
         theirs = self.home / ".cache/sdxi"
         theirs.mkdir(parents=True)
-        self.command("sh", "-c", 'cd "$0" && cp -a --parents python '
+        self.command("sh", "-c", 'cd "$0" && cp -a --parents python-*/usr '
                      'linux-*/source qemu-*/source products/linux '
                      'products/qemu "$1"', cache.root(), theirs)
         files.sync(files.snapshot(ROOT / "examples/tutorial"),

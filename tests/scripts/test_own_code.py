@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A user's own modules and kernel, and gdb on them."""
 
+import re
 import shlex
 import shutil
 import tempfile
@@ -8,8 +9,8 @@ import uuid
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from harness import LAUNCH, PATIENCE, Case, module_source
-from sdxivm import cache, kernel, sources
+from harness import LAUNCH, PATIENCE, ROOT, Case, module_source
+from sdxivm import files, kernel, sources
 
 
 class OwnCode(Case):
@@ -54,6 +55,27 @@ class Modules(OwnCode):
         self.assertEqual(
             sorted(path.name for path in self.folder.glob("my driver/*")),
             ["main.c", "word.c", "word.h"])
+
+    def test_the_manuals_recipe_builds_our_examples(self) -> None:
+        recipe = re.search(r"(?s)To build a `\.ko` yourself.*?```sh\n(.*?)```",
+                           (ROOT / "docs/vm.md").read_text())
+        assert recipe
+        for example in "kernel", "tutorial":
+            # kbuild cannot work in our own folder, whose name has spaces.
+            with tempfile.TemporaryDirectory() as top:
+                Path(top, "scripts").symlink_to(ROOT / "scripts")
+                files.sync(files.snapshot(ROOT / "examples" / example),
+                           Path(top, "mydriver"))
+                run = self.command("sh", "-ec", f'cd "$0"\n{recipe[1]}', top)
+                self.assertNotRegex(run.err, "(?i)warning")
+                for module in Path(top).glob("mydriver/*.ko"):
+                    shutil.copy(module, self.folder)
+        run = self.vm("--no-driver", "--module", "minisdxi.ko", "--copy",
+                      "sdxi-example.ko", "--", "sh", "-ec",
+                      "rmmod minisdxi; modprobe sdxi; "
+                      "insmod /usr/local/bin/sdxi-example.ko; dmesg")
+        self.assertIn("copied: hello", run.out)
+        self.assertIn("sdxi_example: ", run.out)
 
     def test_a_compile_error_names_the_users_file(self) -> None:
         self.write("typo/Makefile", "obj-m += typo.o\r\n")
@@ -111,7 +133,7 @@ class Kernels(OwnCode):
 class LongTermKernel(Case):
     def test_the_driver_passes(self) -> None:
         linux = sources.LINUX_LTS
-        tree = sources.unpack(linux, cache.root() / linux.name)
+        tree = sources.unpack(linux)
         kernel.users(tree, debug=False)  # here, where no clock runs
         for iommu in "none", "dma", "sva":
             self.assertIn("dmatest: PASS",

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from harness import ROOT, Case
 from sdxivm import cache, files, kernel, qemu, sources, trees
-from sdxivm.messages import Failure
+from sdxivm.pins import Source
 from sdxivm.steps import JOBS, Step
 
 TO_QEMU = ROOT / "scripts/add-to-qemu"
@@ -79,26 +79,11 @@ class Editing(Case):
                    "VERSION = 6\nPATCHLEVEL = 1\nSUBLEVEL = 2\n")
         self.refused(TO_LINUX, tree, "Linux 6.1.2, which is not supported")
 
-    def test_an_archive_that_has_moved_on(self) -> None:
-        source = sources.Source("qemu", "11.1", "suite", "upstream-{}")
-        listing = "Version: 1:11.10.0+ds-1\nVersion: 1:12.0.1+ds-1\n"
-        self.enterContext(patch.object(cache, "root", lambda: self.folder))
-        self.enterContext(patch.multiple(
-            sources, private_apt=lambda *_: [], output=lambda _: listing))
-        with self.assertRaisesRegex(
-                Failure, r"(?s)no longer has qemu 11\.1, only: 1:11\.10.*"
-                r"upstream-11\.1 in .*downloads/qemu-11\.1/.*sources\.py"):
-            sources.download(source)
-        saved = self.write("downloads/qemu-11.1/qemu-11.1.0.tar.xz", "")
-        self.assertEqual(sources.download(source), saved)
-        listing += "Version: 1:11.1.10+ds-1\nVersion: 1:11.1.9+ds-1\n"
-        self.assertEqual(sources.newest(source, listing), "1:11.1.10+ds-1")
-
 
 class Building(Case):
     """On whole trees, fresh from their tarballs."""
 
-    def fresh(self, source: sources.Source) -> Path:
+    def fresh(self, source: Source) -> Path:
         return sources.unpack(source, Path(self.enterContext(
             tempfile.TemporaryDirectory(dir=cache.folder("tmp")))))
 
@@ -119,7 +104,7 @@ class Building(Case):
         self.assertGreater(len(ours), 20)
         step.run(["ninja", JOBS, *ours], build, env)
 
-    def build_linux(self, source: sources.Source) -> None:
+    def build_linux(self, source: Source) -> None:
         tree = self.fresh(source)
         self.command(TO_LINUX, tree)
         step, build = Step("building Linux", "test"), tree.parent / "build"
@@ -135,3 +120,6 @@ class Building(Case):
 
     def test_linux_lts(self) -> None:
         self.build_linux(sources.LINUX_LTS)
+
+    def test_an_early_release_of_linux_lts(self) -> None:
+        self.build_linux(sources.LINUX_LTS_EARLY)

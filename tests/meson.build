@@ -7,8 +7,10 @@ subdir('fuzz')
 subdir('kselftest')
 subdir('programs')
 
-test('qtest', launch, args: ['qtest', '--tap', '-k'], suite: 'qtest',
-     protocol: 'tap', timeout: 1800, priority: 10)
+foreach shard : ['common', 'device', 'state']
+  test('qtest-' + shard, launch, args: ['qtest', '--tap', '-k', shard],
+       suite: 'qtest', protocol: 'tap', timeout: 1800, priority: 10)
+endforeach
 test('qtest-asan', launch, args: ['qtest', '--asan', '--tap', '-k'],
      suite: 'soak', protocol: 'tap', timeout: 0)
 

@@ -16,6 +16,13 @@
 static struct setup next_setup;
 static struct dut next_guest;
 
+/*
+ * The common tests reach a machine only through common/dut.h, so a reset undoes
+ * all that they do. When they run alone, this holds a QEMU for each set of
+ * properties, which they use in turn.
+ */
+static GHashTable *shared_machines;
+
 static char *device_properties(const struct setup *setup)
 {
     const struct dut_config *config = &setup->config;
@@ -72,6 +79,42 @@ static struct machine *boot(const struct setup *setup)
     return m;
 }
 
+void dut_share_machines(void)
+{
+    shared_machines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                            (GDestroyNotify)machine_stop);
+}
+
+static struct machine *reuse_or_boot(const struct setup *setup)
+{
+    g_autofree char *properties = device_properties(setup);
+    g_autofree void *key = NULL;
+    void *m;
+
+    if (shared_machines &&
+        g_hash_table_steal_extended(shared_machines, properties, &key, &m)) {
+        return m;
+    }
+    return boot(setup);
+}
+
+static void keep_for_reuse(struct dut *dut)
+{
+    /* A reset keeps the rules, and may find the worker in mid-turn. */
+    dut_flr(dut);
+    g_assert_null(dut_inject(dut, ""));
+    dut_settle(dut);
+    machine_start_over(dut->m);
+    g_hash_table_insert(shared_machines,
+                        device_properties(&(struct setup){dut->config}),
+                        dut->m);
+}
+
+void dut_stop_shared_machines(void)
+{
+    g_clear_pointer(&shared_machines, g_hash_table_unref);
+}
+
 struct dut *dut_new(const struct dut_config *config)
 {
     struct dut *dut = g_new0(struct dut, 1);
@@ -80,7 +123,8 @@ struct dut *dut_new(const struct dut_config *config)
     if (next_guest.m) {
         *dut = next_guest;
     } else {
-        *dut = (struct dut){.m = boot(&next_setup),
+        *dut = (struct dut){.m = reuse_or_boot(&next_setup),
+                            .config = *config,
                             .id = "sdxi0",
                             .bdf = next_setup.below_port ? BELOW_PORT_BDF
                                                          : FIRST_BDF,
@@ -94,7 +138,9 @@ struct dut *dut_new(const struct dut_config *config)
 
 void dut_free(struct dut *dut)
 {
-    if (!dut->guest) {
+    if (shared_machines) {
+        keep_for_reuse(dut);
+    } else if (!dut->guest) {
         machine_stop(dut->m);
     }
     g_free(dut);

@@ -52,12 +52,23 @@ void machine_stop(struct machine *m)
     g_free(m);
 }
 
+void machine_start_over(struct machine *m)
+{
+    qtest_system_reset(m->qts);
+    g_assert_no_errno(fallocate(m->ram_fd,
+                                FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                                m->ram_size));
+    m->log_start = lseek(m->log_fd, 0, SEEK_END);
+    m->next_bar = BARS_START;
+    machine_init_pci(m);
+}
+
 char *machine_log(struct machine *m)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", m->log_fd);
-    g_autofree char *log = NULL;
+    size_t len = lseek(m->log_fd, 0, SEEK_END) - m->log_start;
+    g_autofree char *log = g_malloc0(len + 1);
 
-    g_assert_true(g_file_get_contents(path, &log, NULL, NULL));
+    g_assert_cmpint(pread(m->log_fd, log, len, m->log_start), ==, len);
     return g_strconcat(m->earlier_log ?: "", log, NULL);
 }
 

@@ -40,6 +40,7 @@ struct machine {
     uint8_t *ram;
     size_t ram_size;
     int ram_fd, log_fd;
+    off_t log_start;
     uint64_t next_bar;
     char *args;
     char *earlier_log; /* of the machines that it has migrated from */
@@ -49,6 +50,8 @@ struct machine {
 struct machine *machine_start(size_t ram_size, const char *fmt, ...)
     G_GNUC_PRINTF(2, 3);
 void machine_stop(struct machine *m);
+/* Resets the machine, and empties its RAM and its log. */
+void machine_start_over(struct machine *m);
 
 /* migrate.c */
 

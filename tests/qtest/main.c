@@ -12,12 +12,8 @@ static void overlook_known_leaks(void)
     g_setenv("LSAN_OPTIONS", options, false);
 }
 
-int main(int argc, char **argv)
+static void add_device_tests(void)
 {
-    g_test_init(&argc, &argv, NULL);
-    overlook_known_leaks();
-    add_common_tests();
-    add_bench_tests();
     add_debug_tests();
     add_group_tests();
     add_interrupt_tests();
@@ -26,15 +22,55 @@ int main(int argc, char **argv)
     add_link_tests();
     add_loop_tests();
     add_memory_tests();
-    add_migration_tests();
     add_pasid_tests();
     add_pci_tests();
     add_property_tests();
     add_quiesce_tests();
-    add_saved_state_tests();
     add_sriov_tests();
     add_topology_tests();
     add_vcpu_tests();
     add_worker_tests();
-    return g_test_run();
+}
+
+static void add_state_tests(void)
+{
+    add_migration_tests();
+    add_saved_state_tests();
+}
+
+/* Shards can run side by side. tests/meson.build names each of them. */
+static const struct {
+    const char *name;
+    void (*add_tests)(void);
+} shards[] = {
+    {"common", add_common_tests},
+    {"device", add_device_tests},
+    {"state", add_state_tests},
+};
+
+/* Takes GLib's options, and the name of a shard if it is to run only that. */
+int main(int argc, char **argv)
+{
+    bool found = false;
+    int status;
+
+    g_test_init(&argc, &argv, NULL);
+    overlook_known_leaks();
+    for (size_t i = 0; i < ARRAY_SIZE(shards); i++) {
+        if (argc < 2 || !strcmp(argv[1], shards[i].name)) {
+            shards[i].add_tests();
+            found = true;
+        }
+    }
+    if (!found) {
+        g_printerr("no shard is named '%s'\n", argv[1]);
+        return EXIT_FAILURE;
+    }
+    if (!g_strcmp0(argv[1], "common")) {
+        dut_share_machines();
+    }
+    add_bench_tests();
+    status = g_test_run();
+    dut_stop_shared_machines();
+    return status;
 }

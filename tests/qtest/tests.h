@@ -37,6 +37,7 @@ struct setup {
 
 struct dut {
     struct machine *m;
+    struct dut_config config;
     char id[16];
     unsigned int bdf;
     uint64_t registers, doorbells;
@@ -49,6 +50,10 @@ struct dut {
     bool vf;
     uint64_t vf_bars[2]; /* of its first VF */
 };
+
+/* From this call on, tests with the same config use one QEMU in turn. */
+void dut_share_machines(void);
+void dut_stop_shared_machines(void);
 
 struct rig *rig_boot(const struct setup *setup);
 /* With a vCPU that runs, and stderr in the log. The options are of TCG. */

@@ -28,7 +28,10 @@ void sdxi_aer_raise(void *host, enum sdxi_pcie_severity severity)
     qemu_bh_schedule(s->aer.bh);
 }
 
-/* With the BQL. A pause calls it too, so that no error waits in a saved VM. */
+/*
+ * Signals the errors, under the BQL. A pause calls this too, so that no error
+ * is left pending in a saved VM.
+ */
 void sdxi_aer_signal_pending(void *opaque)
 {
     SdxiState *s = opaque;

@@ -18,7 +18,10 @@
 #define SDXI_TABLE_SPAN     (SDXI_TABLE_PAGES * SDXI_PAGE_SIZE)
 #define SDXI_PAGE_MASK      (~(uint64_t)(SDXI_PAGE_SIZE - 1))
 
-/* 4 MiB of cache, for 2 GiB of guest memory. When it is full it starts over. */
+/*
+ * This many tables take 4 MiB, and map 2 GiB. The cache is emptied when it is
+ * full.
+ */
 #define SDXI_MAX_TABLES     1024
 
 /* The translations of an aligned span: a page's address, plus IOMMU_RW bits. */
@@ -57,7 +60,7 @@ static bool sdxi_entry_allows(uint64_t entry, bool write)
     return entry & (write ? IOMMU_WO : IOMMU_RO);
 }
 
-/* Returns true for a table that the invalidation covers whole. */
+/* Clears the entries in a range, and returns whether that was all of them. */
 static gboolean sdxi_table_invalidate(void *key, void *value, void *opaque)
 {
     SdxiTable *table = value;
@@ -157,7 +160,7 @@ static void sdxi_space_store(SdxiSpace *space, const SdxiTable *fresh)
     sdxi_unlock(s);
 }
 
-/* Sets the entry to 0 for a page that the IOMMU has no translation for. */
+/* Asks the IOMMU for one page. The entry is 0 if it has no translation. */
 static bool sdxi_ats_request(SdxiState *s, const struct sdxi_access *access,
                              uint64_t page, uint64_t *entry)
 {
@@ -191,7 +194,7 @@ static bool sdxi_table_fill(SdxiState *s, SdxiTable *table,
                                       SDXI_PAGE_SIZE),
                          SDXI_TABLE_PAGES - first);
 
-    QEMU_BUILD_BUG_ON(SDXI_PRI_GROUP_PAGES > 64);
+    QEMU_BUILD_BUG_ON(SDXI_PRG_MAX_PAGES > 64);
     *missing = 0;
     for (unsigned i = 0; i < pages; i++, page += SDXI_PAGE_SIZE) {
         uint64_t *entry = &table->entries[first + i];
@@ -207,7 +210,7 @@ static bool sdxi_table_fill(SdxiState *s, SdxiTable *table,
             break;
         }
         *missing |= BIT_ULL(i);
-        pages = MIN(pages, SDXI_PRI_GROUP_PAGES);
+        pages = MIN(pages, SDXI_PRG_MAX_PAGES);
     }
     return true;
 }
@@ -245,7 +248,7 @@ static enum sdxi_status sdxi_ats_miss(SdxiState *s, void *opaque)
     return missing ? sdxi_pri_request(s, access, missing) : SDXI_DONE;
 }
 
-/* Returns how many of the wanted bytes the cache has in a row, perhaps none. */
+/* Returns how many bytes of the access the cache maps in one piece, or 0. */
 size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
                        hwaddr *phys)
 {
@@ -266,11 +269,13 @@ size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
     return MIN(len, access->len);
 }
 
-/* For the worker. It may drop the lock. */
+/* Translates an access for the worker. It drops the lock on a cache miss. */
 enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
                                     hwaddr *phys, size_t *len)
 {
-    /* QEMU never frees what it makes for a PASID: keep this one from it. */
+    /*
+     * QEMU never frees a PASID's address space, so their number needs a limit.
+     */
     if (!s->params.pasid_bits || access->pasid >> s->params.pasid_bits) {
         return sdxi_untranslatable(access,
                                    "that PASID is wider than pasid-bits");

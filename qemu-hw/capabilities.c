@@ -19,13 +19,13 @@
 #define SDXI_CAP_PRI        0x120
 #define SDXI_CAP_AER        0x200
 
-/* AER and ACS, which follow each other. */
+/* The size of AER and ACS together, which are last and follow each other. */
 #define SDXI_LAST_CAPS_SIZE (PCI_ERR_SIZEOF + PCI_ACS_SIZEOF)
 
 /* A capability with this ID only leads to the next one. */
 #define PCI_EXT_CAP_ID_NULL 0
 
-/* All but MSI-X, and those that sdxi_sriov_init() and the next call add. */
+/* Adds the capabilities that come before ARI and SR-IOV, except for MSI-X. */
 void sdxi_caps_init(SdxiState *s)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
@@ -43,7 +43,7 @@ void sdxi_caps_init(SdxiState *s)
         pcie_ats_init(pdev, SDXI_CAP_ATS, true);
     }
 
-    /* For the rest, a VF goes by the settings of its PF. */
+    /* A VF has none of the rest, and goes by the settings of its PF. */
     if (s->vf_num) {
         return;
     }
@@ -82,7 +82,7 @@ static void sdxi_caps_show_ari(SdxiState *s, bool show)
     }
 }
 
-/* Adds what version 1 of the migration stream does not have. */
+/* Adds the capabilities that version 1 of the migration stream lacks. */
 void sdxi_caps_complete(SdxiState *s)
 {
     PCIDevice *pdev = PCI_DEVICE(s);

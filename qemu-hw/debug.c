@@ -46,7 +46,10 @@ static void sdxi_inject_set(Object *obj, const char *text, Error **errp)
     SdxiState *s = SDXI(obj);
     g_autofree char *rules = sdxi_unquote(text);
 
-    /* Until then there are no limits to check the rules against. */
+    /*
+     * Rules need the function's limits, so sdxi_debug_realize() checks early
+     * ones.
+     */
     if (qdev_is_realized(DEVICE(obj))) {
         bool accepted;
 

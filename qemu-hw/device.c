@@ -66,7 +66,7 @@ static void sdxi_reg_write(void *opaque, hwaddr addr, uint64_t value,
     sdxi_worker_kick(s);
 }
 
-/* Malformed accesses are let through, so that they can be explained. */
+/* QEMU passes on malformed accesses too, so that the engine can report them. */
 static const MemoryRegionOps sdxi_reg_ops = {
     .read = sdxi_reg_read,
     .write = sdxi_reg_write,
@@ -80,7 +80,7 @@ static uint64_t sdxi_doorbell_read(void *opaque, hwaddr addr, unsigned size)
     return 0;
 }
 
-/* Runs without the BQL, and may do so after sdxi_exit(). */
+/* A doorbell write runs without the BQL, and may do so after sdxi_exit(). */
 static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
                                 unsigned size)
 {
@@ -120,7 +120,7 @@ static const char *sdxi_why_no_dma(PCIDevice *pdev)
     return NULL;
 }
 
-/* After any change to configuration space. */
+/* Works out whether the function may do DMA, after a configuration change. */
 void sdxi_update_dma(SdxiState *s)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
@@ -132,7 +132,10 @@ void sdxi_update_dma(SdxiState *s)
     }
     sdxi_unlock(s);
 
-    /* In D3hot too, or unmasking would send the messages that are pending. */
+    /*
+     * Bus mastering goes off in D3hot too. Otherwise, unmasking a vector would
+     * send its pending message.
+     */
     memory_region_set_enabled(&pdev->bus_master_enable_region, !s->no_dma);
 }
 
@@ -250,7 +253,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
 
     config = sdxi_properties_config(s);
     s->host_ops = sdxi_host_ops;
-    /* An error anywhere else would reach nobody. */
+    /* Only a root port can receive a PCIe error. */
     if (sdxi_is_below_root_port(s)) {
         s->host_ops.pcie_error = sdxi_aer_raise;
     }
@@ -293,7 +296,7 @@ static void sdxi_instance_init(Object *obj)
     qemu_mutex_init(&SDXI(obj)->copying);
 }
 
-/* What a doorbell or the worker may still reach after sdxi_exit(). */
+/* Frees what a doorbell or the worker may still reach after sdxi_exit(). */
 static void sdxi_instance_finalize(Object *obj)
 {
     SdxiState *s = SDXI(obj);

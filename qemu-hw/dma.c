@@ -15,7 +15,7 @@
 #include "sdxi.h"
 #include "trace.h"
 
-/* Where x86 takes MSIs. No other device's handler runs for a write here. */
+/* x86 takes MSIs at these addresses, where no other device's handler runs. */
 #define SDXI_IS_APIC_ADDRESS(addr) ((addr) >> 20 == 0xfee)
 
 typedef struct SdxiTranslation {
@@ -41,7 +41,9 @@ static enum sdxi_status sdxi_unreachable(struct sdxi_access *access,
     return SDXI_FAILED;
 }
 
-/* Follows an untranslated address for as long as its pages are adjacent. */
+/*
+ * Translates an address with no PASID, for as long as its pages are adjacent.
+ */
 static enum sdxi_status sdxi_iommu_translate(SdxiState *s, void *opaque)
 {
     SdxiTranslation *t = opaque;
@@ -130,7 +132,7 @@ enum sdxi_status sdxi_dma_map(void *host, struct sdxi_access *access,
     return SDXI_DONE;
 }
 
-/* The function, if any, that has a BAR at this address. */
+/* Returns the SDXI function that has a BAR at this address, or NULL. */
 static Object *sdxi_function_at(SdxiState *s, AddressSpace *as, hwaddr addr,
                                 bool write)
 {
@@ -168,7 +170,7 @@ static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
         return sdxi_unreachable(access, s->no_dma);
     }
     if (access->pasid != SDXI_NO_PASID) {
-        /* If it was invalidated since it was mapped, start over. */
+        /* The translation may have been invalidated since sdxi_dma_map(). */
         if (!sdxi_ats_lookup(s, access, &addr)) {
             return SDXI_AGAIN;
         }
@@ -196,7 +198,7 @@ static enum sdxi_status sdxi_notify(SdxiState *s, void *opaque)
 {
     unsigned *vector = opaque;
 
-    /* An MSI is a write like any other. */
+    /* An MSI is a write to memory, and so needs bus mastering. */
     if (!s->no_dma && msix_enabled(PCI_DEVICE(s))) {
         trace_sdxi_interrupt(s->name, *vector);
         msix_notify(PCI_DEVICE(s), *vector);
@@ -213,7 +215,11 @@ static enum sdxi_status sdxi_notify_apic(SdxiState *s, void *opaque)
                                                  : SDXI_FAILED;
 }
 
-/* An error's message could ring the doorbell that caused it, for ever. */
+/*
+ * Sends a message that is not aimed at the APIC. One that is aimed at an SDXI
+ * function is dropped: an error's message could ring the doorbell that caused
+ * the error, for ever.
+ */
 static enum sdxi_status sdxi_notify_elsewhere(SdxiState *s, void *opaque)
 {
     unsigned *vector = opaque;

@@ -13,7 +13,7 @@
 
 static QLIST_HEAD(, SdxiGroup) sdxi_groups;
 
-/* First come, first served: a busy worker starves no vCPU and no other. */
+/* The lock is taken in order of arrival, so a busy worker starves nobody. */
 void sdxi_group_lock(SdxiGroup *group)
 {
     unsigned ticket = qatomic_fetch_inc(&group->next_ticket);
@@ -57,7 +57,7 @@ void sdxi_unlock(SdxiState *s)
     sdxi_group_unlock(s->group);
 }
 
-/* With the lock: host pointers into the function's memory may have changed. */
+/* Notes, under the lock, that the worker's host pointers may be stale. */
 void sdxi_mappings_changed(SdxiState *s)
 {
     s->generation++;
@@ -83,7 +83,7 @@ static SdxiGroup *sdxi_group_get(const char *name)
     return group;
 }
 
-/* The function of any group that has one of these numbers. */
+/* Returns the PF, of any group, that has reserved one of these sfuncs. */
 static SdxiState *sdxi_sfunc_owner(unsigned first, unsigned count)
 {
     SdxiGroup *group;
@@ -138,7 +138,7 @@ static bool sdxi_sfunc_choose(SdxiState *s, Error **errp)
     return true;
 }
 
-/* Gives the function its lock, and a PF the numbers for itself and its VFs. */
+/* Finds the function's group, and reserves sfuncs for a PF and its VFs. */
 bool sdxi_group_init(SdxiState *s, Error **errp)
 {
     s->group = sdxi_group_get(sdxi_pf(s)->group_name ?: "");
@@ -184,7 +184,7 @@ void sdxi_group_finalize(SdxiState *s)
     if (!group) {
         return;
     }
-    /* Another member may still hold a channel of this one's link. */
+    /* Freeing needs the lock: another member may use this function's link. */
     sdxi_lock(s);
     sdxi_fn_free(s->fn);
     sdxi_unlock(s);

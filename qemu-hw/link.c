@@ -39,7 +39,7 @@ static void sdxi_socket_watch(SdxiState *s, bool for_output)
                        for_output ? sdxi_socket_writable : NULL, NULL, NULL, s);
 }
 
-/* The shutdown tells the chardev too, which then waits for the next peer. */
+/* Ends the connection. The chardev notices, and waits for the next peer. */
 void sdxi_socket_hang_up(SdxiState *s)
 {
     SdxiSocket *sock = &s->socket;
@@ -56,7 +56,7 @@ void sdxi_socket_hang_up(SdxiState *s)
     sock->fd = -1;
 }
 
-static void sdxi_socket_adopt(SdxiState *s)
+static void sdxi_socket_take_connection(SdxiState *s)
 {
     SdxiSocket *sock = &s->socket;
 
@@ -72,13 +72,13 @@ static void sdxi_socket_adopt(SdxiState *s)
     }
 }
 
-/* Before a turn. It takes no more than a turn can use. */
+/* Reads from the socket before a turn, but no more than a turn can use. */
 void sdxi_socket_receive(SdxiState *s)
 {
     SdxiSocket *sock = &s->socket;
 
     if (sock->changed) {
-        sdxi_socket_adopt(s);
+        sdxi_socket_take_connection(s);
     }
     for (size_t total = 0; sock->readable && total < SDXI_SLICE_BYTES &&
                            sdxi_link_is_open(sock->link);) {
@@ -96,7 +96,7 @@ void sdxi_socket_receive(SdxiState *s)
     }
 }
 
-/* After a turn, so that all that it has produced goes in one call. */
+/* Writes to the socket after a turn, so that all its output takes one call. */
 void sdxi_socket_send(SdxiState *s)
 {
     SdxiSocket *sock = &s->socket;
@@ -121,8 +121,8 @@ void sdxi_socket_send(SdxiState *s)
     }
 }
 
-/* The worker takes it from here. -1 stands for no connection. */
-static void sdxi_socket_offer(SdxiState *s, int fd)
+/* Hands a new connection to the worker, or -1 if the connection has ended. */
+static void sdxi_socket_set_connection(SdxiState *s, int fd)
 {
     SdxiSocket *sock = &s->socket;
 
@@ -142,13 +142,13 @@ static void sdxi_socket_event(void *opaque, QEMUChrEvent event)
     SocketChardev *chr = SOCKET_CHARDEV(qemu_chr_fe_get_driver(&s->socket.chr));
 
     if (event == CHR_EVENT_OPENED) {
-        sdxi_socket_offer(s, qemu_dup(chr->sioc->fd));
+        sdxi_socket_set_connection(s, qemu_dup(chr->sioc->fd));
     } else if (event == CHR_EVENT_CLOSED) {
-        sdxi_socket_offer(s, -1);
+        sdxi_socket_set_connection(s, -1);
     }
 }
 
-/* What can fail, before the function joins its group. */
+/* Does the part of the set-up that can fail, before the group is joined. */
 bool sdxi_socket_check(SdxiState *s, Error **errp)
 {
     Chardev *chr = qemu_chr_fe_get_driver(&s->socket.chr);
@@ -176,7 +176,7 @@ bool sdxi_socket_check(SdxiState *s, Error **errp)
     return migrate_add_blocker(&s->socket.blocker, errp) == 0;
 }
 
-/* After it has joined. */
+/* Creates the link, once the function has joined its group. */
 void sdxi_socket_init(SdxiState *s)
 {
     SdxiSocket *sock = &s->socket;
@@ -202,6 +202,6 @@ void sdxi_socket_exit(SdxiState *s)
         qemu_chr_fe_set_handlers(&s->socket.chr, NULL, NULL, NULL, NULL, NULL,
                                  NULL, true);
         qemu_chr_fe_disconnect(&s->socket.chr);
-        sdxi_socket_offer(s, -1);
+        sdxi_socket_set_connection(s, -1);
     }
 }

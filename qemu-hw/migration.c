@@ -21,7 +21,7 @@ static void sdxi_put_blob(QEMUFile *f, const void *bytes, size_t size)
     qemu_put_buffer(f, bytes, size);
 }
 
-/* With a NUL after it, for those that are text. */
+/* Reads a blob, and puts a NUL after it so that it can be used as text. */
 static char *sdxi_get_blob(QEMUFile *f, size_t *size, Error **errp)
 {
     g_autofree char *bytes = NULL;
@@ -51,7 +51,7 @@ static bool sdxi_save_properties(QEMUFile *f, void *pv, size_t size,
     return true;
 }
 
-/* Each is NAME=VALUE. */
+/* Checks a saved setting against ours. Each setting reads NAME=VALUE. */
 static bool sdxi_check_setting(GStrv ours, const char *theirs, Error **errp)
 {
     size_t name_len = strcspn(theirs, "=") + 1;
@@ -197,11 +197,11 @@ static bool sdxi_post_load(void *opaque, int version_id, Error **errp)
     return sdxi_pri_post_load(s, errp);
 }
 
-static const VMStateDescription sdxi_page_group_vmstate = {
+static const VMStateDescription sdxi_prg_vmstate = {
     .name = "sdxi/page-group",
     .fields = (const VMStateField[]) {
-        VMSTATE_UINT32(pasid, SdxiPageGroup),
-        VMSTATE_UINT16(pages, SdxiPageGroup),
+        VMSTATE_UINT32(pasid, SdxiPrg),
+        VMSTATE_UINT16(pages, SdxiPrg),
         VMSTATE_END_OF_LIST()
     }
 };
@@ -215,8 +215,8 @@ static const VMStateField sdxi_fields[] = {
     VMSTATE_STRUCT_TEST(parent_obj, SdxiState, sdxi_is_later_version, 0,
                         vmstate_pci_device, PCIDevice),
     VMSTATE_MSIX(parent_obj, SdxiState),
-    VMSTATE_STRUCT_ARRAY(pri.groups, SdxiState, SDXI_PRI_GROUPS, 0,
-                         sdxi_page_group_vmstate, SdxiPageGroup),
+    VMSTATE_STRUCT_ARRAY(pri.prgs, SdxiState, SDXI_PRGS, 0,
+                         sdxi_prg_vmstate, SdxiPrg),
     { .name = "engine", .info = &sdxi_engine_info, .flags = VMS_SINGLE },
     VMSTATE_END_OF_LIST()
 };

@@ -2,14 +2,15 @@
  * SDXI function: page requests
  *
  * A context that misses a page asks for it and for the missing pages after it,
- * in one group, and waits alone. A response says only "try again", or that some
- * page of the group was refused: then the first is asked for by itself.
+ * in one page request group (PRG), while other contexts go on. A response says
+ * only "try again", or that some page of the PRG was refused. The first page is
+ * then asked for by itself.
  *
  * For an access by RKey, the target asks, while the fault stays on record with
  * the origin, which has the context.
  *
- * SdxiPri is guarded by the group's lock. Requests and responses also hold the
- * BQL, so no response overtakes the rest of its group.
+ * The function group's lock guards SdxiPri. Requests and responses also hold
+ * the BQL, so no response overtakes the rest of its PRG.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -23,7 +24,7 @@
 /* After this many grants that leave it missing, a page counts as refused. */
 #define SDXI_PRI_MAX_ROUNDS 1000
 
-/* When to try again if there is no room for a request, here or in the IOMMU. */
+/* A request that finds no room, here or in the IOMMU, is retried this soon. */
 #define SDXI_PRI_RETRY_MS   5
 
 static uint64_t sdxi_page_of(const struct sdxi_access *access)
@@ -59,13 +60,13 @@ void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access)
 {
     SdxiPageFault *fault = sdxi_fault_of(access);
 
-    /* To have read the page does not help a write that waits for it. */
+    /* A successful read does not end the wait of a write to the same page. */
     if (sdxi_fault_matches(s, fault, access) && access->write >= fault->write) {
         sdxi_pri_abandon(access->origin, access->cxt);
     }
 }
 
-/* The capability is the PF's, and speaks for the VFs too. */
+/* Updates the Stopped bit of the PF's capability, which covers its VFs too. */
 static void sdxi_pri_update_status(SdxiState *s)
 {
     SdxiState *pf = sdxi_pf(s), *member;
@@ -82,7 +83,10 @@ static void sdxi_pri_update_status(SdxiState *s)
                          PCI_PRI_STATUS_STOPPED, stopped);
 }
 
-/* A PF and its VFs get equal parts, so that none can starve another. */
+/*
+ * A PF and its VFs get equal shares of the page requests that the guest allows,
+ * so that none can starve another.
+ */
 static unsigned sdxi_pri_credits(SdxiState *s)
 {
     PCIDevice *pf = PCI_DEVICE(sdxi_pf(s));
@@ -91,58 +95,57 @@ static unsigned sdxi_pri_credits(SdxiState *s)
     return MAX(all / (1 + pcie_sriov_num_vfs(pf)), 1);
 }
 
-static void sdxi_prg_end(SdxiState *s, SdxiPageGroup *group, bool refused)
+static void sdxi_prg_end(SdxiState *s, SdxiPrg *prg, bool refused)
 {
     SdxiPageFault *fault =
-        group->origin ? &group->origin->pri.faults[group->cxt] : NULL;
+        prg->origin ? &prg->origin->pri.faults[prg->cxt] : NULL;
 
-    if (fault && fault->group == group) {
-        fault->group = NULL;
-        fault->refused = refused ? group->pages : 0;
+    if (fault && fault->prg == prg) {
+        fault->prg = NULL;
+        fault->refused = refused ? prg->pages : 0;
     }
-    s->pri.outstanding -= group->pages;
-    group->pages = 0;
+    s->pri.outstanding -= prg->pages;
+    prg->pages = 0;
 }
 
-/* Ends it, and has its context try again. */
-static void sdxi_prg_answer(SdxiState *s, SdxiPageGroup *group, bool refused)
+/* Ends a PRG, and has the context that waited for it try again. */
+static void sdxi_prg_answer(SdxiState *s, SdxiPrg *prg, bool refused)
 {
-    sdxi_prg_end(s, group, refused);
-    if (group->origin) {
-        sdxi_fn_wake(group->origin->fn, group->cxt);
-        sdxi_worker_kick(group->origin);
+    sdxi_prg_end(s, prg, refused);
+    if (prg->origin) {
+        sdxi_fn_wake(prg->origin->fn, prg->cxt);
+        sdxi_worker_kick(prg->origin);
     }
 }
 
-/* In rotation, so that a stale response is unlikely to find a new group. */
-static SdxiPageGroup *sdxi_prg_find_free(SdxiPri *pri)
+/* Indexes are used in rotation, so that a stale response seldom finds a PRG. */
+static SdxiPrg *sdxi_prg_find_free(SdxiPri *pri)
 {
-    for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
-        SdxiPageGroup *group = &pri->groups[pri->next_group];
+    for (unsigned i = 0; i < SDXI_PRGS; i++) {
+        SdxiPrg *prg = &pri->prgs[pri->next_prg];
 
-        pri->next_group = (pri->next_group + 1) % SDXI_PRI_GROUPS;
-        if (!group->pages) {
-            return group;
+        pri->next_prg = (pri->next_prg + 1) % SDXI_PRGS;
+        if (!prg->pages) {
+            return prg;
         }
     }
     return NULL;
 }
 
 /*
- * Takes a group, and cuts *pages down to its size. A group gets a part of the
+ * Takes a PRG, and cuts *pages down to its size. It gets only a part of the
  * credits that are left, so that slow pages cannot easily use them all up.
  */
-static SdxiPageGroup *sdxi_prg_begin(SdxiState *s,
-                                     const struct sdxi_access *access,
-                                     uint64_t *pages)
+static SdxiPrg *sdxi_prg_begin(SdxiState *s, const struct sdxi_access *access,
+                               uint64_t *pages)
 {
     SdxiPageFault *fault = sdxi_fault_of(access);
     SdxiPri *pri = &s->pri;
     unsigned credits = sdxi_pri_credits(s);
-    SdxiPageGroup *group = sdxi_prg_find_free(pri);
+    SdxiPrg *prg = sdxi_prg_find_free(pri);
     unsigned room;
 
-    if (!group || credits <= pri->outstanding) {
+    if (!prg || credits <= pri->outstanding) {
         return NULL;
     }
     room = fault->refused ? 1 : DIV_ROUND_UP(credits - pri->outstanding, 8);
@@ -150,26 +153,26 @@ static SdxiPageGroup *sdxi_prg_begin(SdxiState *s,
         *pages &= ~pow2floor(*pages);
     }
 
-    *group = (SdxiPageGroup) {
+    *prg = (SdxiPrg) {
         .pasid = access->pasid,
         .origin = access->origin,
         .cxt = access->cxt,
         .pages = ctpop64(*pages),
     };
-    pri->outstanding += group->pages;
-    fault->group = group;
-    return group;
+    pri->outstanding += prg->pages;
+    fault->prg = prg;
+    return prg;
 }
 
-static int sdxi_prg_send(SdxiState *s, SdxiPageGroup *group,
+static int sdxi_prg_send(SdxiState *s, SdxiPrg *prg,
                          const struct sdxi_access *access, uint64_t pages)
 {
-    unsigned index = group - s->pri.groups;
+    unsigned index = prg - s->pri.prgs;
     uint64_t first = sdxi_page_of(access);
     int ret = 0;
 
     trace_sdxi_pri_request(s->name, access->cxt, access->pasid, index, first,
-                           group->pages, access->write);
+                           prg->pages, access->write);
     while (pages && !ret) {
         uint64_t page = first + ctz64(pages) * SDXI_PAGE_SIZE;
 
@@ -181,11 +184,11 @@ static int sdxi_prg_send(SdxiState *s, SdxiPageGroup *group,
     return ret;
 }
 
-static enum sdxi_status sdxi_pri_starve(const struct sdxi_access *access)
+static enum sdxi_status sdxi_pri_retry_later(const struct sdxi_access *access)
 {
     SdxiState *s = access->origin;
 
-    set_bit(access->cxt, s->pri.starved);
+    set_bit(access->cxt, s->pri.retrying);
     timer_mod_anticipate(s->pri.timer, qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) +
                                        SDXI_PRI_RETRY_MS);
     return SDXI_WAIT;
@@ -194,12 +197,12 @@ static enum sdxi_status sdxi_pri_starve(const struct sdxi_access *access)
 static void sdxi_pri_retry(void *opaque)
 {
     SdxiState *s = opaque;
-    unsigned long count = sdxi_pri_contexts(s);
+    unsigned long count = sdxi_pri_contexts(s), *retrying = s->pri.retrying;
 
     sdxi_lock(s);
-    for (unsigned long cxt = find_first_bit(s->pri.starved, count); cxt < count;
-         cxt = find_next_bit(s->pri.starved, count, cxt + 1)) {
-        clear_bit(cxt, s->pri.starved);
+    for (unsigned long cxt = find_first_bit(retrying, count); cxt < count;
+         cxt = find_next_bit(retrying, count, cxt + 1)) {
+        clear_bit(cxt, retrying);
         sdxi_fn_wake(s->fn, cxt);
     }
     sdxi_unlock(s);
@@ -213,12 +216,13 @@ static enum sdxi_status sdxi_pri_give_up(struct sdxi_access *access,
     return sdxi_untranslatable(access, why);
 }
 
-static enum sdxi_status sdxi_pri_ask(SdxiState *s, struct sdxi_access *access,
-                                     uint64_t missing)
+static enum sdxi_status sdxi_pri_send_request(SdxiState *s,
+                                              struct sdxi_access *access,
+                                              uint64_t missing)
 {
     SdxiState *origin = access->origin;
     SdxiPageFault *fault = sdxi_fault_of(access);
-    SdxiPageGroup *group;
+    SdxiPrg *prg;
     int ret;
 
     if (!sdxi_fault_matches(s, fault, access) ||
@@ -230,7 +234,7 @@ static enum sdxi_status sdxi_pri_ask(SdxiState *s, struct sdxi_access *access,
             .write = access->write,
         };
     }
-    if (fault->group) {
+    if (fault->prg) {
         return SDXI_WAIT;
     }
     if (fault->refused == 1) {
@@ -241,31 +245,31 @@ static enum sdxi_status sdxi_pri_ask(SdxiState *s, struct sdxi_access *access,
                                         "again, but has no translation");
     }
 
-    group = sdxi_prg_begin(s, access, &missing);
-    if (!group) {
-        return sdxi_pri_starve(access);
+    prg = sdxi_prg_begin(s, access, &missing);
+    if (!prg) {
+        return sdxi_pri_retry_later(access);
     }
     fault->rounds++;
 
     /* The IOMMU invalidates each page that it is asked for, and tells us. */
     sdxi_unlock(s);
-    ret = sdxi_prg_send(s, group, access, missing);
+    ret = sdxi_prg_send(s, prg, access, missing);
     sdxi_lock(s);
     if (!ret || !s->worker.running || !origin->worker.running) {
         return SDXI_WAIT;
     }
 
-    sdxi_prg_end(s, group, false);
+    sdxi_prg_end(s, prg, false);
     if (ret == -ENOSPC) {
-        return sdxi_pri_starve(access);
+        return sdxi_pri_retry_later(access);
     }
     return sdxi_pri_give_up(access, "the page is missing, and the IOMMU "
                                     "takes no request for it");
 }
 
 /*
- * With the BQL. Bit n of missing stands for the n-th page from that of the
- * access, and bit 0 is set.
+ * Requests missing pages, with the BQL held. Bit n of missing stands for the
+ * n-th page from that of the access, and bit 0 is set.
  */
 enum sdxi_status sdxi_pri_request(SdxiState *s, struct sdxi_access *access,
                                   uint64_t missing)
@@ -277,7 +281,7 @@ enum sdxi_status sdxi_pri_request(SdxiState *s, struct sdxi_access *access,
                                            "disabled or has no allocation");
     }
     sdxi_lock(s);
-    status = sdxi_pri_ask(s, access, missing);
+    status = sdxi_pri_send_request(s, access, missing);
     sdxi_unlock(s);
     return status;
 }
@@ -285,14 +289,14 @@ enum sdxi_status sdxi_pri_request(SdxiState *s, struct sdxi_access *access,
 void sdxi_pri_response(SdxiState *s, uint32_t pasid,
                        const IOMMUPRIResponse *response)
 {
-    unsigned index = response->prgi % SDXI_PRI_GROUPS;
-    SdxiPageGroup *group = &s->pri.groups[index];
+    unsigned index = response->prgi % SDXI_PRGS;
+    SdxiPrg *prg = &s->pri.prgs[index];
     bool granted = response->response_code == IOMMU_PRI_RESP_SUCCESS;
 
     trace_sdxi_pri_response(s->name, pasid, index, granted);
     sdxi_lock(s);
-    if (group->pages && group->pasid == pasid) {
-        sdxi_prg_answer(s, group, !granted);
+    if (prg->pages && prg->pasid == pasid) {
+        sdxi_prg_answer(s, prg, !granted);
         sdxi_pri_update_status(s);
     } else {
         PCIDevice *pf = PCI_DEVICE(sdxi_pf(s));
@@ -303,18 +307,18 @@ void sdxi_pri_response(SdxiState *s, uint32_t pasid,
     sdxi_unlock(s);
 }
 
-/* Expects no more responses. Contexts that waited for one ask again. */
+/* Gives up on all responses. A context that waited for one asks again. */
 void sdxi_pri_reset(SdxiState *s)
 {
     sdxi_lock(s);
-    for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
-        SdxiPageGroup *group = &s->pri.groups[i];
+    for (unsigned i = 0; i < SDXI_PRGS; i++) {
+        SdxiPrg *prg = &s->pri.prgs[i];
 
-        if (group->pages) {
-            sdxi_prg_answer(s, group, false);
+        if (prg->pages) {
+            sdxi_prg_answer(s, prg, false);
         }
     }
-    /* A load that was refused leaves groups that were never counted. */
+    /* A saved state that was refused can leave PRGs that were never counted. */
     s->pri.outstanding = 0;
     sdxi_unlock(s);
     sdxi_pri_update_status(s);
@@ -326,22 +330,22 @@ void sdxi_pri_reset(SdxiState *s)
  */
 bool sdxi_pri_post_load(SdxiState *s, Error **errp)
 {
-    for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
-        SdxiPageGroup *group = &s->pri.groups[i];
+    for (unsigned i = 0; i < SDXI_PRGS; i++) {
+        SdxiPrg *prg = &s->pri.prgs[i];
 
-        if (!group->pages) {
+        if (!prg->pages) {
             continue;
         }
-        if (group->pages > SDXI_PRI_GROUP_PAGES || !s->params.pasid_bits ||
-            group->pasid >> s->params.pasid_bits) {
+        if (prg->pages > SDXI_PRG_MAX_PAGES || !s->params.pasid_bits ||
+            prg->pasid >> s->params.pasid_bits) {
             error_setg(errp, "the saved state has an impossible page request");
             return false;
         }
-        group->origin = NULL;
-        if (s->no_dma || !sdxi_ats_listen(s, group->pasid)) {
-            group->pages = 0;
+        prg->origin = NULL;
+        if (s->no_dma || !sdxi_ats_listen(s, prg->pasid)) {
+            prg->pages = 0;
         }
-        s->pri.outstanding += group->pages;
+        s->pri.outstanding += prg->pages;
     }
     return true;
 }
@@ -365,7 +369,7 @@ void sdxi_pri_control_written(SdxiState *s)
 void sdxi_pri_init(SdxiState *s)
 {
     s->pri.faults = g_new0(SdxiPageFault, sdxi_pri_contexts(s));
-    s->pri.starved = bitmap_new(sdxi_pri_contexts(s));
+    s->pri.retrying = bitmap_new(sdxi_pri_contexts(s));
     s->pri.timer = timer_new_ms(QEMU_CLOCK_VIRTUAL, sdxi_pri_retry, s);
 }
 
@@ -375,9 +379,9 @@ void sdxi_pri_exit(SdxiState *s)
 
     sdxi_lock(s);
     QLIST_FOREACH(member, &s->group->members, next) {
-        for (unsigned i = 0; i < SDXI_PRI_GROUPS; i++) {
-            if (member->pri.groups[i].origin == s) {
-                member->pri.groups[i].origin = NULL;
+        for (unsigned i = 0; i < SDXI_PRGS; i++) {
+            if (member->pri.prgs[i].origin == s) {
+                member->pri.prgs[i].origin = NULL;
             }
         }
     }
@@ -388,5 +392,5 @@ void sdxi_pri_exit(SdxiState *s)
 void sdxi_pri_finalize(SdxiState *s)
 {
     g_free(s->pri.faults);
-    g_free(s->pri.starved);
+    g_free(s->pri.retrying);
 }

@@ -223,7 +223,7 @@ void sdxi_properties_init(ObjectClass *oc)
         oc, "iothread", "Where the work runs, by default on its own thread");
 }
 
-/* Fills in the defaults that depend on other properties, too. */
+/* Returns the engine's configuration, after filling in the default vectors. */
 struct sdxi_config sdxi_properties_config(SdxiState *s)
 {
     SdxiParams *p = &s->params;
@@ -248,7 +248,7 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
     };
 }
 
-/* NAME=VALUE for all that must be the same on both sides of a migration. */
+/* Lists, as NAME=VALUE, what must be the same on both sides of a migration. */
 GStrv sdxi_properties_list(SdxiState *s)
 {
     GPtrArray *list = g_ptr_array_new();

@@ -53,7 +53,10 @@ static void sdxi_ram_install(SdxiRamMap *map, GArray *ranges)
     sdxi_unlock(map->s);
 }
 
-/* The guest may reuse the pages next, so the slice under way ends first. */
+/*
+ * The guest may reuse unmapped pages at once, so this waits for the slice of a
+ * copy that is under way.
+ */
 static void sdxi_ram_unmapped(IOMMUNotifier *notifier, IOMMUTLBEntry *entry)
 {
     SdxiState *s = container_of(notifier, SdxiRamMap, unmap)->s;
@@ -112,7 +115,7 @@ static void sdxi_ram_rebuild(SdxiRamMap *map)
     sdxi_ram_install(map, ranges);
 }
 
-/* Called for a change to any address space, so mostly for another. */
+/* QEMU calls this after a change to any address space, not only to ours. */
 static void sdxi_ram_commit(MemoryListener *listener)
 {
     SdxiRamMap *map = container_of(listener, SdxiRamMap, listener);
@@ -148,7 +151,10 @@ void sdxi_ram_exit(SdxiRamMap *map)
     sdxi_ram_install(map, NULL);
 }
 
-/* From the top, as the small ranges of firmware come before most of the RAM. */
+/*
+ * Searches from the top, since the firmware's many small ranges lie below most
+ * of the RAM.
+ */
 SdxiRange *sdxi_ram_find(SdxiRamMap *map, hwaddr addr)
 {
     for (guint i = map->ranges->len; i--;) {
@@ -161,7 +167,10 @@ SdxiRange *sdxi_ram_find(SdxiRamMap *map, hwaddr addr)
     return NULL;
 }
 
-/* Gives no pointer unless the range, which may be NULL, has whole pages. */
+/*
+ * Fills in a mapping. It has a pointer only if the range is whole pages of RAM,
+ * and never if the range is NULL.
+ */
 void sdxi_ram_map(SdxiRange *range, hwaddr addr, size_t len, bool write,
                   struct sdxi_mapping *mapping)
 {

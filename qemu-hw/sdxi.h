@@ -34,7 +34,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(SdxiState, SDXI)
 #define TYPE_SDXI_VF "sdxi-vf"
 #define SDXI_MAX_VFS 64
 
-/* Everything that can be set by a number. */
+/* The properties whose values are numbers. */
 typedef struct SdxiParams {
     uint64_t contexts;
     uint64_t vectors;
@@ -59,6 +59,7 @@ typedef struct SdxiRange {
     MemoryRegionCache ram;
 } SdxiRange;
 
+/* The ranges of one address space, kept up to date by a memory listener. */
 typedef struct SdxiRamMap {
     SdxiState *s;
     AddressSpace *as;
@@ -69,6 +70,7 @@ typedef struct SdxiRamMap {
     IOMMUNotifier unmap;
 } SdxiRamMap;
 
+/* A function group: functions that reach each other, and share one lock. */
 typedef struct SdxiGroup {
     char *name;
     unsigned refs;
@@ -81,11 +83,12 @@ typedef struct SdxiGroup {
     QemuCond served;
 
     struct sdxi_fn_group functions;
-    SdxiState *runner;      /* whose turn it is, if a worker has the lock */
-    unsigned generation;    /* advances with that of any member */
-    unsigned answered;      /* atomic: calls whose workers are yet to return */
+    SdxiState *runner;      /* the function whose worker has the lock */
+    unsigned generation;    /* advances with any member's generation */
+    unsigned answered;      /* atomic: main-loop calls done but unrecorded */
 } SdxiGroup;
 
+/* The connection that carries a link to another VM. */
 typedef struct SdxiSocket {
     CharFrontend chr;
     Error *blocker;
@@ -93,20 +96,21 @@ typedef struct SdxiSocket {
     bool changed;           /* next_fd is to replace fd */
     int next_fd;
 
-    /* The worker's own. */
+    /* Only the worker uses the fields from here on. */
     int fd;
     bool readable;
     bool writable;
     bool watching_output;
 } SdxiSocket;
 
+/* What runs a function's engine on an IOThread. */
 typedef struct SdxiWorker {
     IOThread *iothread;
-    bool own_iothread;      /* shared with none but the same PF's functions */
-    bool busy;              /* it is in a turn, with the lock or without */
+    bool own_iothread;      /* only a PF and its VFs use the thread */
+    bool busy;              /* the worker is in a turn, locked or not */
     EventNotifier notifier;
     bool kicked;            /* atomic */
-    unsigned callers;       /* workers that have left the lock on its behalf */
+    unsigned callers;       /* workers in a call for this function */
     QEMUTimer *timer;
     uint64_t deadline;
     QEMUTimer *throttle_timer;
@@ -114,38 +118,42 @@ typedef struct SdxiWorker {
     bool running;           /* the VM runs, and the device is still in it */
 } SdxiWorker;
 
+/* The cache of translations under PASIDs. */
 typedef struct SdxiAts {
     GHashTable *spaces;     /* by PASID */
-    unsigned tables;        /* in all spaces */
+    unsigned tables;        /* the number of tables in all spaces */
 } SdxiAts;
 
-#define SDXI_PRI_GROUPS (PCI_PRI_PRGI_MASK + 1)
+#define SDXI_PRGS (PCI_PRI_PRGI_MASK + 1)
 
-/* Page requests that share one response. In use while pages is not 0. */
-typedef struct SdxiPageGroup {
+/*
+ * A page request group (PRG): page requests that share one response. It is in
+ * use while pages is not 0.
+ */
+typedef struct SdxiPrg {
     uint32_t pasid;
-    SdxiState *origin;      /* that has the context, or NULL once it is gone */
+    SdxiState *origin;      /* the context's function, or NULL if gone */
     uint32_t cxt;
     uint16_t pages;
-} SdxiPageGroup;
+} SdxiPrg;
 
-/* The page that a context last missed. In use while rounds is not 0. */
+/* The page that a context last missed. It is in use while rounds is not 0. */
 typedef struct SdxiPageFault {
-    SdxiState *via;         /* the function that asks for it */
+    SdxiState *via;         /* the function that requests the page */
     uint64_t addr;
     uint32_t pasid;
     bool write;
-    uint16_t rounds;        /* of requests so far */
-    uint16_t refused;       /* the pages of the last group, if it was refused */
-    SdxiPageGroup *group;   /* that has yet to be answered */
+    uint16_t rounds;        /* how often the page has been requested */
+    uint16_t refused;       /* the size of the last PRG, if it was refused */
+    SdxiPrg *prg;           /* the request that awaits its response */
 } SdxiPageFault;
 
 typedef struct SdxiPri {
-    SdxiPageGroup groups[SDXI_PRI_GROUPS];
-    unsigned next_group;
-    unsigned outstanding;   /* pages */
+    SdxiPrg prgs[SDXI_PRGS];
+    unsigned next_prg;
+    unsigned outstanding;   /* the pages of all PRGs in use */
     SdxiPageFault *faults;  /* by context */
-    unsigned long *starved; /* contexts that found no room for a request */
+    unsigned long *retrying; /* contexts that found no room for a PRG */
     QEMUTimer *timer;
 } SdxiPri;
 
@@ -171,9 +179,9 @@ struct SdxiState {
     char *inject;
     char *group_name;
 
-    char *name;             /* in messages */
+    char *name;             /* what messages call the function */
     uint16_t vf_num;        /* from 1, or 0 for a PF */
-    bool present;           /* to the other functions of its group */
+    bool present;           /* the rest of its group can reach it */
     SdxiGroup *group;
     QLIST_ENTRY(SdxiState) next;
     MemoryRegion registers;
@@ -186,8 +194,8 @@ struct SdxiState {
     const char *no_dma;     /* why the function may not master the bus */
     unsigned generation;    /* advances when host pointers may go stale */
     SdxiWorker worker;
-    SdxiRamMap bus;         /* as the function sees it */
-    SdxiRamMap memory;      /* as translations name it */
+    SdxiRamMap bus;         /* the addresses of DMA without a PASID */
+    SdxiRamMap memory;      /* the addresses that translations lead to */
     SdxiAts ats;
     SdxiPri pri;
     SdxiSocket socket;
@@ -195,13 +203,13 @@ struct SdxiState {
     SdxiAer aer;
 };
 
-/* A PF's is itself. */
+/* Returns the PF of a VF, or the function itself if it is a PF. */
 static inline SdxiState *sdxi_pf(SdxiState *s)
 {
     return SDXI(pcie_sriov_get_pf(PCI_DEVICE(s))) ?: s;
 }
 
-/* With the BQL: the function itself and, for a PF, all of its VFs. */
+/* Visits the function and, if it is a PF, all of its VFs. Needs the BQL. */
 #define SDXI_FOREACH_WITH_VFS(member, s)                \
     QLIST_FOREACH(member, &(s)->group->members, next)   \
         if ((member) == (s) || sdxi_pf(member) == (s))
@@ -334,7 +342,7 @@ enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
 
 /* pri.c */
 #define SDXI_PRI_CAPACITY       2048
-#define SDXI_PRI_GROUP_PAGES    64
+#define SDXI_PRG_MAX_PAGES      64
 
 void sdxi_pri_init(SdxiState *s);
 void sdxi_pri_reset(SdxiState *s);

@@ -14,7 +14,10 @@
 #include "qemu/range.h"
 #include "sdxi.h"
 
-/* After the others. QEMU's reset of SR-IOV writes a little past its end. */
+/*
+ * ARI and SR-IOV follow PRI. QEMU's reset of SR-IOV writes a little past the
+ * end of that capability, so nothing may follow it closely.
+ */
 #define SDXI_CAP_ARI_SRIOV  0x140
 
 static SdxiState *sdxi_vf(SdxiState *pf, unsigned number)
@@ -27,7 +30,7 @@ static char *sdxi_vf_label(unsigned number)
     return g_strdup_printf("vf%u", number);
 }
 
-/* In place of the properties that a user gives to a PF. */
+/* Gives a VF its PF's properties, since a user cannot give it any. */
 void sdxi_vf_inherit(SdxiState *s)
 {
     SdxiState *pf = sdxi_pf(s);
@@ -42,7 +45,10 @@ void sdxi_vf_inherit(SdxiState *s)
     s->strict = pf->strict;
     s->reorder = pf->reorder;
     s->reorder_seed = pf->reorder_seed;
-    /* -global would give it the PF's rules. */
+    /*
+     * The option -global would give each VF the rules that are meant for the
+     * PF.
+     */
     g_clear_pointer(&s->inject, g_free);
 }
 
@@ -63,7 +69,7 @@ bool sdxi_sriov_check(SdxiState *s, Error **errp)
     return true;
 }
 
-/* A failure leaves no VF behind. */
+/* Adds ARI and SR-IOV, and creates the VFs. A failure leaves no VF behind. */
 bool sdxi_sriov_init(SdxiState *s, Error **errp)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
@@ -121,8 +127,9 @@ void sdxi_sriov_exit(SdxiState *s)
 }
 
 /*
- * QEMU maps a VF's BARs by its own Memory Space Enable, when that is written.
- * PCIe has the PF's VF MSE decide. So the bit follows that one, out of sight.
+ * QEMU maps a VF's BARs when its own Memory Space Enable is written, whereas
+ * PCIe has the PF's VF MSE decide. So the VF's bit follows the PF's, and
+ * sdxi_vf_config_read() hides it from the guest.
  */
 void sdxi_vf_update(SdxiState *s)
 {
@@ -155,8 +162,9 @@ void sdxi_sriov_update(SdxiState *s)
     }
 }
 
-/* QEMU keeps VF Enable clear in this case, and does not say why. */
-static void sdxi_sriov_explain(SdxiState *s, uint32_t addr, uint32_t value)
+/* QEMU ignores VF Enable while NumVFs is too high, and does not say why. */
+static void sdxi_sriov_check_vf_enable(SdxiState *s, uint32_t addr,
+                                       uint32_t value)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
     uint16_t count = pci_get_word(pdev->config + pdev->exp.sriov_cap +
@@ -170,7 +178,7 @@ static void sdxi_sriov_explain(SdxiState *s, uint32_t addr, uint32_t value)
     }
 }
 
-/* pci_default_write_config(), for a function that may have VFs. */
+/* Does what pci_default_write_config() does, and updates the VFs. */
 void sdxi_sriov_write_config(SdxiState *s, uint32_t addr, uint32_t value,
                              int len)
 {
@@ -181,15 +189,15 @@ void sdxi_sriov_write_config(SdxiState *s, uint32_t addr, uint32_t value,
         pci_default_write_config(pdev, addr, value, len);
         return;
     }
-    sdxi_sriov_explain(s, addr, value);
-    /* One new memory map, and not several for each VF. */
+    sdxi_sriov_check_vf_enable(s, addr, value);
+    /* The transaction makes one new memory map, and not several for each VF. */
     memory_region_transaction_begin();
     pci_default_write_config(pdev, addr, value, len);
     sdxi_sriov_update(s);
     memory_region_transaction_commit();
 }
 
-/* The PCI core would disable the VFs too, but later, and without telling us. */
+/* Disables the VFs. The PCI core would do so later, without telling them. */
 void sdxi_sriov_reset(SdxiState *s)
 {
     memory_region_transaction_begin();

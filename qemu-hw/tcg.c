@@ -27,7 +27,7 @@ static void sdxi_tcg_device_realized(DeviceListener *listener, DeviceState *dev)
     }
 }
 
-/* With the BQL. It covers the vCPUs that are added later too. */
+/* Covers the vCPUs that exist and those added later. It needs the BQL. */
 void sdxi_tcg_use_host_atomics(void)
 {
     static DeviceListener listener;

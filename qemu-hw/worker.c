@@ -15,13 +15,16 @@
 #include "system/runstate.h"
 #include "sdxi.h"
 
-/* How long to keep the IOThread from whoever shares it, or if nobody does. */
+/*
+ * The worker gives its thread up after a burst of turns. The burst is long if
+ * nothing else uses the thread.
+ */
 #define SDXI_BURST_NS       (100 * SCALE_US)
 #define SDXI_LONG_BURST_NS  (5 * SCALE_MS)
 
 #define SDXI_AWAIT_US 50
 
-/* From any thread. */
+/* Has the worker run soon. Any thread may call this. */
 void sdxi_worker_kick(void *host)
 {
     SdxiState *s = host;
@@ -79,7 +82,7 @@ static bool sdxi_worker_turn(SdxiState *s)
     return busy;
 }
 
-/* On the IOThread. */
+/* Runs one burst of turns, on the IOThread. */
 void sdxi_worker_run(SdxiState *s)
 {
     bool shared = !s->worker.own_iothread || s->vf_num || s->params.max_vfs ||
@@ -106,12 +109,18 @@ static void sdxi_worker_kicked(EventNotifier *notifier)
     SdxiState *s = container_of(notifier, SdxiState, worker.notifier);
 
     event_notifier_test_and_clear(notifier);
-    /* Also a barrier: we see the work of each kick that found this set. */
+    /*
+     * This exchange pairs with the one in sdxi_worker_kick(). A kick that found
+     * the flag set sent no event, so the run below must see its work.
+     */
     qatomic_xchg(&s->worker.kicked, false);
     sdxi_worker_run(s);
 }
 
-/* Leaves the lock to the other members, so that their threads copy at once. */
+/*
+ * Makes a long copy outside the lock, so that the group's other threads can
+ * copy at the same time. sdxi_lock() still waits for it.
+ */
 void sdxi_worker_move(void *host, sdxi_mover *mover,
                       const struct sdxi_mapping *to, size_t offset,
                       const void *from, size_t len)
@@ -154,7 +163,7 @@ typedef struct SdxiPendingCall {
     QemuEvent done;
 } SdxiPendingCall;
 
-/* Anything may have happened on our way to the BQL. */
+/* Makes the call, unless things changed while the worker had no lock. */
 static enum sdxi_status sdxi_call(SdxiPendingCall *pending)
 {
     SdxiState *s = pending->s;
@@ -193,8 +202,8 @@ static void sdxi_call_bh(void *opaque)
 }
 
 /*
- * As sdxi_call_with_bql(), for what may run another device's MMIO handler.
- * Those can wait for I/O in ways that an IOThread must not.
+ * Works as sdxi_call_with_bql(), for a call that may run another device's MMIO
+ * handler. Such a handler can wait for I/O in ways that an IOThread must not.
  */
 enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
                                         void *opaque)
@@ -235,9 +244,9 @@ enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque)
 }
 
 /*
- * With the BQL, in a paused VM. The main loop may just have done something for
- * a worker that the engine has yet to hear of. From the next sdxi_lock() on,
- * every call is either on record or without effect.
+ * Waits until the engine knows of each call that the main loop has made for a
+ * worker. From the next sdxi_lock() on, every call is either on record or
+ * without effect. The caller has the BQL, and the VM is paused.
  */
 void sdxi_worker_await_records(SdxiState *s)
 {
@@ -257,8 +266,8 @@ static bool sdxi_worker_is_busy(SdxiState *s)
 }
 
 /*
- * With the BQL, in a paused VM. Lets the worker out of a turn that the pause
- * caught on its way to the BQL or to the main loop.
+ * Lets the worker finish a turn that a pause caught on its way to the BQL or to
+ * the main loop. The caller has the BQL, and the VM is paused.
  */
 void sdxi_worker_await_idle(SdxiState *s)
 {
@@ -321,7 +330,7 @@ static void sdxi_worker_release_bh(void *opaque)
                                 s);
         return;
     }
-    /* A PF goes after its VFs. */
+    /* The PF owns the thread, and is released after its VFs. */
     if (s->worker.own_iothread && !s->vf_num) {
         iothread_destroy(s->worker.iothread);
     }
@@ -340,7 +349,7 @@ static void sdxi_worker_detach_bh(void *opaque)
     aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_worker_release_bh, s);
 }
 
-/* The worker does nothing after this, but may take a while to notice. */
+/* Stops the worker at once, and releases its thread in the background. */
 void sdxi_worker_exit(SdxiState *s)
 {
     SdxiWorker *w = &s->worker;

@@ -77,6 +77,8 @@ struct sdxi_access {
     void *origin; /* the host of the function that has that context */
     bool write;
     bool atomic; /* a read-modify-write: atomic only through a pointer */
+    /* The atomic subtracts 1 from a CST_BLK's signal, or sets its er flag. */
+    bool completion;
 
     /* With SDXI_FAILED, the host may say why, in a string that lasts. */
     bool untranslatable;
@@ -137,6 +139,13 @@ struct sdxi_host_ops {
      * sdxi_fn_reset().
      */
     void (*pcie_error)(void *host, enum sdxi_pcie_severity severity);
+    /*
+     * For a vector that belongs to another party, which may refuse it. An INTR
+     * calls this before it completes. The host returns false for a vector of
+     * the function's own. Otherwise it raises the interrupt, or sets why.
+     */
+    bool (*forward_interrupt)(void *host, unsigned int vector,
+                              const char **why);
     /* One line, without a newline, on what software did wrong. */
     void (*report)(void *host, const char *message);
 

@@ -84,6 +84,7 @@ enum sdxi_status sdxi_key_interrupt(struct sdxi_cxt *cxt)
     struct sdxi_key_ent key = {0};
     enum sdxi_status status = read_akey(cxt, SDXI_NO_BUFFER, index, &key);
     uint16_t flags = sdxi_from_le(16, key.flags);
+    const char *why = NULL;
 
     if (status)
         return status;
@@ -99,6 +100,12 @@ enum sdxi_status sdxi_key_interrupt(struct sdxi_cxt *cxt)
                            "AKey %u has intr_num %u, past the %" PRIu32
                            " vectors",
                            index, *vector, cxt->fn->config.vectors);
-    cxt->job.interrupts = true;
+    cxt->job.interrupts =
+        !cxt->fn->ops.forward_interrupt ||
+        !cxt->fn->ops.forward_interrupt(cxt->fn->host, *vector, &why);
+    if (why)
+        return sdxi_fail(cxt, SDXI_ERRV_DSC_AKEY, SDXI_ERR_SUB_ACCESS,
+                         SDXI_NO_BUFFER, "cannot interrupt through AKey %u: %s",
+                         index, why);
     return SDXI_DONE;
 }

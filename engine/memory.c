@@ -101,6 +101,7 @@ enum sdxi_status sdxi_mem_map_atomic(struct sdxi_cxt *cxt,
     struct sdxi_access access = describe(cxt, ref, len, len, true);
 
     access.atomic = true;
+    access.completion = ref->step == SDXI_ERRV_DSC_CSB;
     return map(cxt, ref, &access, mapping);
 }
 

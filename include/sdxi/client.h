@@ -119,20 +119,12 @@ static inline uint64_t sdxi_addr(const void *ptr)
     return (uintptr_t)ptr;
 }
 
-/*
- * A copy within this process. Unlike sdxi_prep_copy(), it takes any length: 0
- * does nothing, and sdxi_client_submit() refuses one that is too long.
- */
+/* A copy within this process. */
 static inline void sdxi_prep_memcpy(struct sdxi_desc *d, void *dst,
                                     const void *src, uint64_t len)
 {
-    if (len == 0)
-        sdxi_prep_nop(d);
-    else if (len > SDXI_COPY_MAX_BYTES)
-        memset(d, 0, sizeof(*d));
-    else
-        sdxi_prep_copy(d, SDXI_AKEY_SELF, sdxi_addr(dst), SDXI_AKEY_SELF,
-                       sdxi_addr(src), len);
+    sdxi_prep_copy(d, SDXI_AKEY_SELF, sdxi_addr(dst), SDXI_AKEY_SELF,
+                   sdxi_addr(src), len);
 }
 
 #ifdef __cplusplus

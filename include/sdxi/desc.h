@@ -3,8 +3,13 @@
  * SDXI descriptors: their layout, and a builder for each operation.
  *
  * A builder overwrites the whole descriptor. It leaves vl clear, for whoever
- * publishes the descriptor to set last, and asks for no completion block. It
- * checks nothing: the ranges in the comments are the caller's duty.
+ * publishes the descriptor to set last, and asks for no completion block.
+ *
+ * A length or count of 0 makes a NOP. An argument that does not fit its field
+ * is never cut down to fit: it makes an invalid descriptor, which records the
+ * mistake and which no function runs. The parameters are wide for that reason.
+ * Limits that depend on the context, and overlap, are checked at submission by
+ * libsdxi-client, and are otherwise the caller's duty.
  */
 #ifndef SDXI_DESC_H
 #define SDXI_DESC_H
@@ -19,6 +24,7 @@ struct sdxi_desc {
 #define SDXI_DSC_CH      SDXI_BIT(3)
 #define SDXI_DSC_CSR     SDXI_BIT(4)
 #define SDXI_DSC_RB      SDXI_BIT(5)
+#define SDXI_DSC_FLAGS   SDXI_BITS(5, 0) /* all of the above */
 #define SDXI_DSC_SUBTYPE SDXI_BITS(15, 8)
 #define SDXI_DSC_TYPE    SDXI_BITS(26, 16)
 #define SDXI_DSC_OP      SDXI_BITS(26, 8) /* both: an enum sdxi_op */
@@ -143,21 +149,6 @@ static inline enum sdxi_op sdxi_desc_op(const struct sdxi_desc *d)
     return (enum sdxi_op)SDXI_GET(SDXI_DSC_OP, sdxi_from_le(32, d->opcode));
 }
 
-/* Adds header flags, such as SDXI_DSC_FE. */
-static inline void sdxi_desc_set_flags(struct sdxi_desc *d, uint32_t flags)
-{
-    d->opcode |= sdxi_to_le(32, flags);
-}
-
-/*
- * Names a completion block, 32-byte aligned. It is updated atomically, so that
- * descriptors can share it, unless SDXI_DSC_CSR asks for the simple mode.
- */
-static inline void sdxi_desc_set_csb(struct sdxi_desc *d, uint64_t addr)
-{
-    d->csb_ptr = sdxi_to_le(64, addr);
-}
-
 /* Any operation, with an empty body. */
 static inline void sdxi_prep(struct sdxi_desc *d, enum sdxi_op op)
 {
@@ -171,47 +162,141 @@ static inline void sdxi_prep_nop(struct sdxi_desc *d)
     sdxi_prep(d, SDXI_OP_NOP);
 }
 
-/* 1 to SDXI_WRT_IMM_MAX_BYTES bytes. */
-static inline void sdxi_prep_wrt_imm(struct sdxi_desc *d, uint16_t akey,
-                                     uint64_t dst, const void *data,
-                                     unsigned int len)
+/* The argument that a builder could not encode. The numbers are an ABI. */
+enum sdxi_bad_arg {
+    SDXI_BAD_AKEY = 1,
+    SDXI_BAD_FLAGS = 2,
+    SDXI_BAD_CSB = 3,
+    SDXI_BAD_WRT_IMM_LEN = 4,
+    SDXI_BAD_COPY_LEN = 5,
+    SDXI_BAD_REPCOPY_DST = 6,
+    SDXI_BAD_REPCOPY_SRC = 7,
+    SDXI_BAD_REPCOPY_LEN = 8,
+    SDXI_BAD_REPCOPY_COPIES = 9,
+    SDXI_BAD_ATOMIC_OP = 10,
+    SDXI_BAD_ATOMIC_SIZE = 11,
+    SDXI_BAD_ATOMIC_ADDR = 12,
+    SDXI_BAD_ATOMIC_RET = 13,
+    SDXI_BAD_VECTOR = 14,
+};
+
+/* Type 0 is no operation's. A descriptor of all zeros is invalid too. */
+static inline bool sdxi_desc_is_invalid(const struct sdxi_desc *d)
 {
-    sdxi_prep(d, SDXI_OP_WRT_IMM);
-    d->param = sdxi_to_le(32, len - 1);
-    d->akey0 = sdxi_to_le(16, akey);
-    d->addr0 = sdxi_to_le(64, dst);
-    memcpy(d->data, data, len);
+    return !(sdxi_from_le(32, d->opcode) & SDXI_DSC_TYPE);
 }
 
-/* 1 to SDXI_COPY_MAX_BYTES bytes, within the context's max_buffer. */
-static inline void sdxi_prep_copy(struct sdxi_desc *d, uint16_t dst_akey,
-                                  uint64_t dst, uint16_t src_akey, uint64_t src,
+/*
+ * For the builders. Unless the argument is valid, this makes the descriptor
+ * invalid, with the argument's name in param and its value in addr0. Of several
+ * mistakes, the first is kept.
+ */
+static inline void sdxi_desc_require(struct sdxi_desc *d, bool valid,
+                                     enum sdxi_bad_arg arg, uint64_t value)
+{
+    if (valid || sdxi_desc_is_invalid(d))
+        return;
+    d->opcode &= ~sdxi_to_le(32, SDXI_DSC_OP);
+    d->param = sdxi_to_le(32, arg);
+    d->addr0 = sdxi_to_le(64, value);
+}
+
+/* For the builders, once the rest of the body is in place. */
+static inline void sdxi_desc_set_akeys(struct sdxi_desc *d, uint64_t akey0,
+                                       uint64_t akey1)
+{
+    d->akey0 = sdxi_to_le(16, akey0);
+    d->akey1 = sdxi_to_le(16, akey1);
+    sdxi_desc_require(d, akey0 <= 0xffff, SDXI_BAD_AKEY, akey0);
+    sdxi_desc_require(d, akey1 <= 0xffff, SDXI_BAD_AKEY, akey1);
+}
+
+/* Adds header flags, such as SDXI_DSC_FE. */
+static inline void sdxi_desc_set_flags(struct sdxi_desc *d, uint64_t flags)
+{
+    d->opcode |= sdxi_to_le(32, flags & SDXI_DSC_FLAGS);
+    sdxi_desc_require(d, !(flags & ~SDXI_DSC_FLAGS), SDXI_BAD_FLAGS, flags);
+}
+
+/*
+ * Names a completion block, 32-byte aligned. It is updated atomically, so that
+ * descriptors can share it, unless SDXI_DSC_CSR asks for the simple mode.
+ */
+static inline void sdxi_desc_set_csb(struct sdxi_desc *d, uint64_t addr)
+{
+    bool aligned = !(addr & ~SDXI_DSC_CSB_PTR);
+
+    d->csb_ptr = sdxi_to_le(64, aligned ? addr : SDXI_DSC_NP);
+    sdxi_desc_require(d, aligned, SDXI_BAD_CSB, addr);
+}
+
+/* Writes up to SDXI_WRT_IMM_MAX_BYTES bytes, which the descriptor carries. */
+static inline void sdxi_prep_wrt_imm(struct sdxi_desc *d, uint64_t akey,
+                                     uint64_t dst, const void *data,
+                                     uint64_t len)
+{
+    sdxi_prep(d, len ? SDXI_OP_WRT_IMM : SDXI_OP_NOP);
+    if (!len)
+        return;
+    d->param = sdxi_to_le(32, len - 1);
+    d->addr0 = sdxi_to_le(64, dst);
+    if (len <= SDXI_WRT_IMM_MAX_BYTES)
+        memcpy(d->data, data, (size_t)len);
+    sdxi_desc_set_akeys(d, akey, 0);
+    sdxi_desc_require(d, len <= SDXI_WRT_IMM_MAX_BYTES, SDXI_BAD_WRT_IMM_LEN,
+                      len);
+}
+
+/* Copies up to SDXI_COPY_MAX_BYTES bytes, within the context's max_buffer. */
+static inline void sdxi_prep_copy(struct sdxi_desc *d, uint64_t dst_akey,
+                                  uint64_t dst, uint64_t src_akey, uint64_t src,
                                   uint64_t len)
 {
-    sdxi_prep(d, SDXI_OP_COPY);
+    sdxi_prep(d, len ? SDXI_OP_COPY : SDXI_OP_NOP);
+    if (!len)
+        return;
     d->param = sdxi_to_le(32, len - 1);
-    d->akey0 = sdxi_to_le(16, src_akey);
-    d->akey1 = sdxi_to_le(16, dst_akey);
     d->addr0 = sdxi_to_le(64, src);
     d->addr1 = sdxi_to_le(64, dst);
+    sdxi_desc_set_akeys(d, src_akey, dst_akey);
+    sdxi_desc_require(d, len <= SDXI_COPY_MAX_BYTES, SDXI_BAD_COPY_LEN, len);
 }
 
 /*
  * Lays copies of the source end to end. The addresses and src_len are multiples
- * of SDXI_PAGE_SIZE; add SDXI_REPCOPY_AZ to src if the source is all zero.
+ * of SDXI_PAGE_SIZE.
  */
-static inline void sdxi_prep_repcopy(struct sdxi_desc *d, uint16_t dst_akey,
-                                     uint64_t dst, uint16_t src_akey,
-                                     uint64_t src, uint32_t src_len,
-                                     uint32_t copies)
+static inline void sdxi_prep_repcopy(struct sdxi_desc *d, uint64_t dst_akey,
+                                     uint64_t dst, uint64_t src_akey,
+                                     uint64_t src, uint64_t src_len,
+                                     uint64_t copies)
 {
-    sdxi_prep(d, SDXI_OP_REPCOPY);
+    sdxi_prep(d, src_len && copies ? SDXI_OP_REPCOPY : SDXI_OP_NOP);
+    if (!src_len || !copies)
+        return;
     d->param = sdxi_to_le(32, src_len - SDXI_PAGE_SIZE);
-    d->akey0 = sdxi_to_le(16, src_akey);
-    d->akey1 = sdxi_to_le(16, dst_akey);
     d->addr0 = sdxi_to_le(64, src);
     d->addr1 = sdxi_to_le(64, dst);
     d->num = sdxi_to_le(32, SDXI_PUT(SDXI_REPCOPY_NUM, copies - 1));
+    sdxi_desc_set_akeys(d, src_akey, dst_akey);
+    sdxi_desc_require(d, !((src_len - SDXI_PAGE_SIZE) & ~SDXI_REPCOPY_NSIZE),
+                      SDXI_BAD_REPCOPY_LEN, src_len);
+    sdxi_desc_require(d, copies <= SDXI_REPCOPY_MAX_COPIES,
+                      SDXI_BAD_REPCOPY_COPIES, copies);
+    sdxi_desc_require(d, !(dst & ~SDXI_REPCOPY_ADDR), SDXI_BAD_REPCOPY_DST,
+                      dst);
+    sdxi_desc_require(d, !(src & ~SDXI_REPCOPY_ADDR), SDXI_BAD_REPCOPY_SRC,
+                      src);
+}
+
+/*
+ * Promises that the source of a prepared REPCOPY is all zero, so that the
+ * function need not read it.
+ */
+static inline void sdxi_desc_set_zero_source(struct sdxi_desc *d)
+{
+    if (sdxi_desc_op(d) == SDXI_OP_REPCOPY)
+        d->addr0 |= sdxi_to_le(64, SDXI_REPCOPY_AZ);
 }
 
 /*
@@ -219,24 +304,29 @@ static inline void sdxi_prep_repcopy(struct sdxi_desc *d, uint16_t dst_akey,
  * to ret, in the ring's address space, unless ret is 0. Only CMPSWAP uses op2.
  */
 static inline void sdxi_prep_atomic(struct sdxi_desc *d, enum sdxi_op op,
-                                    unsigned int size, uint16_t akey,
-                                    uint64_t addr, uint64_t op1, uint64_t op2,
-                                    uint64_t ret)
+                                    uint64_t size, uint64_t akey, uint64_t addr,
+                                    uint64_t op1, uint64_t op2, uint64_t ret)
 {
-    sdxi_prep(d, op);
+    bool is_atomic = (unsigned int)op >> 8 == SDXI_GRP_ATOMIC;
+
+    sdxi_prep(d, is_atomic ? op : SDXI_OP_SWAP);
     d->param = sdxi_to_le(32, SDXI_PUT(SDXI_ATOMIC_OSZ, size == 8));
-    d->akey0 = sdxi_to_le(16, akey);
     d->addr0 = sdxi_to_le(64, addr);
     d->op1 = sdxi_to_le(64, op1);
     d->op2 = sdxi_to_le(64, op2);
     d->ret_data_ptr = sdxi_to_le(64, ret ? ret : SDXI_ATOMIC_NR);
+    sdxi_desc_set_akeys(d, akey, 0);
+    sdxi_desc_require(d, is_atomic, SDXI_BAD_ATOMIC_OP, op);
+    sdxi_desc_require(d, size == 4 || size == 8, SDXI_BAD_ATOMIC_SIZE, size);
+    sdxi_desc_require(d, !(addr & (size - 1)), SDXI_BAD_ATOMIC_ADDR, addr);
+    sdxi_desc_require(d, !(ret & (size - 1)), SDXI_BAD_ATOMIC_RET, ret);
 }
 
 /* Raises the AKey's vector. Fence it to report the work before it. */
-static inline void sdxi_prep_intr(struct sdxi_desc *d, uint16_t akey)
+static inline void sdxi_prep_intr(struct sdxi_desc *d, uint64_t akey)
 {
     sdxi_prep(d, SDXI_OP_INTR);
-    d->akey0 = sdxi_to_le(16, akey);
+    sdxi_desc_set_akeys(d, akey, 0);
 }
 
 /*
@@ -261,10 +351,11 @@ static inline void sdxi_desc_set_keys(struct sdxi_desc *d, uint16_t key_start,
     d->key_end = sdxi_to_le(16, key_end);
 }
 
-static inline void sdxi_prep_adm_intr(struct sdxi_desc *d, uint16_t vector)
+static inline void sdxi_prep_adm_intr(struct sdxi_desc *d, uint64_t vector)
 {
     sdxi_prep(d, SDXI_OP_ADM_INTR);
     d->intr_num = sdxi_to_le(16, vector);
+    sdxi_desc_require(d, vector <= SDXI_ADM_INTR_NUM, SDXI_BAD_VECTOR, vector);
 }
 
 #endif

@@ -23,7 +23,10 @@ struct sdxi_desc desc_repcopy(uint64_t dst, uint64_t src, uint32_t len,
 {
     struct sdxi_desc desc;
 
-    sdxi_prep_repcopy(&desc, 0, dst, 0, src, len, copies);
+    /* Tests also give the function addresses that the builder refuses. */
+    sdxi_prep_repcopy(&desc, 0, 0, 0, 0, len, copies);
+    desc.addr0 = sdxi_to_le(64, src);
+    desc.addr1 = sdxi_to_le(64, dst);
     return desc;
 }
 
@@ -41,7 +44,11 @@ struct sdxi_desc desc_atomic(enum sdxi_op op, unsigned int size, uint64_t addr,
 {
     struct sdxi_desc desc;
 
-    sdxi_prep_atomic(&desc, op, size, 0, addr, op1, op2, ret);
+    /* Tests also give the function addresses that the builder refuses. */
+    sdxi_prep_atomic(&desc, op, size, 0, 0, op1, op2, 0);
+    desc.addr0 = sdxi_to_le(64, addr);
+    if (ret)
+        desc.ret_data_ptr = sdxi_to_le(64, ret);
     return desc;
 }
 
@@ -69,6 +76,6 @@ struct sdxi_desc with_keys(struct sdxi_desc desc, uint16_t key0, uint16_t key1)
 
 struct sdxi_desc with_block(struct sdxi_desc desc, uint64_t block)
 {
-    sdxi_desc_set_csb(&desc, block);
+    desc.csb_ptr = sdxi_to_le(64, block);
     return desc;
 }

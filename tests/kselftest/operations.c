@@ -94,8 +94,9 @@ TEST_F(ops, repeated_copy)
         EXPECT_TRUE(is_filled(dst + i * len, len, 1));
     EXPECT_TRUE(is_zero(dst + 17 * len, len));
 
-    sdxi_prep_repcopy(&d, SELF, addr(dst), SELF,
-                      addr(map(PAGE, MAP_PRIVATE)) | SDXI_REPCOPY_AZ, PAGE, 6);
+    sdxi_prep_repcopy(&d, SELF, addr(dst), SELF, addr(map(PAGE, MAP_PRIVATE)),
+                      PAGE, 6);
+    sdxi_desc_set_zero_source(&d);
     ASSERT_EQ(0, cxt_run(&self->c, &d));
     EXPECT_TRUE(is_zero(dst, 2 * len));
     EXPECT_TRUE(is_filled(dst + 2 * len, len, 1));
@@ -251,7 +252,8 @@ TEST_F(ops, bad_descriptors_kill_only_their_context)
     sdxi_prep_wrt_imm(&bad[4], 0, addr(words), "x", 1);
     sdxi_prep_wrt_imm(&bad[5], 2, addr(words), "x", 1);
     sdxi_prep_wrt_imm(&bad[6], 256 + SELF, addr(words), "x", 1);
-    sdxi_prep_atomic(&bad[7], SDXI_OP_UADD, 8, SELF, addr(words) + 4, 1, 0, 0);
+    sdxi_prep_atomic(&bad[7], SDXI_OP_UADD, 8, SELF, addr(words), 1, 0, 0);
+    bad[7].addr0 += 4;
     sdxi_prep(&bad[8], SDXI_OP_REPCOPY + 1);
 
     for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {

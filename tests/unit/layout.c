@@ -64,8 +64,8 @@ static void test_data_descriptors(void)
           "COPY src=1:0x1122334455667788 dst=2:0x99aabbccddeeff00 len=4096 "
           "csb=0xfedc0020 csr");
 
-    sdxi_prep_repcopy(&d, 5, 0x20000000000, 3, 0x100000 | SDXI_REPCOPY_AZ, 8192,
-                      17);
+    sdxi_prep_repcopy(&d, 5, 0x20000000000, 3, 0x100000, 8192, 17);
+    sdxi_desc_set_zero_source(&d);
     check(d,
           "0104010000100000 0000000003000500 0100100000000000 "
           "0000000000020000 0000010000000000 ",

@@ -7,6 +7,7 @@
 #include <linux/device.h>
 #include <linux/export.h>
 #include <linux/iommu.h>
+#include <linux/slab.h>
 #include <linux/timer.h>
 #include <linux/version.h>
 
@@ -24,7 +25,20 @@ static inline int sdxi_enable_page_faults(struct device *dev)
 /* Binary sysfs attributes cannot be constant. */
 #define SDXI_BIN_QUALIFIER(...)
 
-/* Some of these have since come to the series. */
+/* Later releases of the series have some of the macros below. */
+#ifndef kzalloc_obj
+/* The allocation flags are optional, as they are in Linux 7.3. */
+#define SDXI_SECOND_ARG(first, second, ...) second
+#define SDXI_GFP(...) SDXI_SECOND_ARG(0, ##__VA_ARGS__, GFP_KERNEL)
+
+#define kzalloc_objs(object, count, ...) \
+	((typeof(object) *)kcalloc(count, sizeof(object), SDXI_GFP(__VA_ARGS__)))
+#define kzalloc_obj(object, ...) kzalloc_objs(object, 1, ##__VA_ARGS__)
+#define kvzalloc_flex(object, member, count, ...) \
+	((typeof(object) *)kvzalloc(struct_size_t(typeof(object), member, count), \
+				    SDXI_GFP(__VA_ARGS__)))
+#endif
+
 #ifndef FIELD_MODIFY
 #define FIELD_MODIFY(mask, word, value) (*(word) = u64_replace_bits(*(word), value, mask))
 #endif

@@ -11,6 +11,7 @@ struct sdxi_transfer {
 	enum dma_transaction_type type;
 	dma_addr_t dst, src;
 	bool terminated;
+	bool ended;
 };
 
 #define to_sdxi_chan(c)		container_of(c, struct sdxi_chan, vc.chan)
@@ -70,21 +71,28 @@ static void sdxi_chan_end(struct sdxi_queue *queue, struct sdxi_job *job, int st
 	struct sdxi_transfer *t = job_to_transfer(job);
 	struct sdxi_chan *chan = queue_to_chan(queue);
 
-	/* A callback also speaks for the silent transfers before it. */
+	/* A callback also reports the failure of an earlier transfer that had none. */
 	if (sdxi_has_callback(&t->vd)) {
-		if (chan->untold && !status)
+		if (chan->unreported && !status)
 			status = -ECANCELED;
-		chan->untold = 0;
-	} else if (status && !t->terminated && !chan->untold) {
-		chan->untold = chan->history.ended + 1;
+		chan->unreported = 0;
+	} else if (status && !t->terminated && !chan->unreported) {
+		chan->unreported = chan->history.ended + 1;
 	}
 
 	t->vd.tx_result.result = sdxi_chan_result(chan, status);
 	t->vd.tx_result.residue = sdxi_residue(t);
 	sdxi_history_add(&chan->history, t->vd.tx.cookie, status);
 	dma_descriptor_unmap(&t->vd.tx);
-	list_del(&t->vd.node);
-	vchan_cookie_complete(&t->vd);
+	t->ended = true;
+
+	/*
+	 * vchan_cookie_complete() would clear the descriptor's cookie, and
+	 * dma_wait_for_async_tx() would then take a failure for a success.
+	 */
+	chan->vc.chan.completed_cookie = t->vd.tx.cookie;
+	list_move_tail(&t->vd.node, &chan->vc.desc_completed);
+	tasklet_schedule(&chan->vc.task);
 }
 
 static const struct sdxi_queue_ops sdxi_chan_queue_ops = {
@@ -109,6 +117,8 @@ sdxi_chan_prep(struct dma_chan *c, enum dma_transaction_type type, dma_addr_t ds
 	t->dst = dst;
 	t->src = src;
 	t->job.size = len;
+	/* With this cookie, dma_wait_for_async_tx() first waits for the submission. */
+	t->vd.tx.cookie = -EBUSY;
 	return vchan_tx_prep(&chan->vc, &t->vd, flags);
 }
 
@@ -123,8 +133,10 @@ static struct dma_async_tx_descriptor *
 sdxi_chan_prep_memset(struct dma_chan *c, dma_addr_t dst, int value, size_t len,
 		      unsigned long flags)
 {
-	dma_addr_t page = to_sdxi_dma(c->device)->patterns + (u8)value * SDXI_PAGE_SIZE;
+	dma_addr_t page;
 
+	if (sdxi_dma_get_pattern(to_sdxi_dma(c->device), value, &page))
+		return NULL;
 	return sdxi_chan_prep(c, DMA_MEMSET, dst, page, len, flags);
 }
 
@@ -182,12 +194,12 @@ static enum dma_status sdxi_chan_tx_status(struct dma_chan *c, dma_cookie_t cook
 	}
 	if (!sdxi_history_failed(&chan->history, cookie))
 		return DMA_COMPLETE;
-	if (sdxi_history_number(&chan->history, cookie) >= chan->untold)
-		chan->untold = 0;
+	if (sdxi_history_number(&chan->history, cookie) >= chan->unreported)
+		chan->unreported = 0;
 	return DMA_ERROR;
 }
 
-static void sdxi_silence(struct list_head *list)
+static void sdxi_drop_callbacks(struct list_head *list)
 {
 	struct virt_dma_desc *vd;
 
@@ -208,9 +220,9 @@ static int sdxi_chan_terminate_all(struct dma_chan *c)
 
 	guard(spinlock_irqsave)(&chan->vc.lock);
 	sdxi_chan_queue_submitted(chan);
-	sdxi_silence(&chan->vc.desc_issued);
-	sdxi_silence(&chan->vc.desc_completed);
-	chan->untold = 0;
+	sdxi_drop_callbacks(&chan->vc.desc_issued);
+	sdxi_drop_callbacks(&chan->vc.desc_completed);
+	chan->unreported = 0;
 	sdxi_queue_cancel(&chan->queue);
 	return 0;
 }
@@ -223,19 +235,25 @@ static void sdxi_chan_synchronize(struct dma_chan *c)
 	vchan_synchronize(&chan->vc);
 }
 
-/* async_tx goes on using a descriptor of a public channel until it acks it. */
+/*
+ * virt-dma calls this with no lock held: after a transfer's callback, or when a
+ * transfer that was never submitted is discarded.
+ */
 static void sdxi_chan_free_desc(struct virt_dma_desc *vd)
 {
 	struct sdxi_chan *chan = to_sdxi_chan(vd->tx.chan);
 
-	if (!to_sdxi_dma(vd->tx.chan->device)->public) {
+	if (to_transfer(vd)->ended)
+		dma_run_dependencies(&vd->tx);
+
+	if (!chan->shared) {
 		kfree(to_transfer(vd));
 		return;
 	}
 
 	guard(spinlock_irqsave)(&chan->vc.lock);
 	list_add(&vd->node, &chan->unacked);
-	/* This one and two old ones, so that the list shrinks as acks come. */
+	/* Checking this transfer and two old ones lets the list shrink as acks come. */
 	for (int i = 0; i < 3 && !list_empty(&chan->unacked); i++) {
 		vd = list_first_entry(&chan->unacked, struct virt_dma_desc, node);
 		if (async_tx_test_ack(&vd->tx)) {
@@ -249,7 +267,12 @@ static void sdxi_chan_free_desc(struct virt_dma_desc *vd)
 
 static int sdxi_chan_alloc_resources(struct dma_chan *c)
 {
-	int err = sdxi_queue_open(&to_sdxi_chan(c)->queue);
+	struct sdxi_chan *chan = to_sdxi_chan(c);
+	int err;
+
+	/* dmaengine marks even a public device private for an exclusive request. */
+	chan->shared = !dma_has_cap(DMA_PRIVATE, c->device->cap_mask);
+	err = sdxi_queue_open(&chan->queue);
 
 	/* On -ENODEV the core would unlink the device, and later do so again. */
 	return err == -ENODEV ? -ENXIO : err;

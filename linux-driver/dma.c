@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Registering a function with dmaengine. See dma.h. */
+/* Registers a function with dmaengine, and keeps its fill patterns. See dma.h. */
 #include <linux/dma-mapping.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -7,7 +7,6 @@
 #include "dma.h"
 
 #define SDXI_MAX_CHANNELS	256
-#define SDXI_PATTERNS		(U8_MAX + 1)
 
 static int sdxi_set_channels(const char *val, const struct kernel_param *kp)
 {
@@ -56,15 +55,32 @@ static void sdxi_dma_release(struct dma_device *device)
 	queue_work(sdxi_release_wq, &to_sdxi_dma(device)->free_work);
 }
 
-static int sdxi_dma_alloc_patterns(struct sdxi_dma *dma)
+/*
+ * Finds the page whose every byte is @value, and makes it if no fill has needed
+ * it before. The page lasts until the driver is unbound. This does not sleep.
+ */
+int sdxi_dma_get_pattern(struct sdxi_dma *dma, u8 value, dma_addr_t *page)
 {
-	u8 *pages = dmam_alloc_coherent(dma->sdxi->dev, SDXI_PATTERNS * SDXI_PAGE_SIZE,
-					&dma->patterns, GFP_KERNEL);
+	struct sdxi_patterns *patterns = &dma->patterns;
 
-	if (!pages)
-		return -ENOMEM;
-	for (unsigned int value = 0; value < SDXI_PATTERNS; value++)
-		memset(pages + value * SDXI_PAGE_SIZE, value, SDXI_PAGE_SIZE);
+	guard(spinlock_irqsave)(&patterns->lock);
+	if (!patterns->dev)
+		return -ENODEV;
+
+	if (!test_bit(value, patterns->present)) {
+		void *bytes = dmam_alloc_coherent(patterns->dev, SDXI_PAGE_SIZE,
+						  &patterns->pages[value], GFP_NOWAIT);
+
+		if (!bytes) {
+			dev_warn_ratelimited(patterns->dev,
+					     "a fill is refused: no memory for a page of %#04x\n",
+					     value);
+			return -ENOMEM;
+		}
+		memset(bytes, value, SDXI_PAGE_SIZE);
+		__set_bit(value, patterns->present);
+	}
+	*page = patterns->pages[value];
 	return 0;
 }
 
@@ -79,7 +95,7 @@ static void sdxi_dma_describe(struct sdxi_dma *dma)
 	dma_cap_set(DMA_MEMCPY, device->cap_mask);
 	dma_cap_set(DMA_MEMSET, device->cap_mask);
 	dma_cap_set(DMA_INTERRUPT, device->cap_mask);
-	if (!dma->public)
+	if (!public_channels)
 		dma_cap_set(DMA_PRIVATE, device->cap_mask);
 	sdxi_dma_set_ops(device);
 
@@ -88,37 +104,27 @@ static void sdxi_dma_describe(struct sdxi_dma *dma)
 		sdxi_chan_init(&dma->chans[i], dma);
 }
 
-int sdxi_dma_register(struct sdxi_dev *sdxi)
+static int sdxi_dma_create(struct sdxi_dev *sdxi, unsigned int count)
 {
-	unsigned int count = min(channels, sdxi->max_cxt);
-	struct sdxi_dma *dma;
+	struct sdxi_dma *dma = kvzalloc_flex(*dma, chans, count);
 	int err;
 
-	if (!(sdxi->groups & SDXI_OPB_INTR)) {
-		dev_info(sdxi->dev, "no dmaengine channels: they need IntrGrp\n");
-		return 0;
-	}
-	if (count < channels)
-		dev_info(sdxi->dev, "contexts for only %u of %u channels\n", count, channels);
-	if (!count)
-		return 0;
-
-	dma = kvzalloc_flex(*dma, chans, count);
 	if (!dma)
 		return -ENOMEM;
 	dma->count = count;
 	dma->sdxi = sdxi;
-	dma->public = public_channels;
+	spin_lock_init(&dma->patterns.lock);
+	dma->patterns.dev = sdxi->dev;
 	INIT_WORK(&dma->free_work, sdxi_dma_free);
 	sdxi_dma_describe(dma);
 
-	err = sdxi_dma_alloc_patterns(dma) ?: dma_async_device_register(&dma->device);
+	err = dma_async_device_register(&dma->device);
 	if (err) {
 		kvfree(dma);
 		return err;
 	}
 
-	/* Unregistering would free these under a client that holds a channel. */
+	/* Unregistering would free these devices under a client that holds a channel. */
 	for (unsigned int i = 0; i < count; i++)
 		get_device(&dma->chans[i].vc.chan.dev->device);
 	sdxi_get(sdxi);
@@ -126,9 +132,37 @@ int sdxi_dma_register(struct sdxi_dev *sdxi)
 	return 0;
 }
 
+/* A function that can have no channels still serves its other clients. */
+void sdxi_dma_register(struct sdxi_dev *sdxi)
+{
+	unsigned int count = min(channels, sdxi->max_cxt);
+	int err;
+
+	if (!(sdxi->groups & SDXI_OPB_INTR)) {
+		dev_info(sdxi->dev, "no dmaengine channels: they need IntrGrp\n");
+		return;
+	}
+	if (count < channels)
+		dev_info(sdxi->dev, "contexts for only %u of %u channels\n", count, channels);
+	if (!count)
+		return;
+
+	err = sdxi_dma_create(sdxi, count);
+	if (err == -ENOMEM)
+		dev_warn(sdxi->dev, "no dmaengine channels: out of memory\n");
+	else if (err)
+		dev_warn(sdxi->dev, "no dmaengine channels: %pe\n", ERR_PTR(err));
+}
+
 void sdxi_dma_unregister(struct sdxi_dev *sdxi)
 {
-	if (sdxi->dma)
-		dma_async_device_unregister(&sdxi->dma->device);
+	struct sdxi_dma *dma = sdxi->dma;
+
+	if (!dma)
+		return;
+	/* A page that was allocated from now on might never be freed. */
+	scoped_guard(spinlock_irq, &dma->patterns.lock)
+		dma->patterns.dev = NULL;
+	dma_async_device_unregister(&dma->device);
 	sdxi->dma = NULL;
 }

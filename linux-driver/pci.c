@@ -131,9 +131,7 @@ static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return err;
 
 	sdxi_group_join(sdxi);
-	err = sdxi_dma_register(sdxi);
-	if (err)
-		goto exit_function;
+	sdxi_dma_register(sdxi);
 
 	err = cdev_device_add(&sdxi->cdev, &sdxi->node);
 	if (err)
@@ -147,7 +145,6 @@ static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 unregister_dma:
 	sdxi_dma_unregister(sdxi);
-exit_function:
 	sdxi_group_leave(sdxi);
 	sdxi_function_exit(sdxi);
 	return err;

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* See queue.h. */
+/* Runs jobs on a kernel context, and restarts it after a failure. See queue.h. */
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
 #include "queue.h"
 #include "trace.h"
 
-/* Makes up for a lost interrupt, and ends the jobs that nobody polls for. */
+/* The watchdog makes up for a lost interrupt, and ends the jobs that nobody polls for. */
 #define SDXI_WATCHDOG_JIFFIES (HZ / 10)
 
-/* Each may be lost to a restart of the function. */
+/* A restart of the function can make an attempt to open a queue fail. */
 #define SDXI_OPEN_TRIES 3
 
 #define to_queue(c) container_of(c, struct sdxi_queue, cxt)
@@ -28,17 +28,20 @@ static void sdxi_queue_end(struct sdxi_queue *queue, struct sdxi_job *job, int s
 	queue->ops->end(queue, job, status);
 }
 
-/* Only while the function uses none of them. @culprit may be NULL. */
+/*
+ * Ends @failed_job, which may be NULL, as failed and the other jobs as
+ * cancelled. The function must be using none of them.
+ */
 static void sdxi_queue_end_all(struct sdxi_queue *queue, struct list_head *jobs,
-			       struct sdxi_job *culprit)
+			       struct sdxi_job *failed_job)
 {
 	struct sdxi_job *job, *next;
 
 	list_for_each_entry_safe(job, next, jobs, node)
-		sdxi_queue_end(queue, job, job == culprit ? -EIO : -ECANCELED);
+		sdxi_queue_end(queue, job, job == failed_job ? -EIO : -ECANCELED);
 }
 
-/* Dooms every job so far, since a later one may depend on an earlier one. */
+/* Marks every job so far to be aborted, since a later one may depend on an earlier one. */
 static void sdxi_queue_break(struct sdxi_queue *queue)
 {
 	list_splice_tail_init(&queue->backlog, &queue->active);
@@ -184,8 +187,11 @@ static void sdxi_queue_watchdog(struct timer_list *timer)
 	queue->watched_tail = queue->ring.tail;
 }
 
-/* A stop of ours marks what it cuts short as failed too, but is no error. */
-static struct sdxi_job *sdxi_queue_culprit(struct sdxi_queue *queue)
+/*
+ * Finds the job whose descriptor caused an error, if any did. When the driver
+ * stops a context, the descriptors that it cuts short are marked as failed too.
+ */
+static struct sdxi_job *sdxi_queue_failed_job(struct sdxi_queue *queue)
 {
 	struct sdxi_ring *ring = &queue->ring;
 
@@ -197,14 +203,14 @@ static struct sdxi_job *sdxi_queue_culprit(struct sdxi_queue *queue)
 	return NULL;
 }
 
-/* Stops the context of a broken queue, and then ends the doomed jobs. */
+/* Stops the context of a broken queue, and then ends the aborted jobs. */
 static void sdxi_queue_stop(struct sdxi_queue *queue)
 {
 	sdxi_cxt_stop(&queue->cxt);
 
 	guard(spinlock_irq)(queue->lock);
 	sdxi_queue_retire(queue);
-	sdxi_queue_end_all(queue, &queue->active, sdxi_queue_culprit(queue));
+	sdxi_queue_end_all(queue, &queue->active, sdxi_queue_failed_job(queue));
 	sdxi_ring_reset(&queue->ring, SDXI_CXTV_STOP_SW);
 	queue->state = SDXI_QUEUE_STOPPED;
 }

@@ -272,7 +272,7 @@ void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf));
 void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s);
 
 /* dma.c */
-int sdxi_dma_register(struct sdxi_dev *sdxi);
+void sdxi_dma_register(struct sdxi_dev *sdxi);
 void sdxi_dma_unregister(struct sdxi_dev *sdxi);
 
 /* cdev.c */

@@ -56,19 +56,26 @@ wait_for() {
 	done
 }
 
+# symbol_range NAME prints where a kernel function starts and ends, in hex.
+symbol_range() {
+	local lines
+
+	lines=$(grep -A1 -m1 " $1\$" /proc/kallsyms) || fail "the kernel has no $1"
+	echo "$lines" | cut -d' ' -f1 | xargs
+}
+
 # Lets /proc/self/fail-nth fail any allocation but those for /proc/irq, which
 # Linux does not check and later warns about. Needs --debug-kernel.
 allow_allocation_failures() {
-	local allocator knobs
+	local allocator knobs range
 
-	# shellcheck disable=SC2046 # two addresses
-	set -- $(grep -A1 -m1 ' register_irq_proc$' /proc/kallsyms | cut -d' ' -f1)
+	range=$(symbol_range register_irq_proc)
 	for allocator in failslab fail_page_alloc; do
 		knobs=/sys/kernel/debug/$allocator
 		echo N >$knobs/ignore-gfp-wait
 		echo 0 >$knobs/verbose
-		echo "0x$1" >$knobs/reject-start
-		echo "0x$2" >$knobs/reject-end
+		echo "0x${range% *}" >$knobs/reject-start
+		echo "0x${range#* }" >$knobs/reject-end
 	done
 	echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# Scenario 13 in full: every allocation of a probe fails in turn.
+# Every allocation of a probe fails in turn.
 # vm: --debug-kernel --timeout 60m --qemu '-m 768M' --copy tests/guest/lib/driver.sh --append 'initcall_blacklist=trace_eval_init kunit.timeout=3600 sdxi.channels=1' --device strict=on,contexts=4,vectors=2
 # stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh

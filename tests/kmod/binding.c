@@ -45,8 +45,9 @@ static void clients_outlive_the_function(struct kunit *test)
 	/* The old handles do not reach the function's next owner. */
 	KUNIT_EXPECT_EQ(test, device_attach(&pdev->dev), 1);
 	sdxi_prep_nop(&nop);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &nop, 1, PATIENCE), -ENODEV);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &nop, 1, WAIT_LIMIT), -ENODEV);
 	KUNIT_EXPECT_NULL(test, chan->device->device_prep_dma_interrupt(chan, 0));
+	KUNIT_EXPECT_NULL(test, dmaengine_prep_dma_memset(chan, 0, 1, 1, 0));
 	heir = request_channel(&pdev->dev);
 	KUNIT_EXPECT_NOT_NULL(test, heir);
 	if (heir)
@@ -103,7 +104,6 @@ static void leave_running(struct kunit *test, struct pci_dev *pdev, struct lefto
 	pci_iounmap(pdev, regs);
 }
 
-/* Scenario 11. */
 static void a_last_owners_memory_is_never_written(struct kunit *test)
 {
 	struct leftovers *old, *before = kunit_kzalloc(test, sizeof(*old), GFP_KERNEL);
@@ -124,9 +124,9 @@ static void a_last_owners_memory_is_never_written(struct kunit *test)
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, client);
 	/* An error, which must go to the new log. */
 	sdxi_prep_intr(&desc, SDXI_CLIENT_AKEY + 1);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), -EIO);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EIO);
 	sdxi_prep_nop(&desc);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), 0);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), 0);
 	sdxi_client_close(client);
 
 	KUNIT_EXPECT_EQ(test, memcmp(old, before, sizeof(*old)), 0);

@@ -79,7 +79,7 @@ static void a_batch_can_be_longer_than_the_ring(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, sdxi_client_groups(client) & SDXI_OPB_ATOMIC);
 	for (unsigned int i = 0; i < count; i++)
 		prep_add(f, &descs[i]);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, descs, count, PATIENCE), 0);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, descs, count, WAIT_LIMIT), 0);
 	KUNIT_EXPECT_EQ(test, total(f), count);
 }
 
@@ -89,21 +89,21 @@ static void bad_batches_cost_nothing(struct kunit *test)
 	struct sdxi_desc desc;
 
 	prep_add(f, &desc);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 0, PATIENCE), -EINVAL);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 0, WAIT_LIMIT), -EINVAL);
 	sdxi_desc_set_flags(&desc, SDXI_DSC_VL);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), -EINVAL);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EINVAL);
 	prep_add(f, &desc);
 	sdxi_desc_set_csb(&desc, f->src_dma);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), -EINVAL);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EINVAL);
 
 	/* These are for the function to refuse. */
 	sdxi_prep_copy(&desc, AKEY + 1, f->dst_dma, AKEY, f->src_dma, 8);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), -EIO);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EIO);
 	sdxi_prep_admin(&desc, SDXI_OP_CXT_STOP, 0, 0, 1);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), -EIO);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EIO);
 
 	prep_add(f, &desc);
-	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, PATIENCE), 0);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), 0);
 	KUNIT_EXPECT_EQ(test, total(f), 1);
 	expect_channel_works(f);
 }

@@ -14,7 +14,6 @@ static void expect_third_failed(struct fixture *f)
 	KUNIT_EXPECT_TRUE(f->test, is_untouched(f, 2 * SZ_64K, SZ_64K));
 }
 
-/* Scenario 1. */
 static void polling_finds_the_failure(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -27,7 +26,6 @@ static void polling_finds_the_failure(struct kunit *test)
 	expect_third_failed(f);
 }
 
-/* Scenarios 1 and 2. */
 static void callbacks_report_the_failure(struct kunit *test)
 {
 	static const enum dmaengine_tx_result results[] = {
@@ -57,7 +55,6 @@ static void a_bad_source_is_a_failed_read(struct kunit *test)
 	expect_channel_works(f);
 }
 
-/* Scenario 15. */
 static void a_silent_failure_reaches_the_next_callback(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -104,7 +101,6 @@ static void lost_interrupts_lose_no_transfer(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f->sdxi->recoveries, recoveries + 1);
 }
 
-/* Scenario 4. */
 static void a_late_stop_harms_no_later_owner(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -115,7 +111,7 @@ static void a_late_stop_harms_no_later_owner(struct kunit *test)
 	set_timeout(test, 100);
 	dma_release_channel(f->chan);
 	f->chan = NULL;
-	set_timeout(test, PATIENCE_S * MSEC_PER_SEC);
+	set_timeout(test, WAIT_LIMIT_S * MSEC_PER_SEC);
 
 	/* It has the number and the vector of the last one. */
 	f->chan = request_channel(f->sdxi->dev);
@@ -133,7 +129,7 @@ static void a_late_stop_harms_no_later_owner(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f->sdxi->recoveries, recoveries);
 }
 
-/* Scenario 21. The second error strikes as the channel is started again. */
+/* The second error strikes as the channel is started again. */
 static void two_function_errors_in_a_row(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -154,7 +150,6 @@ static void two_function_errors_in_a_row(struct kunit *test)
 	expect_channel_works(f);
 }
 
-/* Scenario 21. */
 static void a_function_error_during_a_request(struct kunit *test)
 {
 	struct fixture *f = test->priv;

@@ -80,7 +80,7 @@ struct dma_chan *request_channel(struct device *dev)
 	return dma_request_channel(mask, belongs_to, dev);
 }
 
-int fixture_init(struct kunit *test)
+struct fixture *fixture_create(struct kunit *test, bool shared)
 {
 	struct pci_dev *pdev = get_function(test);
 	struct fixture *f = kunit_kzalloc(test, sizeof(*f), GFP_KERNEL);
@@ -91,9 +91,10 @@ int fixture_init(struct kunit *test)
 	KUNIT_ASSERT_NOT_NULL(test, f->sdxi);
 	test->priv = f;
 
-	if (public)
+	f->shared = shared;
+	if (shared)
 		dmaengine_get();
-	f->chan = public ? dma_find_channel(DMA_MEMCPY) : request_channel(&pdev->dev);
+	f->chan = shared ? dma_find_channel(DMA_MEMCPY) : request_channel(&pdev->dev);
 	KUNIT_ASSERT_NOT_NULL(test, f->chan);
 	f->queue = &container_of(f->chan, struct sdxi_chan, vc.chan)->queue;
 
@@ -107,6 +108,12 @@ int fixture_init(struct kunit *test)
 	for (size_t done = 4099; done < BUFFER_BYTES; done *= 2)
 		memcpy(f->src + done, f->src, min(done, BUFFER_BYTES - done));
 	memset(f->dst, UNTOUCHED, BUFFER_BYTES);
+	return f;
+}
+
+int fixture_init(struct kunit *test)
+{
+	fixture_create(test, public);
 	return 0;
 }
 
@@ -119,7 +126,7 @@ void fixture_exit(struct kunit *test)
 	kunit_release_action(test, clear_rules, test);
 	if (f->chan)
 		dmaengine_terminate_sync(f->chan);
-	if (public)
+	if (f->shared)
 		dmaengine_put();
 	else if (f->chan)
 		dma_release_channel(f->chan);

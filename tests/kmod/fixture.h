@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * KUnit suites that use sdxi0 as its clients do, in a guest of scripts/vm. The
- * function must have max-buffer=2M. "Scenario" numbers are those of
- * docs/driver.md.
+ * function must have max-buffer=2M.
  */
 #ifndef SDXI_TEST_FIXTURE_H
 #define SDXI_TEST_FIXTURE_H
@@ -18,11 +17,11 @@
 #define MAX_TRANSFERS	4096
 #define UNTOUCHED	0xa5
 
-/* Only ever reached by a test that fails, so a busy host cannot matter. */
-#define PATIENCE_S	60
-#define PATIENCE	(PATIENCE_S * HZ)
+/* Only a test that fails waits this long, so a busy host cannot matter. */
+#define WAIT_LIMIT_S	60
+#define WAIT_LIMIT	(WAIT_LIMIT_S * HZ)
 
-/* Longer than the driver's watchdog, for something that must not happen. */
+/* A test waits this long, past the driver's watchdog, for what must not happen. */
 #define LINGER_MS	150
 
 #define EVENTUALLY(test, condition) do {						\
@@ -30,7 +29,7 @@
 											\
 	KUNIT_ASSERT_EQ_MSG(test, 0,							\
 			    read_poll_timeout((bool), met, met, 1000,			\
-					      PATIENCE_S * USEC_PER_SEC, false, condition), \
+					      WAIT_LIMIT_S * USEC_PER_SEC, false, condition), \
 			    "%s", #condition);						\
 } while (0)
 
@@ -51,6 +50,7 @@ struct fixture {
 	struct kunit *test;
 	struct sdxi_dev *sdxi;
 	struct dma_chan *chan;
+	bool shared;		/* the channel came from dma_find_channel() */
 	struct sdxi_queue *queue;
 	u8 *src, *dst;
 	dma_addr_t src_dma, dst_dma;
@@ -60,6 +60,7 @@ struct fixture {
 };
 
 /* No byte of src is UNTOUCHED, and all of dst is. */
+struct fixture *fixture_create(struct kunit *test, bool shared);
 int fixture_init(struct kunit *test);
 void fixture_exit(struct kunit *test);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Scenario 13: each allocation fails in turn. The script that loads this makes
+ * Each allocation fails in turn. The script that loads this makes
  * every kind of allocation eligible, and looks for leaks afterwards.
  */
 #include <linux/module.h>
@@ -76,6 +76,30 @@ static void in_a_channel_request(struct kunit *test)
 	fail_each_allocation(test, 1, try_channel);
 }
 
+static void in_a_first_fill(struct kunit *test)
+{
+	struct fixture *f = fixture_create(test, false);
+	struct dma_async_tx_descriptor *tx = NULL;
+	int value = 0;
+
+	/* Each attempt has a new value, and so needs a new page. */
+	while (!tx) {
+		KUNIT_ASSERT_LT(test, ++value, UNTOUCHED);
+		WRITE_ONCE(current->fail_nth, value);
+		tx = dmaengine_prep_dma_memset(f->chan, f->dst_dma, value, SZ_8K, 0);
+		disarm();
+	}
+	KUNIT_EXPECT_GT(test, value, 1);
+
+	/* The values that were refused work now. */
+	for (; value; value--) {
+		submit(f, 0, dmaengine_prep_dma_memset(f->chan, f->dst_dma, value, SZ_8K, 0));
+		dma_async_issue_pending(f->chan);
+		KUNIT_ASSERT_EQ(test, await_status(&f->t[0]), DMA_COMPLETE);
+		KUNIT_EXPECT_NULL(test, memchr_inv(f->dst, value, SZ_8K));
+	}
+}
+
 static bool try_client(struct device *dev, bool *spared)
 {
 	struct sdxi_client *client = sdxi_client_open(NULL);
@@ -95,12 +119,14 @@ static void in_opening_a_client(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(in_probe),
 	KUNIT_CASE(in_a_channel_request),
+	KUNIT_CASE(in_a_first_fill),
 	KUNIT_CASE(in_opening_a_client),
 	{ }
 };
 
 static struct kunit_suite no_memory_suite = {
 	.name = "sdxi-no-memory",
+	.exit = fixture_exit,
 	.test_cases = cases,
 };
 kunit_test_suite(no_memory_suite);

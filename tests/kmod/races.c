@@ -4,7 +4,7 @@
 
 #define THREADS 4
 
-/* Scenario 8, on a function that reorders. */
+/* This test needs a function that reorders. */
 static void an_overtaken_copy_is_in_progress(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -33,7 +33,7 @@ static void an_overtaken_copy_is_in_progress(struct kunit *test)
 static void watch_signals(struct fixture *f)
 {
 	struct sdxi_ring *ring = &f->queue->ring;
-	unsigned long deadline = jiffies + PATIENCE;
+	unsigned long deadline = jiffies + WAIT_LIMIT;
 	u64 seen = 0;
 
 	for (u64 n = 0; n < WATCHED; n++) {
@@ -64,7 +64,6 @@ static void issue_or_watch(struct fixture *f, unsigned int n)
 		watch_signals(f);
 }
 
-/* Scenario 14. */
 static void data_and_error_come_before_the_signal(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -87,7 +86,6 @@ static void flood(struct fixture *f, unsigned int thread)
 	}
 }
 
-/* Scenario 16. */
 static void the_excess_waits_for_room(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -125,7 +123,6 @@ static void submit_or_terminate(struct fixture *f, unsigned int thread)
 	}
 }
 
-/* Scenario 17. */
 static void terminate_races_with_submission(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -159,7 +156,7 @@ static void submit_link(struct fixture *f, unsigned int n)
 /* Polling races with the interrupt to end each transfer. */
 static void start_chain_and_poll(struct fixture *f, unsigned int thread)
 {
-	unsigned long deadline = jiffies + PATIENCE;
+	unsigned long deadline = jiffies + WAIT_LIMIT;
 
 	submit_link(f, thread);
 	while (atomic_read(&f->calls) < CHAINED && time_before(jiffies, deadline)) {
@@ -168,7 +165,6 @@ static void start_chain_and_poll(struct fixture *f, unsigned int thread)
 	}
 }
 
-/* Scenario 22. */
 static void callbacks_submit_again(struct kunit *test)
 {
 	struct fixture *f = test->priv;

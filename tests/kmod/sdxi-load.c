@@ -21,6 +21,7 @@
 #include <linux/random.h>
 #include <linux/seq_file.h>
 
+#include "compat.h"
 #include "sdxi-client.h"
 
 #define WORKERS		3
@@ -28,7 +29,7 @@
 #define SLOT_BYTES	SZ_16K
 #define AREA_BYTES	(SLOTS * SLOT_BYTES)
 #define UNTOUCHED	0xff
-#define PATIENCE	(120 * HZ)
+#define WAIT_LIMIT	(120 * HZ)
 
 static char *functions[64];
 static unsigned int function_count;
@@ -175,7 +176,7 @@ static bool run_round(struct worker *w)
 		if (abandon)
 			sdxi_client_cancel(w->client);
 		for (unsigned int i = 0; i < count; i++)
-			while (!wait_for_completion_timeout(&w->ended, PATIENCE))
+			while (!wait_for_completion_timeout(&w->ended, WAIT_LIMIT))
 				WARN(true, "a transfer has not ended");
 	}
 

@@ -111,7 +111,6 @@ static void a_fence_orders_dependent_copies(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, memcmp(f->dst + links * SZ_16K, f->src, SZ_16K), 0);
 }
 
-/* Scenario 6. */
 static void an_unsubmitted_transfer_holds_up_nothing(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -123,7 +122,6 @@ static void an_unsubmitted_transfer_holds_up_nothing(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, is_untouched(f, 0, SZ_4K));
 }
 
-/* Scenario 7. */
 static void terminated_copies_write_no_more(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -146,7 +144,6 @@ static void terminated_copies_write_no_more(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, is_untouched(f, 0, SZ_2M + SZ_4K));
 }
 
-/* Scenario 9. */
 static void sizes_around_the_limit(struct kunit *test)
 {
 	static const size_t sizes[] = { 1, SZ_2M, SZ_2M + 1 };
@@ -173,7 +170,6 @@ static void sizes_around_the_limit(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f->dst[BUFFER_BYTES - 1], UNTOUCHED);
 }
 
-/* Scenario 15. */
 static void the_last_callback_speaks_for_all(struct kunit *test)
 {
 	struct fixture *f = test->priv;

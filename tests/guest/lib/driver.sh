@@ -168,6 +168,31 @@ without_mapping_warnings() {
 	assert [ "$(cat $api/error_count)" -le $most ]
 }
 
+# while_failing failslab|fail_page_alloc COMMAND... fails every allocation of
+# this shell that the allocator's filters select.
+while_failing() {
+	local knobs=$debugfs/$1
+
+	shift
+	echo Y >"$knobs/task-filter"
+	echo -1 >"$knobs/times"
+	echo 100 >"$knobs/probability"
+	echo 1 >/proc/$$/make-it-fail
+	"$@"
+	echo 0 >/proc/$$/make-it-fail
+	echo 0 >"$knobs/probability"
+}
+
+# fail_only_under FUNCTION limits failslab to the calls under that kernel
+# function. An empty name lifts the limit.
+fail_only_under() {
+	local range='0 ffffffffffffffff'
+
+	[ -z "$1" ] || range=$(symbol_range "$1")
+	echo "0x${range% *}" >$debugfs/failslab/require-start
+	echo "0x${range#* }" >$debugfs/failslab/require-end
+}
+
 # When it cannot register a channel's device, dmaengine itself leaks the name.
 assert_no_leaks_of_ours() {
 	# kmemleak's notice on the console would end the run, whoever leaked.

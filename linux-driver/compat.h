@@ -28,15 +28,12 @@ static inline int sdxi_enable_page_faults(struct device *dev)
 /* Later releases of the series have some of the macros below. */
 #ifndef kzalloc_obj
 /* The allocation flags are optional, as they are in Linux 7.3. */
-#define SDXI_SECOND_ARG(first, second, ...) second
-#define SDXI_GFP(...) SDXI_SECOND_ARG(0, ##__VA_ARGS__, GFP_KERNEL)
+#define SDXI_GFP(...) (__VA_ARGS__ + 0 ?: GFP_KERNEL)
 
-#define kzalloc_objs(object, count, ...) \
-	((typeof(object) *)kcalloc(count, sizeof(object), SDXI_GFP(__VA_ARGS__)))
-#define kzalloc_obj(object, ...) kzalloc_objs(object, 1, ##__VA_ARGS__)
+#define kzalloc_objs(object, count, ...) kcalloc(count, sizeof(object), SDXI_GFP(__VA_ARGS__))
+#define kzalloc_obj(object, ...) kzalloc_objs(object, 1, __VA_ARGS__)
 #define kvzalloc_flex(object, member, count, ...) \
-	((typeof(object) *)kvzalloc(struct_size_t(typeof(object), member, count), \
-				    SDXI_GFP(__VA_ARGS__)))
+	kvzalloc(struct_size_t(typeof(object), member, count), SDXI_GFP(__VA_ARGS__))
 #endif
 
 #ifndef FIELD_MODIFY

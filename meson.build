@@ -27,6 +27,7 @@ subdir('examples')
 subdir('examples/tiering')
 subdir('docs/man')
 subdir('packaging')
-if get_option('linux_source') != ''
+# An installed copy of the sources has no tests.
+if fs.is_dir('tests')
   subdir('tests')
 endif

@@ -1,8 +1,20 @@
 # SPDX-License-Identifier: MIT
-subdir('bench')
+# A plain build has the tests that need only a C compiler and GLib. scripts/test
+# names a Linux tree, and gets them all.
+all_tests = get_option('linux_source') != ''
+if not dependency('glib-2.0', required: all_tests).found()
+  warning('There are no tests, because GLib is missing.')
+  subdir_done()
+endif
+
 subdir('client')
 subdir('common')
 subdir('unit')
+if not all_tests
+  subdir_done()
+endif
+
+subdir('bench')
 subdir('fuzz')
 subdir('kselftest')
 subdir('programs')

@@ -3,15 +3,21 @@
 
 import re
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 from . import cache, files, kernel, modules, sources
+from .lint_cache import CleanFiles
 from .messages import Failure
 from .steps import JOBS, Step
 
 # kbuild skips a sparse that it finds too old, so every run has a bug to find.
 PLANTED = "tests/lint/planted/endianness.c"
+TUTORIAL = "examples/tutorial/minisdxi.c"
 LONGEST_FILL = 4 << 20  # of a test's buffer
+# C=2 also checks what is already compiled, and "./" leaves out the linking.
+OPTIONS = ("C=2", f"CF=-fmemcpy-max-count={LONGEST_FILL}", "--output-sync",
+           "./")
 FINDING = re.compile(r"^\S+:\d+:\d+: (?:warning|error): .*", re.M)
 
 
@@ -31,17 +37,32 @@ def check() -> list[str]:
     """What sparse finds in every module of the project."""
     linux = kernel.ours()
     source = modules.project_sources(linux)
-    for name in PLANTED, "examples/tutorial/minisdxi.c":
+    for name in PLANTED, TUTORIAL:
         source[name] = (files.ROOT / name).read_bytes()
         source["Kbuild"] += f"obj-m += {name[:-2]}.o\n".encode()
-    # C=2 checks what is already compiled too, and "./" leaves out the linking.
+    paths = [Path(name) for name in source
+             if name.endswith(".c") and name != PLANTED]
+    # Any header or Kbuild file may matter to any C file.
+    shared = cache.digest({name: content for name, content in source.items()
+                           if not name.endswith(".c")})
+    sparse = binary()
+    clean = CleanFiles((sparse, OPTIONS, linux.build, shared))
     tree = modules.work_tree(files.ROOT, linux, "sparse")
-    command = [*modules.kbuild(linux, tree, tree / "include"), "C=2",
-               f"CHECK={binary()}", f"CF=-fmemcpy-max-count={LONGEST_FILL}",
-               "--output-sync", "./"]
-    with cache.lock(f"sparse-{tree.parent.name}"):
+    with cache.lock(f"sparse-{tree.parent.name}"), chdir(tree):
         files.sync(source, tree)
-        said = Step("running sparse", "sparse").run(command)
+        if not (unknown := clean.unknown(paths)):
+            return []
+        known = " ".join(str(path) for path in paths if path not in unknown)
+        found = findings(Step("running sparse", "sparse").run(
+            [*modules.kbuild(linux, tree, tree / "include"), *OPTIONS,
+             f"CHECK=$(if $(filter {known},$<),true,{sparse})"]))
+        if not found:
+            for path in unknown:
+                clean.add(path)
+    return found
+
+
+def findings(said: str) -> list[str]:
     found: list[str] = list(dict.fromkeys(FINDING.findall(said)))
     if not any(PLANTED in line and "base types" in line for line in found):
         raise Failure(f"sparse missed the bug in {PLANTED}:\n{said}")

@@ -17,6 +17,9 @@ from .steps import CORES, JOBS, Step, environment
 
 # Run only when named.
 SLOW_SUITE = "soak"
+# "quick" stands for these: every check that needs no guest and is soon over,
+# and one pass of the driver and of the library through a guest.
+QUICK = ("unit", "client", "lint", "guest/dmatest", "guest/user-programs")
 FAILURE_LINES = 200
 # A guest has two vCPUs, but spends much of its life on one. So two tests may
 # share two cores, where each runs at no less than half speed.
@@ -52,11 +55,13 @@ def known_tests(folder: Path) -> list[Test]:
 def choose(tests: list[Test], patterns: list[str]) -> list[Test]:
     if not patterns:
         return [test for test in tests if SLOW_SUITE not in test.suites]
+    patterns = [name for pattern in patterns
+                for name in (QUICK if pattern == "quick" else [pattern])]
     for pattern in patterns:
         if not any(test.is_named(pattern) for test in tests):
             suites = {suite for test in tests for suite in test.suites}
             raise Failure(f"no suite or test is named '{pattern}'. The suites "
-                          f"are: {' '.join(sorted(suites - {''}))}", 2)
+                          f"are: quick {' '.join(sorted(suites - {''}))}", 2)
     return [test for test in tests if any(map(test.is_named, patterns))]
 
 
@@ -140,8 +145,8 @@ def parse(args: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "scripts/test", description="Run the tests. See docs/testing.md.")
     parser.add_argument("names", nargs="*", metavar="SUITE[/TEST]",
-                        help="what to run; * matches anything (default: all "
-                        f"but {SLOW_SUITE})")
+                        help="what to run, or quick for a short selection; * "
+                        f"matches anything (default: all but {SLOW_SUITE})")
     parser.add_argument("-j", "--jobs", type=positive, default=DEFAULT_JOBS,
                         help="tests to run at once (default: %(default)s)")
     parser.add_argument("-v", "--verbose", action="store_true",

@@ -26,7 +26,7 @@ test('client-programs', find_program('programs.sh'), suite: 'client',
      args: [sdxictl, sdxi_examples], timeout: 300)
 
 # The harness comes from a kernel's source tree.
-if get_option('linux_source') == ''
+if not all_tests
   subdir_done()
 endif
 

@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The harness comes from a kernel's source tree: without one, there is no build.
-if get_option('linux_source') == ''
-  subdir_done()
-endif
-
+# The harness comes from a kernel's source tree.
 kselftest_dep = declare_dependency(
   compile_args: [
     '-D_GNU_SOURCE',

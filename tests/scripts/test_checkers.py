@@ -3,7 +3,9 @@
 
 import io
 import json
+import os
 import shutil
+import uuid
 from contextlib import redirect_stdout
 
 from harness import LAUNCH, ROOT, Case
@@ -35,6 +37,40 @@ class Checkers(Case):
             self.write(name, text)
             said = self.command(LAUNCH, "lint", check, name, status=1).out
             self.assertIn(finding, said)
+
+    def test_a_clean_file_is_checked_again_when_an_input_changes(self) -> None:
+        def tidy(status: int, runs: int) -> None:
+            log = self.write("runs", "")
+            self.command(LAUNCH, "lint", "clang-tidy", "lib/a.c", env=env,
+                         status=status)
+            self.assertEqual(log.read_text().count("lib/a.c"), runs)
+
+        # This wrapper logs each run, and has a version that no cache has seen.
+        self.write("bin/clang-tidy", f"""#!/bin/sh
+            [ "$1" != --version ] || exec cat version
+            echo "$@" >>runs
+            exec {shutil.which("clang-tidy")} "$@"\n""").chmod(0o755)
+        env = {**os.environ, "PATH": f"{self.folder}/bin:{os.environ['PATH']}"}
+        null = "Checks: -*,clang-analyzer-core.*\nWarningsAsErrors: '*'\n"
+        clean = {
+            "version": uuid.uuid4().hex, ".clang-tidy": null,
+            "lib/a h.h": "#define POINTER &n\n",
+            "lib/a.c": '#include "a h.h"\n'
+                       "int f(int n) { int *p = POINTER; return *p; }\n"}
+        for name, text in clean.items():
+            self.write(name, text)
+        tidy(status=0, runs=1)
+        tidy(status=0, runs=0)
+        for name, text, status in (
+                ("version", uuid.uuid4().hex, 0),
+                ("lib/a h.h", "#define POINTER 0\n", 1),
+                ("lib/a.c", '#include "absent.h"\n', 1),
+                (".clang-tidy",
+                 null.replace("-*", "-*,readability-identifier-length"), 1)):
+            self.write(name, text)
+            tidy(status, runs=1)
+            tidy(status, runs=status)  # A finding is never remembered.
+            self.write(name, clean[name])
 
     def test_results_are_counted(self) -> None:
         for result, stdout, passed, failed in (

@@ -23,6 +23,12 @@ class Installed(Case):
         self.command(meson, "setup", f"--prefix={prefix}", "--libdir=lib",
                      "--buildtype=plain", *options, build, checkout)
         self.command(meson, "install", "-C", build)
+        # Such a build has the unit tests, which need no Linux source.
+        listed = self.command(meson, "test", "-C", build, "--list",
+                              "--no-rebuild").out
+        self.assertRegex(listed, r"unit / engine\n")
+        self.assertNotIn("guest", listed)
+        self.assertEqual(list(prefix.glob("bin/*test*")), [])
         shutil.rmtree(checkout)
 
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))

@@ -22,6 +22,11 @@ test('engine', unit_test, args: unit_seed, suite: 'unit', protocol: 'tap',
 test('engine-moody', unit_test, args: [unit_seed, '--moody'], suite: 'unit',
      protocol: 'tap', timeout: 600)
 
+# Only gcc has the gcov that this needs.
+if not all_tests
+  subdir_done()
+endif
+
 counted_test = executable('engine-counted', unit_sources, kwargs: unit_build,
                           c_args: '--coverage', link_args: '--coverage',
                           override_options: ['optimization=0'])

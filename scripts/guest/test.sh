@@ -140,11 +140,36 @@ parse_count() {
 	echo $(($2))
 }
 
+# nearest WORD NAME... prints the name that takes the fewest edits to reach.
+nearest() {
+	awk 'function min(a, b) { return a < b ? a : b }
+	function distance(a, b,    i, j, d) {
+		for (i = 0; i <= length(a); i++)
+			for (j = 0; j <= length(b); j++)
+				d[i, j] = !i || !j ? i + j : min(min(d[i - 1, j], d[i, j - 1]) + 1,
+					d[i - 1, j - 1] + (substr(a, i, 1) != substr(b, j, 1)))
+		return d[length(a), length(b)]
+	}
+	BEGIN {
+		for (n = 2; n < ARGC; n++) {
+			edits = distance(tolower(ARGV[1]), ARGV[n])
+			# A name that contains the word is nearer than any other.
+			if (index(ARGV[n], tolower(ARGV[1])))
+				edits /= 100
+			if (n == 2 || edits < fewest) {
+				fewest = edits
+				best = ARGV[n]
+			}
+		}
+		print best
+	}' "$@"
+}
+
 # run_dmatest [channels='NAME...'] [PARAMETER=VALUE...]
 # Prints dmatest's summary lines, and fails unless each thread passed in full.
 run_dmatest() {
 	local channels='' iterations=100 threads=1 parameters='' argument value
-	local sysfs=/sys/module/dmatest/parameters mark channel want=0 passed
+	local sysfs=/sys/module/dmatest/parameters mark channel want=0 passed unknown
 
 	for argument; do
 		value=$(expand_number "${argument#*=}")
@@ -152,7 +177,7 @@ run_dmatest() {
 		channels=*) channels=$(echo "$value" | tr , ' ') ;;
 		iterations=*) iterations=$(parse_count iterations "$value") || exit ;;
 		threads_per_chan=*) threads=$(parse_count threads_per_chan "$value") || exit ;;
-		[a-z]*=*) parameters="$parameters ${argument%%=*}=$value" ;;
+		[a-zA-Z]*=*) parameters="$parameters ${argument%%=*}=$value" ;;
 		*) fail "usage: sdxi-dmatest [channels='NAME...'] [PARAMETER=VALUE...]" ;;
 		esac
 	done
@@ -166,9 +191,10 @@ run_dmatest() {
 	# shellcheck disable=SC2086
 	modprobe dmatest timeout=60000 iterations=$iterations \
 		threads_per_chan=$threads $parameters || fail "$(dmatest_log "$mark")"
-	if dmatest_log "$mark" | grep 'unknown parameter' >&2; then
-		fail "see $sysfs for dmatest's parameters"
-	fi
+	unknown=$(dmatest_log "$mark" | sed -n "/unknown parameter/ { s/^[^']*'//; s/'.*//p; q; }")
+	# shellcheck disable=SC2046
+	[ -z "$unknown" ] || fail "unknown parameter '$unknown': did you mean" \
+		"'$(nearest "$unknown" channels $(ls $sysfs))'?"
 	for channel in $channels; do
 		[ -e "/sys/class/dma/$channel" ] || fail "there is no channel '$channel'"
 		echo "$channel" >$sysfs/channel || fail "dmatest cannot have $channel"

@@ -9,12 +9,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from . import bench_chart, bench_figures, bench_runs, host
+from .arguments import Parser
 from .bench_figures import Result, amount
-from .messages import say
+from .messages import say, suggestion
 
 
 def parse(args: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+    parser = Parser("scripts/bench", description=__doc__)
     parser.add_argument("runs", nargs="*", metavar="RUN",
                         help=f"only these: {', '.join(bench_runs.RUNS)}")
     parser.add_argument("--rounds", type=int, default=9, metavar="N",
@@ -23,9 +24,10 @@ def parse(args: list[str]) -> argparse.Namespace:
                         help="print JSON, with every sample")
     parser.add_argument("--svg", type=Path, metavar="FILE",
                         help="also draw rate against size")
-    options = parser.parse_args(args)
+    options = parser.parse(args)
     if unknown := set(options.runs) - set(bench_runs.RUNS):
-        parser.error(f"there is no run named {min(unknown)}")
+        parser.error(f"there is no run named {min(unknown)}: "
+                     + suggestion(min(unknown), bench_runs.RUNS))
     if not 1 <= options.rounds <= 100:
         parser.error("--rounds must be from 1 to 100")
     # The host's memcpy is the baseline of a user context too.

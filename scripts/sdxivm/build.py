@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Build one thing, and print where it is."""
 
-import argparse
 from collections.abc import Callable
 
 from . import host, kernel, modules, programs, qemu, sparse
+from .arguments import Parser, one_of
 
 TARGETS: dict[str, Callable[[], object]] = {
     "kernel": lambda: kernel.ours().build,
@@ -19,9 +19,10 @@ TARGETS: dict[str, Callable[[], object]] = {
 
 
 def main(args: list[str]) -> int:
-    parser = argparse.ArgumentParser("launch build", description=__doc__)
-    parser.add_argument("targets", nargs="+", choices=TARGETS)
-    targets = parser.parse_args(args).targets
+    parser = Parser("launch build", description=__doc__)
+    parser.add_argument("targets", nargs="+", choices=TARGETS,
+                        type=one_of(TARGETS))
+    targets = parser.parse(args).targets
     host.prepare()
     for target in targets:
         print(TARGETS[target]())

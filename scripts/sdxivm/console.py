@@ -4,11 +4,11 @@
 import fcntl
 import os
 import re
-import sys
 from collections import deque
 from contextlib import suppress
 
 from . import cache
+from .messages import show
 
 REPORT = re.compile(
     r"\[ *\d+\.\d+\](\[ *[TC]\d+\])? *"
@@ -16,7 +16,10 @@ REPORT = re.compile(
     r"|Kernel panic|UBSAN: |INFO: task .* blocked|INFO: trying to register"
     r"|rcu: INFO: .*stall|irq \d+: nobody cared|kmemleak: \d+ new suspected)")
 BOOTED = "Run /init as init process"
-# In /proc/sys/kernel/tainted: bad page, died, warned, soft lock-up.
+ENTERS_S2IDLE = "PM: suspend entry (s2idle)"
+LEAVES_SUSPEND = "PM: suspend exit"
+# These bits of /proc/sys/kernel/tainted stand for a bad page, an oops, a
+# warning and a soft lock-up.
 BUG_TAINTS = 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14
 
 PIPE_BYTES = 1 << 20
@@ -31,7 +34,9 @@ class Console:
         self.echo = echo
         self.log = cache.new_log("console")
         self.last: deque[str] = deque(maxlen=TAIL_LINES)
-        self.report: list[str] = []  # from the first sign of a bug
+        # The report holds the lines from the first sign of a bug onwards.
+        self.report: list[str] = []
+        self.in_s2idle = False
         # The UART writes single bytes, and loses those that have to wait. A
         # socket is full after a few hundred such writes; a pipe counts bytes.
         self.ours, self.theirs = os.pipe()
@@ -45,7 +50,10 @@ class Console:
             while raw := port.readline(MAX_LINE):
                 line = raw.decode(errors="replace").rstrip("\r\n")
                 if line.endswith(BOOTED):
-                    self.last.clear()  # a boot that went well explains nothing
+                    # A boot that went well explains no later failure.
+                    self.last.clear()
+                elif line.endswith((ENTERS_S2IDLE, LEAVES_SUSPEND)):
+                    self.in_s2idle = line.endswith(ENTERS_S2IDLE)
                 self.last.append(line)
                 if self.report or REPORT.search(line):
                     if len(self.report) < REPORT_LINES:
@@ -53,7 +61,7 @@ class Console:
                 if (logged := logged + len(raw)) < MAX_LOG_BYTES:
                     print(line, file=log)
                 if self.echo:
-                    print(line, file=sys.stderr, flush=True)
+                    show(line)
 
     def evidence(self) -> str:
         """What to show when a run has gone wrong."""

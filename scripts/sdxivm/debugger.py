@@ -7,13 +7,12 @@ from pathlib import Path
 from .files import SCRIPTS
 from .initramfs import module_name
 from .kernel import Kernel
-from .machine import quoted
 from .messages import say
 
 
 def prepare(folder: Path, kernel: Kernel, modules: list[Path]) -> list[str]:
-    """Write gdb's script in a private folder, and return QEMU's arguments."""
-    stub, script = folder / "socket", folder / "gdbinit"
+    """Write gdb's script in a socket folder, and return QEMU's arguments."""
+    stub, script = folder / "socket", folder.resolve() / "gdbinit"
     lines = [f"target remote {stub}"]
     if kernel.build:
         paths = {module_name(path): str(path) for path in modules}
@@ -24,4 +23,4 @@ def prepare(folder: Path, kernel: Kernel, modules: list[Path]) -> list[str]:
     script.write_text("\n".join(lines) + "\n")
     say(f"waiting for gdb. Run:\n  gdb -x {shlex.quote(str(script))}")
     return ["-S", "-gdb", "chardev:gdb", "-chardev",
-            f"socket,id=gdb,path={quoted(stub)},server=on,wait=off"]
+            f"socket,id=gdb,path={stub},server=on,wait=off"]

@@ -2,6 +2,7 @@
 """Source files, read once, so that what is hashed is what gets built."""
 
 import os
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import Path
@@ -22,6 +23,11 @@ NOT_SOURCE = (".*", "*~", "__pycache__", "*.o", "*.ko", "*.mod", "*.mod.c",
 
 def command_name(name: str) -> str:
     return f"sdxi-{name}" if INSTALLED else f"scripts/{name}"
+
+
+def version() -> str:
+    project = (ROOT / "meson.build").read_text()
+    return str(re.findall(r" version: '(.*)'", project)[0])
 
 
 def walk(folder: Path, skip: Iterable[str] = ()) -> list[Path]:

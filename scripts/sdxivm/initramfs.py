@@ -11,24 +11,73 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from .files import SCRIPTS
+from .files import SCRIPTS, version
 from .messages import Failure
 from .steps import environment, output
 
 GUEST = SCRIPTS / "guest"
-# init renames it to the running kernel's release.
+# guest/init renames this folder to the running kernel's release.
 MODULES = "lib/modules/0.0"
 # The guest holds the archive and its unpacked files in memory at once.
 MAX_COPY_BYTES = 512 << 20
 
+FOLDERS = ("bin", "dev", "etc/sdxi", "home/user", "lib", "mnt", "proc", "root",
+           "run", "sys", "tmp", "usr/bin", "usr/local/bin", "var/log",
+           "var/tmp")
+LINKS = {"etc/mtab": "/proc/self/mounts", "lib64": "lib", "sbin": "bin",
+         "usr/bin/env": "/bin/busybox", "usr/sbin": "/bin", "var/run": "/run"}
+ETC = {
+    "passwd": "root::0:0::/root:/bin/sh\n"
+              "user:*:1000:1000::/home/user:/bin/sh\n"
+              "nobody:*:65534:65534::/:/bin/sh\n",
+    "group": "root::0:\nuser::1000:\nnogroup::65534:\n",
+    "hosts": "127.0.0.1 localhost sdxi\n",
+    # busybox's su sets a PATH that lacks the folder of --copy.
+    "profile": "export PATH=/usr/local/bin:/usr/bin:/bin\n",
+}
+
 
 @dataclass
 class Contents:
-    programs: Path       # the project's, as installed under a prefix
-    copies: list[Path]   # the user's files
-    modules: list[Path]  # of two with one name, the later is taken
-    load: list[Path]     # which of those to load, in order
-    memory: list[str]    # the kinds to set up
+    # The project's programs, as installed under a prefix.
+    programs: Path
+    # The program that guest/supervisor.c compiles to.
+    supervisor: Path
+    # The user's files.
+    copies: list[Path]
+    # The modules that the guest has. Of two with one name, the later is taken.
+    modules: list[Path]
+
+
+@dataclass
+class Job:
+    """What guest/init is to do."""
+
+    command: list[str]
+    # The modules to load, in order.
+    modules: list[Path]
+    # The kinds of memory to set up.
+    memory: list[str]
+    # Whether Linux might miss a function, or find them in another order.
+    order_functions: bool
+    # Whether the command runs on the user's terminal.
+    terminal: bool
+    environment: dict[str, str]
+
+    def script(self) -> str:
+        settings = {"modules": " ".join(map(module_name, self.modules)),
+                    "memory": " ".join(self.memory), "terminal": "",
+                    "order_functions": str(self.order_functions).lower()}
+        if self.terminal:
+            columns, rows = shutil.get_terminal_size()
+            settings["terminal"] = f"rows {rows} cols {columns}"
+            settings["TERM"] = os.environ.get("TERM", "vt100")
+        return "\n".join((
+            *(f"{name}={shlex.quote(value)}"
+              for name, value in settings.items()),
+            *(f"export {name}={shlex.quote(value)}"
+              for name, value in self.environment.items()),
+            f"set -- {shlex.join(self.command)}\n"))
 
 
 def put(source: Path, target: Path, mode: int = 0o755) -> None:
@@ -67,25 +116,25 @@ def add_libraries(root: Path, program: Path, search: str) -> None:
 
 
 def add_base(root: Path) -> None:
-    for name in ("bin dev etc/sdxi lib mnt proc root run sys tmp usr/bin "
-                 "usr/local/bin").split():
+    for name in FOLDERS:
         (root / name).mkdir(parents=True)
-    (root / "lib64").symlink_to("lib")
-    (root / "sbin").symlink_to("bin")
-    (root / "etc/passwd").write_text(
-        "root::0:0::/root:/bin/sh\nnobody:*:65534:65534::/:/bin/sh\n")
-    (root / "etc/group").write_text("root::0:\nnogroup::65534:\n")
+    for name, target in LINKS.items():
+        (root / name).symlink_to(target)
+    for name, text in ETC.items():
+        (root / "etc" / name).write_text(text)
+    (root / "etc/os-release").write_text(
+        f"NAME=SDXI\nID=sdxi\nVERSION_ID={version()}\n")
 
     busybox = Path(shutil.which("busybox") or "/bin/busybox")
     put(busybox, root / "bin/busybox")
     add_libraries(root, busybox, "")
     for applet in set(output([busybox, "--list"]).split()) - {"busybox"}:
         (root / "bin" / applet).symlink_to("busybox")
-    (root / "usr/bin/env").symlink_to("/bin/busybox")
 
     put(GUEST / "init", root / "init")
     put(GUEST / "fstab", root / "etc/fstab", 0o644)
-    put(GUEST / "set-up-memory", root / "usr/share/sdxi/set-up-memory")
+    for name in "order-functions", "set-up-memory":
+        put(GUEST / name, root / "usr/share/sdxi" / name)
     put(GUEST / "test.sh", root / "usr/share/sdxi/test.sh", 0o644)
     for script in (GUEST / "bin").iterdir():
         put(script, root / "usr/bin" / script.name)
@@ -95,6 +144,8 @@ def add_programs(root: Path, contents: Contents) -> None:
     if sum(path.stat().st_size for path in contents.copies) > MAX_COPY_BYTES:
         raise Failure(f"--copy takes at most {MAX_COPY_BYTES >> 20} MiB: "
                       "share a folder instead (see docs/vm.md)")
+    put(contents.supervisor, root / "usr/share/sdxi/supervisor")
+    add_libraries(root, contents.supervisor, "")
     ours = str(contents.programs / "lib")
     for program in contents.programs.glob("bin/*"):
         put(program, root / "usr/bin" / program.name)
@@ -117,19 +168,7 @@ def add_modules(root: Path, modules: list[Path]) -> None:
     output(["depmod", "-b", root, folder.name])
 
 
-def write(archive: IO[bytes], contents: Contents, command: list[str],
-          terminal: bool, node: int | None) -> None:
-    job = {"modules": " ".join(map(module_name, contents.load)),
-           "memory": " ".join(contents.memory), "terminal": ""}
-    if terminal:
-        columns, rows = shutil.get_terminal_size()
-        job["terminal"] = f"rows {rows} cols {columns}"
-        job["TERM"] = os.environ.get("TERM", "vt100")
-    script = "".join(f"{k}={shlex.quote(v)}\n" for k, v in job.items())
-    if node is not None:
-        script += f"export SDXI_NODE={node}\n"
-    script += f"set -- {shlex.join(command)}\n"
-
+def write(archive: IO[bytes], contents: Contents, job: Job) -> None:
     mask = os.umask(0o022)
     try:
         with tempfile.TemporaryDirectory(prefix="sdxi-") as tmp:
@@ -138,7 +177,7 @@ def write(archive: IO[bytes], contents: Contents, command: list[str],
             add_base(root)
             add_programs(root, contents)
             add_modules(root, contents.modules)
-            (root / "etc/sdxi/job").write_bytes(os.fsencode(script))
+            (root / "etc/sdxi/job").write_bytes(os.fsencode(job.script()))
             names = [".", *(p.relative_to(root) for p in root.rglob("*"))]
             if subprocess.run(
                     ["cpio", "--quiet", "-0", "-o", "-H", "newc", "-R", "0:0"],

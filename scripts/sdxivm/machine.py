@@ -2,50 +2,26 @@
 """The virtual machine, as QEMU's arguments."""
 
 import os
-import re
+from collections.abc import Callable
 from pathlib import Path
 
+from . import layout, module_parameters
+from .architecture import Architecture
+from .layout import Function
 from .options import Options
 
 RAM_MIB = 2048
-NODE_SHIFT = 12  # in an sfunc
-VTD = "intel-iommu,intremap=on,aw-bits=48"
-# --iommu -> (QEMU's device, the kernel's option).
-IOMMUS = {
-    "none": ("", ""),
-    "dma": (VTD, "intel_iommu=on"),
-    "sva": (VTD + ",scalable-mode=on,fsts=on,pasid-bits=20,svm=on,"
-            "device-iotlb=on", "intel_iommu=on,sm_on"),
-}
 KERNEL_OPTIONS = (
-    "console=ttyS0", "printk.time=1", "printk.devkmsg=on", "log_buf_len=4M",
+    "printk.time=1", "printk.devkmsg=on", "log_buf_len=4M",
     # A dead kernel ends QEMU.
     "oops=panic", "panic=-1",
-    # A busy host must not look like broken hardware.
-    "no_timer_check", "tsc=reliable", "rcupdate.rcu_cpu_stall_timeout=120",
+    # A busy host must not look like a stalled processor.
+    "rcupdate.rcu_cpu_stall_timeout=120",
     # Without ASPM, a kernel does not ask the firmware for hot-plug and AER.
     "pcie_ports=native",
     # SeaBIOS leaves no room for the BARs of VFs.
     "pci=realloc",
     "nokaslr", "kunit.enable=1", "kunit.autorun=1")
-
-
-def quoted(path: Path) -> str:
-    return str(path).replace(",", ",,")
-
-
-def functions(options: Options, node: int | None) -> list[str]:
-    """The value of each function's -device option."""
-    devices = []
-    for number, extra in enumerate(options.devices):
-        own = ["sdxi", f"id=sdxi{number}"]
-        if not re.search(r"(^|,)bus=", extra):
-            own.append(f"bus=port{number}")
-        if node is not None:
-            own.append(f"sfunc={node << NODE_SHIFT | number + 1:#x}")
-            own += ["link=link"] * (number == 0)
-        devices.append(",".join(filter(None, (*own, extra))))
-    return devices
 
 
 def cxl(ways: int) -> list[str]:
@@ -62,9 +38,10 @@ def cxl(ways: int) -> list[str]:
 
 
 def memory(options: Options) -> list[str]:
-    """A NUMA node for each kind: guest/set-up-memory is the guest's side.
+    """A NUMA node for each kind. guest/set-up-memory is the guest's side.
 
-    These go last, since a later device would default to the CXL bridge's bus.
+    These arguments go last, since a later device would default to the CXL
+    bridge's bus.
     """
     if not options.memory:
         return []
@@ -84,40 +61,45 @@ def memory(options: Options) -> list[str]:
     return args
 
 
-def has_kvm(cpuinfo: str) -> bool:
-    # Some cloud machines have a KVM made of software (PVM), with neither VT-x
-    # nor AMD-V. It stops an ordinary kernel with an emulation failure.
+def has_kvm(architecture: Architecture, cpuinfo: str) -> bool:
     return (os.access("/dev/kvm", os.R_OK | os.W_OK)
-            and bool(re.search(r"^flags\b.* (vmx|svm)\b", cpuinfo, re.M)))
+            and bool(architecture.kvm_cpuinfo.search(cpuinfo)))
 
 
-def accelerator(asked: str | None) -> list[str]:
-    if asked == "kvm" or (
-            not asked and has_kvm(Path("/proc/cpuinfo").read_text())):
-        # Interrupt remapping needs the I/O APIC to be QEMU's.
-        return ["-accel", "kvm,kernel-irqchip=split"]
-    return ["-accel", "tcg,thread=multi"]
+def accelerator(options: Options) -> str:
+    if options.accel == "kvm" or (not options.accel and has_kvm(
+            options.architecture, Path("/proc/cpuinfo").read_text())):
+        return options.architecture.kvm
+    return "tcg,thread=multi"
 
 
 def tracing(options: Options) -> list[str]:
-    """For the QEMU that has the functions."""
+    """The arguments for the QEMU that has the functions."""
     trace = ["-trace", options.trace] if options.trace else []
     return ["-d", "guest_errors", *trace]
 
 
-def arguments(options: Options, devices: list[str]) -> list[str]:
-    iommu, iommu_option = IOMMUS[options.iommu]
-    args = [
-        "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-        "-machine", "q35,sata=off,smbus=off", *accelerator(options.accel),
-        # Linux turns shared virtual addressing off under five-level paging.
-        "-cpu", "max,la57=off", "-smp", "2", "-m", f"{RAM_MIB}M",
-        # Native PCIe hot-plug, as on real machines.
-        "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
-        "-append", " ".join((*KERNEL_OPTIONS, iommu_option, *options.append))]
-    if iommu:
-        args += ["-device", iommu]
-    for number, function in enumerate(devices):
-        args += ["-device", f"pcie-root-port,id=port{number},chassis=1,"
-                 f"slot={number + 1},io-reserve=0", "-device", function]
-    return args
+def arguments(options: Options, own: list[str], functions: list[Function],
+              device: Callable[[Function], str]) -> list[str]:
+    """The whole machine, around the session's own arguments.
+
+    device() gives the value of -device for a function. The user's arguments
+    follow ours, so that they override them.
+    """
+    architecture = options.architecture
+    iommu = architecture.iommus[options.iommu]
+    kernel_options = (*architecture.kernel_options, *KERNEL_OPTIONS,
+                      *iommu.kernel_options,
+                      *map(module_parameters.normalized, options.append))
+    args = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+            *architecture.board, "-accel", accelerator(options),
+            "-smp", "2", "-m", f"{RAM_MIB}M",
+            "-append", " ".join(kernel_options), *iommu.qemu_arguments,
+            *layout.root_ports(options), *own]
+    late = []
+    for function in functions:
+        if layout.needs_users_devices(function, options):
+            late += ["-device", device(function)]
+        else:
+            args += ["-device", device(function)]
+    return [*args, *options.qemu, *late, *memory(options)]

@@ -9,15 +9,23 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from .architecture import X86_64, Architecture
+from .arguments import Parser, one_of, seconds
 from .files import command_name
 
 DEFAULT_TIMEOUT = 300
-MAX_TIMEOUT = 1_000_000
-MAX_FUNCTIONS = 24  # each takes a slot of the root bus
+# Each function's root port takes a slot of the root bus.
+MAX_FUNCTIONS = 24
+ACCELERATORS = ("kvm", "tcg")
+MEMORY_KINDS = ("cxl", "cxl-interleaved", "nvdimm", "numa")
+# QEMU lists a device's properties when it is given one of these instead.
+HELP_WORDS = ("help", "?")
+IOMMU_DEVICE = re.compile(r"\b(intel|amd|virtio)-iommu\b")
 EXCLUSIVE = (
     ("--shell", "a command"), ("--memory cxl", "--memory cxl-interleaved"),
     ("--link", "--shell"), ("--link", "--gdb"), ("--link", "--vfio-user"),
-    ("--vfio-user", "--memory"), ("--vfio-user", "an IOMMU"))
+    ("--vfio-user", "--memory"), ("--vfio-user", "an IOMMU"),
+    ("--vfio-user", "an IOMMU in --qemu"), ("--iommu", "an IOMMU in --qemu"))
 
 
 @dataclass
@@ -41,7 +49,20 @@ class Options:
     gdb: bool
     trace: str | None
     verbose: bool
-    timeout: float  # 0 for none
+    timeout: float  # A timeout of 0 is no limit.
+    architecture: Architecture = X86_64
+
+    def qemu_devices(self) -> list[str]:
+        """The value of each -device in --qemu."""
+        return [value for flag, value in zip(self.qemu, self.qemu[1:])
+                if flag in ("-device", "--device")]
+
+    def has_own_iommu(self) -> bool:
+        return any(map(IOMMU_DEVICE.search, self.qemu_devices()))
+
+    def asks_for_properties(self) -> bool:
+        return any(word.lower() in HELP_WORDS
+                   for device in self.devices for word in device.split(","))
 
 
 def existing(text: str) -> Path:
@@ -78,44 +99,35 @@ def words(text: str) -> list[str]:
 
 
 def properties(text: str) -> str:
-    if re.search(r"(^|,)id=", text):
-        raise argparse.ArgumentTypeError(
-            "id cannot be set: the functions are sdxi0, sdxi1 and so on")
-    return re.sub(r"^sdxi(,|$)", "", text)
+    return re.sub(r"^sdxi(,|$)", "", text.strip(), flags=re.I)
 
 
-def seconds(text: str) -> float:
-    if match := re.fullmatch(r"(\d+\.?\d*)([smh]?)", text.lower()):
-        value = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
-        if value <= MAX_TIMEOUT:
-            return value
-    raise argparse.ArgumentTypeError(
-        f"'{text}' is not a time like 90 or 5m, up to {MAX_TIMEOUT} seconds")
-
-
-def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def make_parser() -> Parser:
+    parser = Parser(
         command_name("vm"),
         usage="%(prog)s [OPTION...] [--shell | -- COMMAND...]",
         description="Build what is missing, boot a guest that has SDXI "
         "functions, and run dmatest, a shell or a command in it.",
         epilog="Options marked * can be repeated. "
-        "The manual's vm.md has the rest.",
-        allow_abbrev=False)
+        "The manual's vm.md has the rest.")
+    parser.allow_abbrev = False
+    parser.advice = (" (a command goes after --, and QEMU's arguments in "
+                     "--qemu '...')")
     add = parser.add_argument
     add("--shell", action="store_true", help="open a shell in the guest")
     add("--build", action="store_true", help="only build; do not boot")
 
     add = parser.add_argument_group("the machine").add_argument
-    add("--accel", choices=("kvm", "tcg"),
+    add("--accel", choices=ACCELERATORS, type=one_of(ACCELERATORS),
         help="run on the host's CPU, or emulate one (default: kvm if usable)")
-    add("--iommu", choices=("none", "dma", "sva"),
+    add("--iommu", choices=X86_64.iommus, type=one_of(X86_64.iommus),
         help="VT-d: absent, for DMA, or with shared virtual addressing too "
         "(default: sva)")
     add("--device", dest="devices", metavar="PROPS", type=properties,
         action="append", default=[],
-        help="* a function with these properties, or '' for the defaults")
-    add("--memory", choices=("cxl", "cxl-interleaved", "nvdimm", "numa"),
+        help="* a function with these properties, or '' for the defaults; "
+        "'help' lists them")
+    add("--memory", choices=MEMORY_KINDS, type=one_of(MEMORY_KINDS),
         action="append", default=[], metavar="KIND",
         help="* another kind of memory: %(choices)s (for more RAM: "
         "--qemu '-m 4G')")
@@ -148,9 +160,9 @@ def make_parser() -> argparse.ArgumentParser:
         help="print QEMU's trace events (default: %(const)s)")
     add("-v", "--verbose", action="store_true",
         help="print QEMU's command line and the kernel's messages")
-    add("--timeout", metavar="SECONDS", type=seconds,
-        help=f"give up after this long, or 0 for never (default: "
-        f"{DEFAULT_TIMEOUT}, or never with --shell or --gdb)")
+    add("--timeout", metavar="TIME", type=seconds,
+        help=f"give up after this long, such as 90 or 5m; 0 is never "
+        f"(default: {DEFAULT_TIMEOUT}, or never with --shell or --gdb)")
     return parser
 
 
@@ -164,19 +176,19 @@ def parse(args: list[str]) -> Options:
             if not command:
                 parser.error("a command must follow --")
         elif arg == "--qemu" and (value := next(rest, None)) is not None:
-            own.append(f"--qemu={value}")  # or argparse takes it for an option
+            # argparse would take a separate value such as -m for an option.
+            own.append(f"--qemu={value}")
         else:
             own.append(arg)
-    parsed, unknown = parser.parse_known_args(own)
-    if unknown:
-        parser.error(f"unknown argument '{unknown[0]}' (a command goes after "
-                     "--, and QEMU's arguments in --qemu '...')")
+    parsed = parser.parse(own)
     if parsed.timeout is None:
         parsed.timeout = 0 if parsed.shell or parsed.gdb else DEFAULT_TIMEOUT
-    parsed.iommu = parsed.iommu or ("none" if parsed.vfio_user else "sva")
     parsed.devices = parsed.devices or [""]
     parsed.memory = list(dict.fromkeys(parsed.memory))
     options = Options(command=command, **vars(parsed))
+    if not options.iommu:
+        absent = options.vfio_user or options.has_own_iommu()
+        options.iommu = "none" if absent else "sva"
     check(parser, options)
     return options
 
@@ -186,6 +198,8 @@ def check(parser: argparse.ArgumentParser, options: Options) -> None:
              "--gdb": options.gdb, "--link": options.link,
              "--vfio-user": options.vfio_user, "--memory": options.memory,
              "an IOMMU": options.iommu != "none",
+             "--iommu": options.iommu != "none",
+             "an IOMMU in --qemu": options.has_own_iommu(),
              **{f"--memory {kind}": True for kind in options.memory}}
     for one, other in EXCLUSIVE:
         if given.get(one) and given.get(other):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Build the Debian packages, from a copy of the checkout."""
 
-import argparse
 import email.utils
 import re
 import shutil
@@ -9,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from . import cache, files, host, options, parts, sources
+from .arguments import Parser
 from .files import ROOT
 from .messages import Failure
 from .steps import Step
@@ -17,18 +17,12 @@ from .steps import Step
 PRIVATE_HEADERS = ("dmaengine.h", "virt-dma.h")
 
 
-def version() -> str:
-    match = re.search(r" version: '(.*)'", (ROOT / "meson.build").read_text())
-    assert match
-    return match[1]
-
-
 def add_debian_folder(tree: Path) -> None:
     debian = shutil.copytree(tree / "packaging/debian", tree / "debian")
     control = (debian / "control").read_text()
     maintainer = re.findall(r"^Maintainer: (.*)", control, re.M)[0]
     (debian / "changelog").write_text(
-        f"sdxi ({version()}) unstable; urgency=medium\n\n"
+        f"sdxi ({files.version()}) unstable; urgency=medium\n\n"
         "  * Built by scripts/package.\n\n"
         f" -- {maintainer}  {email.utils.formatdate(localtime=True)}\n")
     shutil.copy(tree / "LICENSE", debian / "copyright")
@@ -42,9 +36,9 @@ def add_debian_folder(tree: Path) -> None:
 
 
 def main(args: list[str]) -> int:
-    parser = argparse.ArgumentParser("scripts/package", description=__doc__)
+    parser = Parser("scripts/package", description=__doc__)
     parser.add_argument("folder", type=Path, help="where to put them")
-    folder = parser.parse_args(args).folder
+    folder = parser.parse(args).folder
     if not host.is_debian():
         raise Failure("Debian packages are built on Debian")
     host.prepare("packages-deb")

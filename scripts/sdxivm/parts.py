@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host, kernel, modules, programs, qemu
+from . import host, kernel, modules, programs, qemu, supervisor
 from .files import PREBUILT
 from .initramfs import Contents
 from .messages import say
@@ -17,6 +17,8 @@ class Parts:
     qemu: Path
     kernel: kernel.Kernel
     contents: Contents
+    # The modules that the guest loads, in order.
+    load: list[Path]
 
 
 def build(options: Options) -> Parts:
@@ -25,13 +27,13 @@ def build(options: Options) -> Parts:
                                   or options.modules or options.gdb):
         linux = kernel.Kernel(PREBUILT / "bzImage")
         available = sorted(PREBUILT.glob("modules/*.ko"))
-        load = [PREBUILT / "modules/sdxi.ko"] * options.driver
+        load = [PREBUILT / "modules/sdxi.ko"] if options.driver else []
     else:
         host.prepare()
         linux, available, load = kernel_and_modules(options)
     usr = PREBUILT / "usr" if PREBUILT.exists() else programs.installed()
-    return Parts(qemu.binary(), linux, Contents(
-        usr, options.copies, available, load, options.memory))
+    contents = Contents(usr, supervisor.binary(), options.copies, available)
+    return Parts(qemu.binary(), linux, contents, load)
 
 
 def kernel_and_modules(
@@ -68,7 +70,7 @@ def prebuild(args: list[str]) -> int:
     shutil.rmtree(into, ignore_errors=True)
     shutil.copytree(qemu.binary().parent, into)
     for folder, found in {
-            ".": [linux.image],
+            ".": [linux.image, supervisor.compiled()],
             "modules": [*linux.modules(), modules.project(linux) / "sdxi.ko"],
             "usr/bin": [usr / "bin/sdxictl", *usr.glob("bin/sdxi-example-*")],
             "usr/lib": [*usr.glob("lib/libsdxi-client.so.?")]}.items():

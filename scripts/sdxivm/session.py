@@ -14,7 +14,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from . import migration, snapshot
+from . import migration, snapshot, wake
+from .architecture import Architecture
 from .console import BUG_TAINTS, Console
 from .messages import Failure, say
 from .monitor import Monitor
@@ -22,25 +23,33 @@ from .process import Process, Refused
 from .streams import Streams
 
 TIMED_OUT = 124
-# How long QEMU has to exit by itself, and so to flush a user's disk.
+# QEMU has this long to exit by itself, and so to flush a user's disk.
 GRACE_SECONDS = 10
+# What each outcome that guest/init can report means, other than "exited".
+SET_UP_FAILURES = {
+    "unloadable": "the guest could not load module {}",
+    "no-memory": "the guest could not set up {} memory",
+    "not-found": "the guest's kernel does not find function {} where it is "
+                 "plugged in",
+}
 
 
 class Session:
-    qemu: Process  # the one that has the guest now
+    # The QEMU that has the guest now. A migration replaces it.
+    qemu: Process
 
-    def __init__(self, functions: list[str], terminal: bool, verbose: bool,
-                 second: bool = False) -> None:
-        self.functions = functions
+    def __init__(self, architecture: Architecture, terminal: bool,
+                 verbose: bool) -> None:
+        self.architecture = architecture
         self.terminal = terminal
         self.verbose = verbose
         self.console = Console(echo=verbose)
-        self.streams = Streams(second, self.progress)
+        self.streams = Streams(self.progress)
         self.command: list[str] = []
         self.fds = [self.console.theirs,
                     *(end.fileno() for end in self.streams.theirs.values())]
-        self.server: Process | None = None  # of vfio-user
-        # Where the snapshot is, what it lacks, and the output up to it.
+        # A snapshot is described by the QEMU that holds it, the functions that
+        # were unplugged, and the amount of output before it.
         self.saved: tuple[Process, list[str], Counter[str]] | None = None
         self.changed = threading.Condition()
         self.over = False
@@ -53,7 +62,7 @@ class Session:
         if self.terminal:
             # Ctrl-C is the guest's. The multiplexer gives Ctrl-A x.
             args += ["-chardev", "stdio,id=terminal,mux=on,signal=off",
-                     "-device", "virtconsole,chardev=terminal"]
+                     "-device", "virtconsole,bus=ports.0,chardev=terminal"]
         return args
 
     def progress(self) -> None:
@@ -62,7 +71,8 @@ class Session:
 
     def spawn(self, work: Callable[[], object]) -> threading.Thread:
         def run() -> None:
-            with suppress(OSError):  # QEMU has gone, which we learn anyway
+            # An OSError means that QEMU has gone, which run() learns anyway.
+            with suppress(OSError):
                 work()
             self.progress()
 
@@ -101,7 +111,8 @@ class Session:
                     if not self.over:
                         self.qemu, target = target, self.qemu
             finally:
-                target.kill()  # a QEMU that quits would reset the terminal
+                # A QEMU that was asked to quit would reset the terminal.
+                target.kill()
         self.qemu.execute("cont")
         return report
 
@@ -134,13 +145,24 @@ class Session:
                 self.stop()
                 raise
 
+    def wake_when_asleep(self) -> None:
+        was_asleep = False
+        while not self.over:
+            time.sleep(wake.POLL_SECONDS)
+            # The guest sleeps for one whole period before it is woken.
+            with suppress(Refused):
+                asleep = wake.is_asleep(self.qemu, self.console)
+                if asleep and was_asleep:
+                    wake.wake(self.qemu, self.architecture)
+                was_asleep = asleep and not was_asleep
+
     def stop(self) -> None:
-        """End the run early. For any thread."""
+        """End the run early. Any thread may call this."""
         with self.changed:
             self.over = True
             self.changed.notify()
 
-    def run(self, timeout: float) -> int:
+    def run(self, monitor: Monitor, timeout: float) -> int:
         """Run QEMU, and return the exit status of the guest's command."""
         streams = self.streams
         with self.cleanup as cleanup:
@@ -158,7 +180,8 @@ class Session:
                 self.spawn(lambda: streams.relay_output("stderr")),
                 self.spawn(streams.read_status)]
             self.spawn(streams.relay_input)
-            self.spawn(lambda: Monitor(self).serve(streams.ours["monitor"]))
+            self.spawn(lambda: monitor.serve(streams.ours["monitor"]))
+            self.spawn(self.wake_when_asleep)
 
             with self.changed:
                 in_time = self.changed.wait_for(
@@ -192,10 +215,9 @@ class Session:
             problem = "the guest's kernel reported a bug"
         elif not report or not self.streams.complete():
             problem = "the guest stopped before the command had finished"
-        elif report["outcome"] == "unloadable":
-            problem = f"the guest could not load module {report['culprit']}"
-        elif report["outcome"] == "no-memory":
-            problem = f"the guest could not set up {report['culprit']} memory"
+        elif report["outcome"] in SET_UP_FAILURES:
+            problem = SET_UP_FAILURES[report["outcome"]].format(
+                report["culprit"])
         else:
             return int(report["status"])
         if not self.console.last:

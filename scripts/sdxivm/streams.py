@@ -2,7 +2,7 @@
 """The command's input and output, and the guest's report of its end.
 
 Locking: each stream is for a thread of its own. Output is taken from a port
-only under the lock "reading". guest/init is the other end of the ports.
+only under the lock "reading". guest/supervisor.c is the other end.
 """
 
 import fcntl
@@ -17,6 +17,10 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 
+from .messages import write_all
+
+# The root port that the virtio device is plugged into.
+BUS = "serial-port"
 PORTS = ("stdin", "stdout", "stderr", "status", "monitor")
 OUTPUTS = ("stdout", "stderr")
 CHUNK = 64 << 10
@@ -24,22 +28,17 @@ STATUS = re.compile(r"(?P<outcome>\S+) (?P<status>\d+) (?P<stdout>\d+) "
                     r"(?P<stderr>\d+) (?P<taint>\d*) (?P<culprit>\S*)\n")
 
 
-def write_all(fd: int, data: bytes) -> None:
-    while data:
-        select.select([], [fd], [])  # QEMU can make a shared fd non-blocking
-        with suppress(BlockingIOError):
-            data = data[os.write(fd, data):]
-
-
 def port(name: str, end: socket.socket) -> list[str]:
     return ["-chardev", f"socket,id={name},fd={end.fileno()}",
-            "-device", f"virtserialport,chardev={name},name={name}"]
+            "-device",
+            f"virtserialport,bus=ports.0,chardev={name},name={name}"]
 
 
 class Streams:
-    def __init__(self, second: bool, progress: Callable[[], None]) -> None:
-        """The second guest of a pair has no input, and writes to stderr."""
-        self.second = second
+    def __init__(self, progress: Callable[[], None]) -> None:
+        # The host's end of each stream. Input from a terminal is not passed.
+        self.input = None if os.isatty(0) else 0
+        self.outputs = {"stdout": 1, "stderr": 2}
         self.progress = progress
         self.ours: dict[str, socket.socket] = {}
         self.theirs: dict[str, socket.socket] = {}
@@ -48,34 +47,38 @@ class Streams:
         self.reading = threading.Lock()
         self.taken: Counter[str] = Counter()
         self.relayed: Counter[str] = Counter()
-        # What a guest that went back to a snapshot no longer knows it wrote.
+        # A guest that went back to a snapshot has forgotten that it wrote
+        # these many bytes.
         self.forgotten: Counter[str] = Counter()
         self.status: re.Match[str] | None = None
         self.write_error: OSError | None = None
 
     def arguments(self) -> list[str]:
-        return ["-device", "virtio-serial-pci,id=ports,max_ports=8",
+        # Linux loses data and connections if the device is reset when the
+        # guest suspends. Only below a root port can the device opt out.
+        return ["-device", f"virtio-serial-pci,id=ports,bus={BUS},max_ports=8,"
+                "x-pcie-pm-no-soft-reset=on",
                 *(word for name, end in self.theirs.items()
                   for word in port(name, end))]
 
     def relay_input(self) -> None:
         try:
-            while not self.second and not os.isatty(0):
-                select.select([0], [], [])
-                if not (data := os.read(0, CHUNK)):
-                    break
-                self.ours["stdin"].sendall(data)
+            while self.input is not None:
+                with suppress(BlockingIOError):
+                    if not (data := os.read(self.input, CHUNK)):
+                        break
+                    self.ours["stdin"].sendall(data)
+                select.select([self.input], [], [])
         finally:
             self.ours["stdin"].shutdown(socket.SHUT_WR)
 
     def relay_output(self, name: str) -> None:
-        fd = 1 if name == "stdout" and not self.second else 2
         while self.ours[name].recv(1, socket.MSG_PEEK):
             with self.reading:
                 data = self.ours[name].recv(CHUNK)
                 self.taken[name] += len(data)
             try:
-                write_all(fd, data)
+                write_all(self.outputs[name], data)
             except OSError as error:
                 self.write_error = error
                 return

@@ -4,7 +4,6 @@
 Everything that can be refused is worked out before the first write.
 """
 
-import argparse
 import os
 import re
 import subprocess
@@ -12,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from . import files, qemu, sources
+from .arguments import Parser
 from .files import ROOT, Snapshot
 from .messages import Failure, say
 from .pins import Source
@@ -31,9 +31,9 @@ HOOKS = {
 
 
 def named_tree(args: list[str], command: str, project: str, mark: str) -> Path:
-    parser = argparse.ArgumentParser(f"scripts/{command}")
+    parser = Parser(f"scripts/{command}")
     parser.add_argument("tree", type=Path, help=f"a {project} source tree")
-    tree: Path = parser.parse_args(args).tree
+    tree: Path = parser.parse(args).tree
     if not (tree / mark).is_file():
         raise Failure(f"{tree} is not a {project} source tree: it has no "
                       f"{mark}")

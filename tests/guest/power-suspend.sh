@@ -7,17 +7,6 @@
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 
-# Linux's virtio_console misses QEMU's greeting when it resumes, and then takes
-# its ports for closed. So output waits in a file, and the ports are made anew.
-reconnect() {
-	local console=/sys/bus/virtio/drivers/virtio_console
-
-	echo virtio0 >$console/unbind
-	echo virtio0 >$console/bind
-	wait_for 60 test -e /dev/virtio-ports/monitor
-	cat /tmp/output >/dev/virtio-ports/stdout
-}
-
 # enter_sleep s2idle|deep
 enter_sleep() {
 	echo "$1" >/sys/power/mem_sleep
@@ -28,8 +17,6 @@ enter_sleep() {
 assert modprobe sdxi-wake
 # So that there is work in the rings, and in progress, when the function stops.
 sdxi-inject throttle:bps=4M
-exec >/tmp/output 2>&1
-trap reconnect EXIT
 
 start_load sdxi0
 assert_unharmed sdxi0

@@ -5,8 +5,9 @@ import os
 import shutil
 from unittest.mock import patch
 
-from harness import ROOT, Case
-from sdxivm import machine, options
+from harness import ROOT, Case, module_source
+from sdxivm import layout, machine, module_parameters, options
+from sdxivm.architecture import X86_64
 
 
 class Options(Case):
@@ -14,7 +15,10 @@ class Options(Case):
         self.write("a/same", "")
         self.write("b/same", "")
         for args, reason in (
-                (["--iommu", "amd"], "choose from 'none', 'dma', 'sva'"),
+                (["--iommu", "other"], "choose from dma, none, sva"),
+                (["--memory", "nvdim"], "did you mean 'nvdimm'?"),
+                (["--timout=5"], "did you mean '--timeout'?"),
+                (["-Shell"], "did you mean '--shell'?"),
                 (["dmesg"], "a command goes after --"),
                 (["-m", "4G"], "QEMU's arguments in --qemu"),
                 (["--"], "a command must follow"),
@@ -26,7 +30,13 @@ class Options(Case):
                 (["--copy", "a"], "not a regular file"),
                 (["--copy", "a/same", "--copy", "b/same"], "two files"),
                 (["--module", "a/same"], "not a folder, a .c file or a .ko"),
-                (["--device", "id=mine"], "id cannot be set"),
+                (["--device", "id=sdxi1"], "the guest will call sdxi0"),
+                (["--device", "addr=5.1"], "has no function 0"),
+                (["--device", "bus=port0"] * 9, "at most 8"),
+                (["--iommu", "dma", "--qemu", "-device amd-iommu"],
+                 "or an IOMMU in --qemu"),
+                (["--append", "sdxi.chanels=8"], "did you mean 'channels'?"),
+                (["--append", "sxdi.channels=8"], "mean 'sdxi.channels'?"),
                 (["--device", ""] * 25, "at most 24"),
                 (["--qemu", "-name 'open"], "No closing quotation"),
                 (["--timeout", "soon"], "not a time"),
@@ -34,8 +44,13 @@ class Options(Case):
             self.assertIn(reason, self.vm(*args, status=2).err)
 
     def test_values_as_people_type_them(self) -> None:
-        for text in "120", "120s", "2m", "2M", "2.0m":
+        for text in "120", "120s", "2m", "2M", "2.0m", "2 min", "1m60s":
             self.assertEqual(options.parse(["--timeout", text]).timeout, 120)
+        self.assertEqual(options.parse(["--timeout", "never"]).timeout, 0)
+        parsed = options.parse(["--iommu", "DMA", "--accel", "Tcg",
+                                "--memory", "CXL_interleaved"])
+        self.assertEqual((parsed.iommu, parsed.accel, parsed.memory),
+                         ("dma", "tcg", ["cxl-interleaved"]))
         for text in "contexts=4", "sdxi,contexts=4":
             self.assertEqual(options.parse(["--device", text]).devices,
                              ["contexts=4"])
@@ -43,14 +58,55 @@ class Options(Case):
                      ["--qemu", "-m", "--qemu", "4G"]):
             self.assertEqual(options.parse(args).qemu, ["-m", "4G"])
 
+    def test_every_script_gives_the_version(self) -> None:
+        for name in ("add-to-linux", "add-to-qemu", "bench", "package", "test",
+                     "vm"):
+            said = self.command(ROOT / "scripts" / name, "--version").out
+            self.assertRegex(said, r"\Asdxi \d+\.\d+\.\d+\n\Z")
+
+    def test_device_help_lists_the_properties(self) -> None:
+        self.assertIn("max-vfs=", self.vm("--device", "help").out)
+
+    def test_functions_are_placed_where_a_guest_finds_them(self) -> None:
+        for devices, places in (
+                (["", ""], ["bus=port0", "bus=port1"]),
+                (["bus=port1", "bus=port0"], ["bus=port1", "bus=port0"]),
+                (["addr=5", "addr=5.1"],
+                 ["addr=5,bus=pcie.0,multifunction=on",
+                  "addr=5.1,bus=pcie.0"]),
+                (["multifunction=ON", "addr=0.2"],
+                 ["addr=0.0,bus=port0,multifunction=on",
+                  "addr=0.2,bus=port0"]),
+                (["", "bus=port0"], ["addr=0.0,bus=port0,multifunction=on",
+                                     "addr=0.1,bus=port0"])):
+            functions = layout.functions(options.parse(
+                [f"--device={device}" for device in devices]))
+            self.assertEqual(
+                [sorted(function.device().split(",")[1:])
+                 for function in functions],
+                [sorted([*place.split(","), f"id=sdxi{number}"])
+                 for number, place in enumerate(places)])
+
+    def test_the_parameters_of_a_users_module_are_checked(self) -> None:
+        source = self.write("my-module.c", module_source(
+            "", "static int debug_level;\nmodule_param(debug_level, int, 0);"))
+        build = ("--module", source, "--build", "--append")
+        said = self.vm(*build, "my-module.debug_levl=1", status=2).err
+        self.assertIn("did you mean 'debug_level'?", said)
+        self.vm(*build, 'my-module.debug-level=1 my_module.dyndbg="a b.c" '
+                "printk.time=1")
+        self.assertEqual(
+            module_parameters.normalized('a-b.c-d=e-f x="a-b.c a-b.c"'),
+            'a_b.c-d=e-f x="a-b.c a-b.c"')
+
     def test_kvm_needs_the_hardware_as_well_as_the_device(self) -> None:
         for device, flags, usable in (
                 (True, "fpu vmx sse", True), (True, "fpu svm", True),
                 (True, "fpu svm_lock hypervisor", False),
                 (False, "fpu vmx", False)):
             with patch.object(os, "access", return_value=device):
-                self.assertEqual(machine.has_kvm(f"flags\t: {flags}\n"),
-                                 usable, flags)
+                found = machine.has_kvm(X86_64, f"flags\t: {flags}\n")
+                self.assertEqual(found, usable, flags)
 
     def test_the_manual_has_every_option(self) -> None:
         manual = (ROOT / "docs/vm.md").read_text()
@@ -76,6 +132,8 @@ class Options(Case):
     def test_qemus_own_refusal_is_shown(self) -> None:
         said = self.vm("--device", "contexts=0", "--", "true", status=125).err
         self.assertRegex(said, "contexts.*65536")
+        said = self.vm("--device", "stritc=on", "--", "true", status=125).err
+        self.assertIn("Did you mean 'strict'?", said)
 
     def test_a_cache_that_cannot_be_built_in(self) -> None:
         said = self.vm(env={**os.environ, "SDXI_CACHE": str(self.folder)},

@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import re
+import resource
 import select
 import signal
 import termios
@@ -12,7 +13,22 @@ import time
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from harness import PATIENCE, Case, module_source
+from harness import PATIENCE, ROOT, VM, Case, module_source
+from sdxivm import cache
+
+
+def spoil_surroundings() -> None:
+    """Leave a child with what careless shells and CI jobs leave it with."""
+    os.mkdir("gone")
+    os.chdir("gone")
+    os.rmdir("../gone")
+    os.umask(0o777)
+    for number in signal.SIGCHLD, signal.SIGPIPE, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    resource.setrlimit(resource.RLIMIT_NOFILE, (16, 1024))
+    for fd in range(3):
+        os.set_blocking(fd, False)
 
 
 class Running(Case):
@@ -33,15 +49,41 @@ class Running(Case):
         words = ["two  words", "", "it's", '"$HOME"', "`id`;*", "a\nb", "é\\",
                  "--", "--shell"]
         self.write("my files/my tool", '#!/bin/sh\ncat\n'
-                   'printf "<%s>" "$@" >&2\nsleep 9999 &\nexit 42\n')
+                   'printf "<%s>" "$@" >&2\nsetsid sleep 9999 &\nexit 42\n')
         run = self.vm("--no-driver", "--copy", "my files/my tool", "--",
                       "my tool", *words, stdin=data, status=42)
         self.assertTrue(run.stdout == data, f"{len(run.stdout)} bytes differ")
         said = "".join(f"<{word}>" for word in words)
         self.assertEqual(run.err[-len(said):], said)
 
-    def test_output_outlasts_migration_and_a_snapshot(self) -> None:
+    def test_an_ordinary_linux_whatever_the_surroundings(self) -> None:
+        temporary = self.folder / ("long, and odd: é" * 10)
+        temporary.mkdir()
+        # --link makes sockets in TMPDIR. Only its first guest has input.
+        run = self.vm(
+            "--link", "--no-driver", "--iommu", "none", "--copy",
+            ROOT / "tests/scripts/ordinary-linux.sh", "--", "sh", "-c",
+            '[ $SDXI_NODE = 1 ] || exec ordinary-linux.sh', stdin=b"input\n",
+            preexec_fn=spoil_surroundings,
+            env={"SDXI_CACHE": str(cache.root()), "TMPDIR": str(temporary),
+                 "PATH": "/usr/bin", "LC_ALL": "xx_XX.ISO-8859-1",
+                 "PYTHONHOME": "/absent", "CC": "false", "MAKEFLAGS": "-n"})
+        self.assertEqual(run.out.split(), ["user", "nobody", "alive"])
+        self.assertEqual(os.listdir(temporary), [])
+
+    def test_closed_streams_and_the_users_own_iommu(self) -> None:
+        self.command(
+            "sh", "-c", '"$@" <&- >&- 2>&-', "sh", VM, "--verbose", "--qemu",
+            "-device amd-iommu,intremap=on,dma-remap=on", "--", "sh", "-ec",
+            """cat; echo out; echo err >&2; ls /sys/class/iommu/ivhd0
+            sdxi-dmatest iterations=2 channels=dma0chan0; exit 7""", status=7)
+
+    def test_output_outlasts_sleep_migration_and_a_snapshot(self) -> None:
         run = self.vm("--no-driver", "--", "sh", "-ec", """
+            seq 30000 &
+            echo mem >/sys/power/state
+            echo freeze >/sys/power/state
+            wait
             seq 30000 &
             sdxi-host migrate >&2
             wait
@@ -53,7 +95,8 @@ class Running(Case):
             seq 30000""")
         numbers = [str(n + 1) for n in range(30000)]
         self.assertTrue([word for word in run.out.split() if word != "saved"]
-                        == [*numbers, "restored", *numbers], run.out[-200:])
+                        == [*numbers, *numbers, "restored", *numbers],
+                        run.out[-200:])
 
     def test_the_machine_is_as_asked(self) -> None:
         run = self.vm(
@@ -127,7 +170,8 @@ class Ending(Case):
         self.assertRegex(run.err, r"(?s)reported a bug.*planted.*Call Trace")
 
     def test_a_guest_that_stops_early_fails_the_run(self) -> None:
-        said = self.vm("--no-driver", "--", "reboot", "-f", status=125).err
+        said = self.vm("--no-driver", "--", "sh", "-c", "poweroff; sleep 9999",
+                       status=125).err
         self.assertIn("stopped before the command had finished", said)
 
     def leaves_nothing_running(self, number: int, status: int) -> None:

@@ -14,7 +14,7 @@ CONFIG = SCRIPTS / "config"
 INSTALLED = not (ROOT / "tests").exists()
 PREBUILT = ROOT / "prebuilt"
 
-# Relative path -> content.
+# A snapshot holds the content of each file, by its relative path.
 Snapshot = dict[str, bytes]
 
 NOT_SOURCE = (".*", "*~", "__pycache__", "*.o", "*.ko", "*.mod", "*.mod.c",
@@ -31,7 +31,10 @@ def version() -> str:
 
 
 def walk(folder: Path, skip: Iterable[str] = ()) -> list[Path]:
-    """The source files under a folder, less those whose names match skip."""
+    """The source files under a folder, less those whose names match skip.
+
+    As in .gitignore, a pattern that starts with / matches only at the top.
+    """
     patterns = (*NOT_SOURCE, *skip)
 
     def wanted(name: str) -> bool:
@@ -40,6 +43,9 @@ def walk(folder: Path, skip: Iterable[str] = ()) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = filter(wanted, folders)
+        if Path(parent) == folder:
+            folders[:] = [name for name in folders
+                          if f"/{name}" not in patterns]
         found += [Path(parent, name) for name in filter(wanted, names)]
     return sorted(path for path in found if path.is_file())
 

@@ -26,7 +26,7 @@ Check = Callable[[list[Path]], Iterable[str]]
 
 
 def checkout() -> list[Path]:
-    found = [*files.walk(ROOT, skip=["build"]), *ROOT.glob(".ci/*"),
+    found = [*files.walk(ROOT, skip=["/build"]), *ROOT.glob(".ci/*"),
              *ROOT.glob("**/.clang-*")]
     return [path.relative_to(ROOT) for path in found]
 

@@ -48,7 +48,7 @@ def main(args: list[str]) -> int:
 
     with tempfile.TemporaryDirectory(dir=cache.folder("tmp")) as tmp:
         tree = Path(tmp, "sdxi")
-        for path in files.walk(ROOT, skip=["build", "*.deb"]):
+        for path in files.walk(ROOT, skip=["/build", "*.deb"]):
             target = tree / path.relative_to(ROOT)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, target)

@@ -32,6 +32,11 @@ class Result:
         return self.stdout.decode(errors="replace")
 
 
+def not_source(folder: str, names: list[str]) -> list[str]:
+    """What shutil.copytree() is to leave out of a copy of the checkout."""
+    return [".git", "build"] if Path(folder) == ROOT else []
+
+
 def module_source(body: str, top: str = "") -> str:
     """A kernel module whose init function runs these statements."""
     return f"""#include <linux/module.h>

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from harness import LAUNCH, ROOT, Case
+from harness import LAUNCH, ROOT, Case, not_source
 from sdxivm import cache, files, kernel, modules, programs, qemu, sources
 
 # A file -> what depends on it.
@@ -36,7 +36,7 @@ class Keys(Case):
         super().setUp()
         self.copy = self.folder / "check out"
         shutil.copytree(ROOT, self.copy, copy_function=shutil.copy,
-                        ignore=shutil.ignore_patterns(".git", "build"))
+                        ignore=not_source)
 
     def keys(self, linux: kernel.Kernel) -> dict[str, str]:
         """The key of each product of the copy. Nothing is built."""

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, Case
+from harness import ROOT, Case, not_source
 from sdxivm import cache, files
 
 NOBODY = 65534
@@ -16,9 +16,8 @@ class Installed(Case):
     def install(self, *options: str) -> Path:
         self.folder.chmod(0o755)
         prefix = self.folder / "my prefix"
-        checkout = shutil.copytree(
-            ROOT, self.folder / "check out",
-            ignore=shutil.ignore_patterns(".git", "build"))
+        checkout = shutil.copytree(ROOT, self.folder / "check out",
+                                   ignore=not_source)
         meson, build = checkout / "scripts/meson", checkout / "build"
         self.command(meson, "setup", f"--prefix={prefix}", "--libdir=lib",
                      "--buildtype=plain", *options, build, checkout)

@@ -197,13 +197,15 @@ bool sdxi_fn_disturbed(const struct sdxi_fn *fn);
 
 /* Contexts that wait for the same thing, first come first. */
 struct sdxi_queue {
-    struct sdxi_cxt *head, *tail;
+    struct sdxi_task *head, *tail;
 };
 
 /* Functions that can reach each other. It starts as zeroes. */
 struct sdxi_fn_group {
-    struct sdxi_fn *members;
+    struct sdxi_member *members;
     struct sdxi_link *link;
+    struct sdxi_fn *link_owner;
+    const struct sdxi_space *linked_space; /* the memory beyond the link */
     struct sdxi_queue waiting;
 };
 

@@ -7,7 +7,7 @@
  */
 #include "engine.h"
 #include "fuzz.h"
-#include "wire.h"
+#include "remote/link/wire.h"
 
 #define CONTEXTS     (SDXI_WIRE_CHANNELS + 3)
 #define RING_ENTRIES 16

@@ -11,17 +11,30 @@ fuzzers = {
   'rules': [150000, 120, ['-dict=' + meson.current_source_dir() / 'rules.dict']],
 }
 
+fuzz_compile = [clang, '-g', '-O1', '-Wall', '-Werror', sanitizers,
+                '-I' + root / 'include', '-I' + root / 'engine',
+                '-o', '@OUTPUT@', '@INPUT@']
+
+# The fuzzers share one instrumented copy of the engine.
+fuzz_engine = []
+foreach source : sdxi_engine_sources
+  object = fs.relative_to(source, root).underscorify() + '.o'
+  fuzz_engine += custom_target(
+    input: source,
+    output: object,
+    depfile: object + '.d',
+    command: [fuzz_compile, '-fsanitize=fuzzer-no-link', '-c',
+              '-MD', '-MF', '@DEPFILE@'],
+  )
+endforeach
+
 foreach name, plan : fuzzers
   fuzzer = custom_target(
     'fuzz-' + name,
-    input: [name + '.c', sdxi_engine_sources],
+    input: [name + '.c', fuzz_engine],
     output: 'fuzz-' + name,
     depend_files: 'fuzz.h',
-    # It is built again whenever one of the engine's headers changes.
-    depends: sdxi_engine,
-    command: [clang, '-g', '-O1', '-Wall', '-Werror', '-fsanitize=fuzzer',
-              sanitizers, '-I' + root / 'include', '-I' + root / 'engine',
-              '-o', '@OUTPUT@', '@INPUT@'],
+    command: [fuzz_compile, '-fsanitize=fuzzer'],
   )
   test('fuzz-' + name, fuzzer, suite: 'fuzz', timeout: 900,
        args: ['-seed=1', '-verbosity=0', '-print_funcs=0',

@@ -2,7 +2,7 @@
 /* The inject parser gives a reason, or rules that are within their limits. */
 #include <stdlib.h>
 
-#include "rules.h"
+#include "debug/inject/rules.h"
 
 static bool is_sound(const struct sdxi_rule *rule,
                      const struct sdxi_config *config)

@@ -5,7 +5,7 @@
  * without harm, and what does not must change nothing.
  */
 #include "fuzz.h"
-#include "internal.h"
+#include "state/stream.h"
 
 #define CONTEXTS 3
 #define VECTORS  2
@@ -97,7 +97,7 @@ static void build_context(unsigned int id)
     memory.l1[id] = (struct sdxi_cxt_l1_ent){
         .cxt_ctl_ptr = sdxi_to_le(64, address_of(&c->ctl) | SDXI_L1_VL),
         .akey_ptr = sdxi_to_le(64, address_of(c->keys)),
-        .opb_000_enb = sdxi_to_le(32, SDXI_OPB_CAP),
+        .opb_000_enb = sdxi_to_le(32, SDXI_OPB_ATOMIC | SDXI_OPB_INTR),
     };
     c->ctl = (struct sdxi_cxt_ctl){
         .ds_ring_ptr = sdxi_to_le(64, address_of(c->ring) | SDXI_CXT_CTL_VL),

@@ -17,7 +17,7 @@ EDITS = {
     "docs/vm.md": "",
     "scripts/guest/init": "",
     "tests/guest/host-requests.sh": "",
-    "engine/ring.c": "qemu qtest programs",
+    "engine/core/ring.c": "qemu qtest programs",
     "qemu-hw/new.c": "qemu qtest",
     "qemu-hw/patches/9999-new.patch": "qemu qtest",
     "scripts/config/qemu-devices.mak": "qemu qtest",

@@ -4,14 +4,14 @@
 set -eu
 
 minimum=95
-# meson puts the objects here, named like .._.._engine_ring.c.o, and gcc its
+# meson puts the objects here, named like .._.._engine_core_ring.c.o, and gcc its
 # counts beside them.
 objects=$1.p
 
 rm -f "$objects"/*.gcda "$objects"/.*.gcda
 "$@" --quiet
 gcov --no-output "$objects"/.*_engine_*.gcno | awk -v minimum=$minimum '
-    /^File / { file = $0; sub(/.*\//, "", file); sub(/.$/, "", file) }
+    /^File / { file = $0; sub(/.*engine\//, "", file); sub(/.$/, "", file) }
     /^Lines executed:/ {
         split($0, field, /[:%]| of /)
         # The last of these lines follows no file: it is the total.

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What only a link does: pipelining, and peers that are slow, dead or mad. */
 #include "remote.h"
-#include "wire.h"
+#include "remote/link/wire.h"
 
 #define PEER_PATIENCE_NS (5000 * MSEC)
 

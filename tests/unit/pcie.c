@@ -34,8 +34,16 @@ static void test_fatal_at_descriptor(struct rig *rig)
 
 static void test_fatal_needs_reset(struct rig *rig)
 {
+    g_autofree void *state = NULL;
+    size_t size;
+
+    /* A saved state holds both the error to be signalled and its effect. */
+    rig->dut->paused = true;
     rig_inject(rig, "pcie-error");
-    host_reload(rig->dut);
+    state = sdxi_fn_save(rig->dut->fn, &size);
+    dut_reset(rig->dut);
+    g_assert_true(sdxi_fn_load(rig->dut->fn, state, size, NULL, 0));
+    rig->dut->paused = false;
     rig_request(rig, SDXI_GSRV_RESET);
     rig_request(rig, SDXI_GSRV_ACTIVE);
     assert_eq(rig_state(rig), SDXI_GSV_ERROR);

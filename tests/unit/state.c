@@ -206,6 +206,66 @@ static void test_rules_and_clock(struct rig *rig)
     cxt_expect_error(cxt, FAULT(DSC_GEN, OTHER, .index = 1), "*inject rule");
 }
 
+/* One moment of a recorded run. */
+struct recorded {
+    bool reorder;
+    unsigned int interrupts[2];
+    const char *stores; /* since the last moment: OFFSET=WORD, in hexadecimal */
+    const char *state;  /* in base64 */
+};
+
+static const struct recorded version_1[] = {
+#include "state-version-1.inc"
+};
+
+#define RECORDED_BYTES MIB
+
+static void apply_stores(uint8_t *ram, const char *stores)
+{
+    for (char *end; *stores; stores = end) {
+        uint64_t offset = g_ascii_strtoull(stores, &end, 16);
+        sdxi_le64 word = sdxi_to_le(64, g_ascii_strtoull(end + 1, &end, 16));
+
+        memcpy(ram + offset, &word, sizeof(word));
+    }
+}
+
+/* From each moment, this engine must come to the end that the old one came to.
+ */
+static void test_version_1(const void *config)
+{
+    bool reorder = ((const struct dut_config *)config)->reorder;
+    g_autofree uint8_t *ram = g_malloc0(RECORDED_BYTES);
+    g_autofree uint8_t *final_ram = g_malloc0(RECORDED_BYTES);
+    const struct recorded *first = version_1, *last;
+
+    while (first->reorder != reorder)
+        first++;
+    for (last = first;
+         last < version_1 + G_N_ELEMENTS(version_1) && last->reorder == reorder;
+         last++)
+        apply_stores(final_ram, last->stores);
+    last--;
+    g_assert_cmpint(last - first, >, 30);
+
+    for (const struct recorded *at = first; at <= last; at++) {
+        struct dut *dut = dut_new(config);
+        size_t size;
+        guchar *bytes = g_base64_decode(at->state, &size);
+        g_autoptr(GBytes) state = g_bytes_new_take(bytes, size);
+
+        apply_stores(ram, at->stores);
+        memcpy(dut->ram, ram, RECORDED_BYTES);
+        memcpy(dut->interrupts, at->interrupts, sizeof(at->interrupts));
+        g_assert_cmpstr(load(dut, state), ==, "");
+        dut_settle(dut);
+        g_assert_cmpmem(dut->ram, RECORDED_BYTES, final_ram, RECORDED_BYTES);
+        g_assert_cmpmem(dut->interrupts, sizeof(last->interrupts),
+                        last->interrupts, sizeof(last->interrupts));
+        dut_free(dut);
+    }
+}
+
 static void test_damage(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -262,7 +322,12 @@ void add_state_tests(void)
     static const struct dut_config plain = {0}, few = {.contexts = 4};
     static const struct dut_config strict = {.strict = true};
     static const struct dut_config reorder = {.reorder = true};
+    static const struct dut_config few_reordered = {.contexts = 4,
+                                                    .reorder = true};
 
+    g_test_add_data_func("/state/version-1/in-order", &few, test_version_1);
+    g_test_add_data_func("/state/version-1/reordered", &few_reordered,
+                         test_version_1);
     g_test_add_data_func("/state/any-moment/plain", &plain, test_any_moment);
     g_test_add_data_func("/state/any-moment/strict", &strict, test_any_moment);
     g_test_add_data_func("/state/any-moment/reorder", &reorder,

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The form of the table of operations. The table alone decides which
+ * descriptors are valid, and ops/ has its rows.
+ */
+#ifndef SDXI_CORE_OPERATION_H
+#define SDXI_CORE_OPERATION_H
+
+#include "job.h"
+#include "memory.h"
+
+/* All that the engine knows about one operation. */
+struct sdxi_op_def {
+    const char *name; /* as in the standard, such as "COPY" */
+
+    /*
+     * Runs the job for as long as the turn's budget lasts. After "not yet" it
+     * is called again, perhaps in another process, so it keeps its progress in
+     * the job. Before it answers SDXI_FAILED, a fault has been recorded.
+     */
+    enum sdxi_status (*run)(struct sdxi_cxt_job *job);
+    /* Prints each operand after a space. It is NULL if there is none. */
+    void (*format)(const struct sdxi_desc *desc, char *buf, size_t size);
+    /* An atomic operation's formula, or NULL for any other operation. */
+    sdxi_modify *modify;
+
+    /* How many of addr0 and addr1 are buffers. The last is the destination. */
+    unsigned int buffers;
+    /* The bits that are not reserved in param, and in bytes 8 to 55. */
+    uint32_t defined_param;
+    uint64_t defined_words[6];
+};
+
+/* An operation group: the operations that share a type. */
+struct sdxi_op_group {
+    const char *name;       /* as in the standard, such as "AtomicGrp" */
+    const char *short_name; /* as in inject rules, or NULL */
+    uint32_t gate; /* its bit in the opb_000 fields, or 0 if it has none */
+    bool admin_only;
+    /* Its jobs count bytes in their offset, and several can be in flight. */
+    bool moves_data;
+
+    const struct sdxi_op_def *ops; /* by subtype; a gap has no run() */
+    unsigned int count;
+};
+
+#define SDXI_OP_TYPE(op)    ((unsigned int)(op) >> 8)
+#define SDXI_OP_SUBTYPE(op) ((op)&0xff)
+
+void sdxi_fn_add_op_group(struct sdxi_fn *fn, unsigned int type,
+                          const struct sdxi_op_group *group);
+
+/* Looks in SDXI_OP_TYPES operation groups. Returns NULL if none has it. */
+static inline const struct sdxi_op_def *
+sdxi_op_find(const struct sdxi_op_group *const *groups, enum sdxi_op op)
+{
+    unsigned int type = SDXI_OP_TYPE(op), subtype = SDXI_OP_SUBTYPE(op);
+    const struct sdxi_op_group *group =
+        type < SDXI_OP_TYPES ? groups[type] : NULL;
+
+    if (!group || subtype >= group->count || !group->ops[subtype].run)
+        return NULL;
+    return &group->ops[subtype];
+}
+
+/* The job must have an operation. */
+static inline const struct sdxi_op_group *
+sdxi_job_op_group(const struct sdxi_cxt_job *job)
+{
+    return sdxi_job_fn(job)->op_groups[SDXI_OP_TYPE(sdxi_desc_op(&job->desc))];
+}
+
+static inline bool sdxi_job_moves_data(const struct sdxi_cxt_job *job)
+{
+    return job->op && sdxi_job_op_group(job)->moves_data;
+}
+
+/* Applies the checks that every descriptor must pass, and runs a slice. */
+enum sdxi_status sdxi_op_run(struct sdxi_cxt_job *job);
+
+#endif

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/* Strict mode: which check runs at which hook, and how it reports. */
+#include "check.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "../../core/error.h"
+#include "checker.h"
+
+void sdxi_finding(struct sdxi_fn *fn, const char *check,
+                  const struct sdxi_cxt *cxt, const struct sdxi_cxt_job *job,
+                  const char *fmt, ...)
+{
+    char text[SDXI_REPORT_BYTES];
+    va_list args;
+
+    va_start(args, fmt);
+    vsnprintf(text, sizeof(text), fmt, args);
+    va_end(args);
+    sdxi_report_about(fn, SDXI_REPORT_FINDING, check, cxt, job, text);
+}
+
+static void forget_rkeys(struct sdxi_feature *self, struct sdxi_fn *fn)
+{
+    sdxi_checker_of(self)->rkeys = (struct sdxi_key_cache){0};
+}
+
+static void on_register_write(struct sdxi_feature *self, uint64_t offset,
+                              uint64_t old, uint64_t value)
+{
+    sdxi_check_register(self->fn, offset, old, value);
+    if (offset == SDXI_MMIO_RKEY)
+        forget_rkeys(self, self->fn);
+}
+
+static void on_contexts_dropped(struct sdxi_feature *self, struct sdxi_fn *fn)
+{
+    struct sdxi_checker *checker = sdxi_checker_of(self);
+
+    /* The test keeps the pages of contexts that never ran from being touched.
+     */
+    for (uint32_t id = 0; id < fn->config.contexts; id++)
+        if (checker->cxts[id].has_run)
+            checker->cxts[id].has_run = false;
+}
+
+static void on_rung(struct sdxi_feature *self, struct sdxi_cxt *cxt)
+{
+    sdxi_check_tables_unchanged(self, cxt);
+    sdxi_check_update_synced(self, cxt);
+    sdxi_watch_published(self, cxt);
+}
+
+static void on_stopping(struct sdxi_feature *self, struct sdxi_cxt *cxt)
+{
+    sdxi_check_tables_unchanged(self, cxt);
+    sdxi_check_all_rung(self, cxt);
+}
+
+static void on_taken(struct sdxi_feature *self, struct sdxi_cxt_job *job)
+{
+    if (job->op)
+        sdxi_check_descriptor_bits(job);
+}
+
+static const struct sdxi_hooks hooks = {
+    .register_write = on_register_write,
+    .state_changed = forget_rkeys,
+    .contexts_dropped = on_contexts_dropped,
+    .tables_read = sdxi_check_table_bits,
+    .load_skipped = sdxi_check_load_skipped,
+    .loading = sdxi_watch_loading,
+    .rung = on_rung,
+    .idle = sdxi_watch_idle,
+    .stopping = on_stopping,
+    .slot_read = sdxi_check_slot_read,
+    .taken = on_taken,
+    .advancing = sdxi_check_slot_at_advance,
+    .akey_used = sdxi_check_akey,
+    .rkey_used = sdxi_check_rkey,
+    .buffers_found = sdxi_check_overlaps,
+    .admin_begins = sdxi_watch_admin,
+};
+
+static void free_checker(struct sdxi_feature *self)
+{
+    free(sdxi_checker_of(self));
+}
+
+bool sdxi_check_attach(struct sdxi_fn *fn)
+{
+    struct sdxi_checker *checker = calloc(
+        1, sizeof(*checker) + fn->config.contexts * sizeof(checker->cxts[0]));
+
+    if (!checker)
+        return false;
+    sdxi_feature_attach(fn, &checker->feature, &hooks, free_checker);
+    return true;
+}
+
+/* The checks give the past, which they have not seen, the benefit of doubt. */
+void sdxi_check_restart(struct sdxi_fn *fn)
+{
+    struct sdxi_feature *self = sdxi_feature_find(fn, free_checker);
+
+    if (!self)
+        return;
+    forget_rkeys(self, fn);
+    for (uint32_t id = 0; id < fn->config.contexts; id++) {
+        const struct sdxi_cxt *cxt = &fn->cxts[id];
+
+        if (sdxi_cxt_in_use(cxt))
+            *sdxi_watch_of(self, cxt) = (struct sdxi_cxt_watch){
+                .has_run = cxt->layout.ring_entries != 0};
+    }
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The operation groups that a function has. */
+#include "table.h"
+
+const struct sdxi_op_group *const sdxi_op_groups[SDXI_OP_TYPES] = {
+    [SDXI_GRP_DMA] = &sdxi_dma_group,
+    [SDXI_GRP_ADMIN] = &sdxi_admin_group,
+    [SDXI_GRP_ATOMIC] = &sdxi_atomic_group,
+    [SDXI_GRP_INTR] = &sdxi_intr_group,
+};
+
+void sdxi_ops_attach(struct sdxi_fn *fn)
+{
+    for (unsigned int type = 0; type < SDXI_OP_TYPES; type++)
+        if (sdxi_op_groups[type])
+            sdxi_fn_add_op_group(fn, type, sdxi_op_groups[type]);
+}
+
+const char *sdxi_op_name(enum sdxi_op op)
+{
+    const struct sdxi_op_def *def = sdxi_op_find(sdxi_op_groups, op);
+
+    return def ? def->name : NULL;
+}

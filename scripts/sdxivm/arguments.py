@@ -72,7 +72,7 @@ class Parser(argparse.ArgumentParser):
                           help="print the version and exit")
 
     def parse(self, args: list[str]) -> argparse.Namespace:
-        parsed, unknown = self.parse_known_args(args)
+        parsed, unknown = self.parse_known_intermixed_args(args)
         if unknown:
             self.refuse(unknown[0])
         return parsed

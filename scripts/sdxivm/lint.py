@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Run one static check, over the whole checkout or over the files named."""
 
-import argparse
 import os
 import re
 import shlex
@@ -13,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import cache, files, kernel, lint_text, modules, qemu, sparse
+from .arguments import Parser, one_of
 from .files import ROOT
 from .lint_cache import CleanFiles, contents
 from .steps import CORES, Command, environment, output
@@ -211,11 +211,11 @@ CHECKS: dict[str, Check] = {
 
 
 def main(args: list[str]) -> int:
-    parser = argparse.ArgumentParser("launch lint", description=__doc__)
-    parser.add_argument("check", choices=CHECKS)
+    parser = Parser("launch lint", description=__doc__)
+    parser.add_argument("check", choices=CHECKS, type=one_of(CHECKS))
     parser.add_argument("paths", nargs="*", type=Path, metavar="FILE",
                         help="relative to the top of the checkout")
-    parsed = parser.parse_args(args)
+    parsed = parser.parse(args)
     for path in parsed.paths:
         if not path.is_file():
             parser.error(f"there is no file '{path}'")

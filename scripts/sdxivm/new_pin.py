@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Print an entry of config/sources.toml for another version of its package."""
 
-import argparse
 import json
 import shlex
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from . import cache, download, host, pins
+from .arguments import Parser
 from .messages import Failure
 from .steps import Step, output
 
@@ -73,12 +73,12 @@ def entry(key: str, source: pins.Source) -> str:
 
 
 def main(args: list[str]) -> int:
-    parser = argparse.ArgumentParser("launch pin", description=__doc__)
+    parser = Parser("launch pin", description=__doc__)
     parser.add_argument("entry", choices=pins.PINS)
     parser.add_argument("suite", help="such as trixie-backports")
     parser.add_argument("package", nargs="?", metavar="PACKAGE[=VERSION]",
                         help="default: the suite's newest of the same package")
-    parsed = parser.parse_args(args)
+    parsed = parser.parse(args)
     old = pins.PINS[parsed.entry]
     print(entry(parsed.entry,
                 look_up(old, parsed.suite, parsed.package or old.package)))

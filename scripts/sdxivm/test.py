@@ -12,6 +12,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from . import cache, host, programs, sources, tap, test_builds
+from .arguments import Parser
 from .messages import Failure, say, tail
 from .steps import CORES, JOBS, Step, environment
 
@@ -142,7 +143,7 @@ def positive(text: str) -> int:
 
 
 def parse(args: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         "scripts/test", description="Run the tests. See docs/testing.md.")
     parser.add_argument("names", nargs="*", metavar="SUITE[/TEST]",
                         help="what to run, or quick for a short selection; * "
@@ -153,7 +154,7 @@ def parse(args: list[str]) -> argparse.Namespace:
                         help="show the output of every test")
     parser.add_argument("--list", action="store_true",
                         help="name the tests, and run none")
-    return parser.parse_intermixed_args(args)
+    return parser.parse(args)
 
 
 def main(args: list[str]) -> int:

@@ -64,6 +64,19 @@ class Options(Case):
             said = self.command(ROOT / "scripts" / name, "--version").out
             self.assertRegex(said, r"\Asdxi \d+\.\d+\.\d+\n\Z")
 
+    def test_other_scripts_name_the_nearest_flag(self) -> None:
+        for name, typed, meant in (("test", "--lsit", "--list"),
+                                   ("bench", "--jsno", "--json")):
+            said = self.command(ROOT / "scripts" / name, typed, status=2).err
+            self.assertIn(f"did you mean '{meant}'?", said)
+
+    def test_a_function_that_the_guest_cannot_find(self) -> None:
+        # The device of --qemu might have been function 0 of the slot.
+        said = self.vm("--no-driver", "--iommu", "none", "--device",
+                       "addr=9.1", "--qemu", "-device edu", "--", "true",
+                       status=125).err
+        self.assertIn("does not find function sdxi0", said)
+
     def test_device_help_lists_the_properties(self) -> None:
         self.assertIn("max-vfs=", self.vm("--device", "help").out)
 

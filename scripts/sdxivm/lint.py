@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import cache, files, kernel, lint_text, modules, qemu, sparse
+from . import (cache, files, kernel, lint_shell, lint_text, modules, qemu,
+               sparse)
 from .arguments import Parser, one_of
 from .files import ROOT
 from .lint_cache import CleanFiles, contents
@@ -172,6 +173,12 @@ def shellcheck(paths: list[Path]) -> Iterator[str]:
                             CleanFiles((tool, as_guest), lambda _: libraries))
 
 
+def shell_status(paths: list[Path]) -> Iterator[str]:
+    for path in ending(paths, ".sh"):
+        if under(path, ("scripts/guest", "tests")):
+            yield from lint_shell.hidden_failures(path)
+
+
 def flake8(paths: list[Path]) -> Iterable[str]:
     command = ["/usr/bin/python3", "-m", "flake8", "--isolated"]
     return together(command, ending(paths, ".py"),
@@ -204,6 +211,7 @@ CHECKS: dict[str, Check] = {
     "flake8": flake8,
     "links": lambda paths: lint_text.links(ending(paths, ".md")),
     "mypy": mypy,
+    "shell-status": shell_status,
     "shellcheck": shellcheck,
     "sparse": lambda paths: sparse.check(),
     "spdx": spdx,

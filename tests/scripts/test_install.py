@@ -32,6 +32,7 @@ class Installed(Case):
 
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.env = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "CC": "cc",
+                    "SDXI_SNAPSHOT": "off",
                     "HOME": str(self.home), "MANPATH": f"{prefix}/share/man",
                     "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
         return prefix

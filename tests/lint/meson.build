@@ -4,3 +4,4 @@ foreach check : ['checkpatch-linux', 'checkpatch-qemu', 'clang-format',
                  'sparse', 'spdx']
   test(check, launch, args: ['lint', check], suite: 'lint', timeout: 1800)
 endforeach
+test('layers', find_program('layers.py'), suite: 'lint')

@@ -15,20 +15,20 @@ from .messages import Failure, say, suggestion
 # The module and the function of each command. A module is imported only when
 # it is needed, so that a command starts quickly.
 COMMANDS = {
-    "vm": ("vm", "main"),
-    "qemu": ("qemu", "main"),
-    "test": ("test", "main"),
-    "bench": ("bench", "main"),
-    "build": ("build", "main"),
-    "prebuild": ("parts", "prebuild"),
-    "meson": ("programs", "meson"),
-    "package": ("package", "main"),
-    "add-to-qemu": ("trees", "add_to_qemu"),
-    "add-to-linux": ("trees", "add_to_linux"),
-    "qtest": ("qemu", "qtest_main"),
-    "guest-test": ("guest_test", "main"),
-    "lint": ("lint", "main"),
-    "pin": ("new_pin", "main"),
+    "vm": ("run.vm", "main"),
+    "qemu": ("build.qemu", "main"),
+    "test": ("dev.test", "main"),
+    "bench": ("bench.main", "main"),
+    "build": ("dev.build_targets", "main"),
+    "prebuild": ("run.parts", "prebuild"),
+    "meson": ("build.programs", "meson"),
+    "package": ("dev.package", "main"),
+    "add-to-qemu": ("dev.trees", "add_to_qemu"),
+    "add-to-linux": ("dev.trees", "add_to_linux"),
+    "qtest": ("build.qemu", "qtest_main"),
+    "guest-test": ("dev.guest_test", "main"),
+    "lint": ("dev.lint", "main"),
+    "pin": ("dev.new_pin", "main"),
 }
 # These commands hand every argument, even --version, to another program.
 WRAPPERS = ("qemu", "meson")

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from harness import ROOT
-from sdxivm import host
-from sdxivm.steps import Step
+from sdxivm.build import host
+from sdxivm.build.steps import Step
 
 STABLE_SUITE = "trixie"
 BACKPORTS_SUITE = "trixie-backports"

@@ -10,7 +10,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from harness import LAUNCH, ROOT, Case, not_source
-from sdxivm import cache, files, kernel, modules, programs, qemu, sources
+from sdxivm import files
+from sdxivm.build import cache, kernel, modules, programs, qemu, sources
 
 # A file -> what depends on it.
 EDITS = {

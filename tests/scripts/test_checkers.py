@@ -9,7 +9,7 @@ import uuid
 from contextlib import redirect_stdout
 
 from harness import LAUNCH, ROOT, Case
-from sdxivm import test
+from sdxivm.dev import test
 
 GPL = "// SPDX-License-Identifier: GPL-2.0-only\n"
 # A check, a file, what is in it, and what the check must say.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import debian_system
 from harness import ROOT, Case
-from sdxivm import cache, host, sources
+from sdxivm.build import cache, host, sources
 
 
 def manual_commands(heading: str) -> str:

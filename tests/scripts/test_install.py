@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from harness import ROOT, Case, not_source
-from sdxivm import cache, files
+from sdxivm import files
+from sdxivm.build import cache
 
 NOBODY = 65534
 

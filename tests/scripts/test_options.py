@@ -6,8 +6,8 @@ import shutil
 from unittest.mock import patch
 
 from harness import ROOT, Case, module_source
-from sdxivm import layout, machine, module_parameters, options
 from sdxivm.architecture import X86_64
+from sdxivm.run import layout, machine, module_parameters, options
 
 
 class Options(Case):

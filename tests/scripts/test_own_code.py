@@ -10,7 +10,8 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from harness import LAUNCH, PATIENCE, ROOT, Case, module_source
-from sdxivm import files, kernel, sources
+from sdxivm import files
+from sdxivm.build import kernel, sources
 
 
 class OwnCode(Case):

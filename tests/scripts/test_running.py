@@ -14,7 +14,7 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from harness import PATIENCE, ROOT, VM, Case, module_source
-from sdxivm import cache
+from sdxivm.build import cache
 
 
 def spoil_surroundings() -> None:

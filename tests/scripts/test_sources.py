@@ -14,7 +14,8 @@ from unittest.mock import patch
 from urllib.parse import unquote
 
 from harness import Case
-from sdxivm import cache, download, host, new_pin, pins, sources
+from sdxivm.build import cache, download, host, pins, sources
+from sdxivm.dev import new_pin
 from sdxivm.messages import Failure
 
 PATCH = b"--- a/word\n+++ b/word\n@@ -1 +1 @@\n-old\n+patched\n"

@@ -7,9 +7,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from harness import ROOT, Case
-from sdxivm import cache, files, kernel, qemu, sources, trees
-from sdxivm.pins import Source
-from sdxivm.steps import JOBS, Step
+from sdxivm import files
+from sdxivm.build import cache, kernel, qemu, sources
+from sdxivm.build.pins import Source
+from sdxivm.build.steps import JOBS, Step
+from sdxivm.dev import trees
 
 TO_QEMU = ROOT / "scripts/add-to-qemu"
 TO_LINUX = ROOT / "scripts/add-to-linux"

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""scripts/bench: measure the device and the driver."""

@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: MIT
+"""The figures that scripts/bench reports, and their goals."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median, quantiles
+
+from .runs import DMATEST_SIZES, Samples
+
+KIB, MIB = 1 << 10, 1 << 20
+# Unit -> its multiples, from the largest.
+SCALES = {
+    "B/s": ((1e9, "GB/s"), (1e6, "MB/s")),
+    "/s": ((1e6, "million/s"), (1, "/s")),
+    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
+    "B": ((MIB, "MiB"), (KIB, "KiB"), (1, "B")),
+    "share": ((0.01, "%"),),
+    "": ((1, ""),),
+}
+
+
+@dataclass
+class Figure:
+    """A series, or its ratio to a baseline's, round by round."""
+    series: str
+    unit: str
+    work: str
+    baseline_series: str = ""
+    baseline: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+@dataclass
+class Result:
+    name: str
+    work: str
+    baseline: str
+    unit: str
+    work_median: float | None
+    baseline_median: float | None
+    # Of the ratio, if there is a baseline. None: it was never reached.
+    median: float | None
+    low: float | None
+    high: float | None
+    goal: str
+    met: bool | None
+
+
+def copy(size: int, goal: float) -> Figure:
+    return Figure(f"copy/{size}", "B/s",
+                  f"64 MiB in descriptors of {amount(size, 'B')}",
+                  f"memcpy/{size}", "host memcpy", goal)
+
+
+def figures(samples: Samples) -> Iterator[Figure]:
+    whole = 64 * MIB
+    yield from (copy(whole, 0.9), copy(MIB, 0.9), copy(4 * KIB, 0.7))
+    yield Figure("scattered", "B/s", "The same, in scattered order",
+                 "memcpy-whole", "host memcpy")
+    yield Figure("fill", "B/s", "REPCOPY fill of 64 MiB",
+                 "memset", "host memset", 0.9)
+    yield Figure(f"user/{whole}", "B/s", "User context, pages present",
+                 f"memcpy/{whole}", "host memcpy", 0.7)
+    yield Figure(f"untouched/{whole}", "B/s", "User context, untouched pages",
+                 f"guest-untouched/{whole}", "guest memcpy", 0.5)
+    yield Figure("rkey", "B/s", "Between two functions", "local", "local", 0.9)
+    yield Figure("link", "B/s", "Between two VMs", "socket", "socket", 0.7)
+    yield Figure("latency-sdxi", "s", "Doorbell to interrupt, 4 KiB",
+                 "latency-nvme", "nvme", at_most=1)
+    yield Figure("break-even", "B", "Size from which an awaited copy wins",
+                 at_most=16 * KIB)
+    yield Figure("small", "/s", "Batched 64-byte copies",
+                 "engine", "engine alone", 0.5)
+    yield Figure("crowded", "B/s", "One context among 10,000 idle ones",
+                 "alone", "alone", 0.95)
+    for series, work, goal in (
+            ("overtake/50", "4 KiB beside a copy of 4 GiB, median", 2),
+            ("overtake/99", "The same, 99th percentile", 2),
+            ("overtake/100", "The same, slowest", None),
+            ("unhindered/100", "With no long copy, slowest", None)):
+        yield Figure(series, "s", work, "slice", "one slice", at_most=goal)
+    yield Figure("context", "B", "Host memory for each of 65,536 contexts",
+                 at_most=KIB)
+    yield Figure("context-strict", "B", "The same, with strict=on")
+    yield Figure("wakeups", "", "Wake-ups in an idle second", at_most=0)
+    for series, unit, work in (("bytes", "s", "Time for one descriptor"),
+                               ("pieces", "s", "Time for 4 KiB descriptors"),
+                               ("start", "s", "Time to start contexts"),
+                               ("memory", "B", "Memory for contexts")):
+        yield Figure(f"{series}-x10", unit, f"{work}, at ten times the size",
+                     series, "usual size")
+    yield Figure("two", "B/s", "Two functions on two threads", "one", "one")
+    for size in DMATEST_SIZES:
+        yield Figure(f"dmatest-dma/{size}", "B/s",
+                     f"dmatest through VT-d, {amount(size, 'B')}",
+                     f"dmatest-none/{size}", "no IOMMU")
+    for series in samples:
+        if series.startswith("share/"):
+            yield Figure(series, "share",
+                         f"vCPU time of dmatest in {series.split('/')[1]}")
+
+
+def amount(value: float | None, unit: str) -> str:
+    if value is None:
+        return "never"
+    if unit == "x":
+        return f"{value:.2f}x"
+    scale, name = next((pair for pair in SCALES[unit] if value >= pair[0]),
+                       SCALES[unit][-1])
+    return f"{float(f'{value / scale:.3g}'):g} {name}".rstrip()
+
+
+def by_size(samples: Samples, prefix: str) -> dict[int, list[float]]:
+    return {int(series.split("/")[1]): values
+            for series, values in samples.items()
+            if series.startswith(prefix + "/")}
+
+
+def break_even(samples: Samples) -> list[float]:
+    """For each round, the size from which the function is always faster."""
+    function = by_size(samples, "awaited")
+    cpu = by_size(samples, "guest-memcpy")
+    found = []
+    for index in range(len(function[KIB])):
+        lost = [size for size in function
+                if function[size][index] <= cpu[size][index]]
+        found.append(min((float(size) for size in function
+                          if size > max(lost, default=0)), default=math.inf))
+    return found
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def result(figure: Figure, samples: Samples) -> Result:
+    values = work = samples[figure.series]
+    if baseline := samples.get(figure.baseline_series):
+        values = [ours / theirs for ours, theirs in zip(work, baseline)]
+    middle = median(values)
+    low, _, high = (quantiles(values, method="inclusive") if values[1:]
+                    else values * 3)
+    unit = "x" if baseline else figure.unit
+    goal, met = "", None
+    if figure.at_least is not None:
+        goal = f">= {amount(figure.at_least, unit)}"
+        met = middle >= figure.at_least
+    if figure.at_most is not None:
+        goal = f"<= {amount(figure.at_most, unit)}"
+        met = middle <= figure.at_most
+    return Result(figure.series, figure.work, figure.baseline, figure.unit,
+                  finite(median(work)), median(baseline) if baseline else None,
+                  finite(middle), finite(low), finite(high), goal, met)
+
+
+def results(samples: Samples) -> list[Result]:
+    if by_size(samples, "awaited"):
+        samples = samples | {"break-even": break_even(samples)}
+    return [result(figure, samples) for figure in figures(samples)
+            if figure.series in samples]

@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: MIT
+"""The guest's kernel: ours, or one that the user names."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import files
+from ..messages import Failure
+from . import cache, sources
+from .steps import JOBS, Step
+
+IMAGE = "arch/x86/boot/bzImage"
+TINYCONFIG = ("kernel/configs/tiny-base.config", "kernel/configs/tiny.config",
+              "arch/x86/configs/tiny.config")
+MAKE_FLAGS = (
+    "KBUILD_BUILD_USER=sdxi", "KBUILD_BUILD_HOST=sdxi",
+    # gdb needs the module loader's types to place a module's symbols.
+    "CFLAGS_main.o=-g", "CFLAGS_sysfs.o=-g")
+# What booting, debugging and building modules need of a build folder.
+KEPT = (IMAGE, "vmlinux", ".config", "Makefile", "Module.symvers",
+        "modules.order", "include", "arch/x86/include", "scripts",
+        "tools/objtool/objtool")
+# The guest gets these of a tree's modules: a distribution's would not fit.
+GUEST_MODULES = re.compile(
+    r"drivers/(dma/|vfio/|virtio/|\w+/virtio_)|lib/kunit/|virt/lib/"
+    r"|fs/(9p|netfs)/|net/9p/")
+# What older kernels call some options of linux.config.
+FORMER_NAMES = {"CONFIG_PROC_SYSCTL": "y"}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    image: Path
+    # Both are None for a bare image, against which no module can be built.
+    source: Path | None = None
+    build: Path | None = None
+
+    def modules(self) -> list[Path]:
+        if not self.build or not (self.build / "modules.order").exists():
+            return []
+        return [self.build / name for name in module_names(self.build)]
+
+    def identity(self) -> str:
+        """Changes whenever modules must be built again."""
+        status = self.image.stat()
+        return cache.digest(str(self.image), status.st_mtime_ns)
+
+
+def module_names(build: Path) -> list[Path]:
+    return [Path(name).with_suffix(".ko")
+            for name in (build / "modules.order").read_text().split()
+            if GUEST_MODULES.match(name)]
+
+
+def settings(text: str) -> dict[str, str]:
+    """Option -> value. A later line overrides an earlier one."""
+    lines = re.findall(r"^(?:# )?(CONFIG_\w+)(?:=(.*)| is not set)", text,
+                       re.M)
+    return {name: value or "n" for name, value in lines}
+
+
+def fragments(debug: bool) -> dict[str, str]:
+    names = ["linux.config"] + ["linux-debug.config"] * debug
+    return settings("".join((files.CONFIG / n).read_text() for n in names))
+
+
+def make(step: Step, source: Path, build: Path, *args: str) -> None:
+    step.run(["make", "-C", source, f"O={build}", JOBS, *MAKE_FLAGS, *args])
+
+
+def configure(step: Step, source: Path, build: Path,
+              wanted: dict[str, str]) -> list[str]:
+    """Returns the options that did not take effect."""
+    tiny = settings("".join((source / name).read_text() for name in TINYCONFIG
+                            if (source / name).exists()))
+    files.update(build / "wanted.config", "".join(
+        f"{name}={value}\n" for name, value in (tiny | wanted).items()
+    ).encode())
+    make(step, source, build, f"KCONFIG_ALLCONFIG={build}/wanted.config",
+         "allnoconfig")
+    got = settings((build / ".config").read_text())
+    return [name for name in wanted if got.get(name, "n") != wanted[name]]
+
+
+def source_tree() -> Path:
+    return sources.unpack(sources.LINUX)
+
+
+def ours(debug: bool = False) -> Kernel:
+    source = source_tree()
+    wanted = fragments(debug)
+    suffix = "-debug" if debug else ""
+    name = sources.LINUX.name + suffix
+    tree = source.parent / f"build{suffix}"
+
+    def build(into: Path) -> None:
+        step = Step(f"building {name} (many minutes, the first time)", name)
+        if ignored := configure(step, source, tree, wanted):
+            raise Failure(f"the kernel ignored these options from "
+                          f"{files.CONFIG}: {' '.join(ignored)}")
+        make(step, source, tree, "bzImage", "modules")
+        step.run(["cp", "-a", "--parents", *KEPT, *module_names(tree), into],
+                 cwd=tree)
+        # With this Makefile, "make -C PRODUCT M=..." works for anyone.
+        (into / "Makefile").write_text(
+            "export KBUILD_OUTPUT := $(realpath $(dir $(MAKEFILE_LIST)))\n"
+            f"include {source}/Makefile\n")
+        (into / "source").symlink_to(source)
+
+    inputs = (sources.LINUX.identity(), wanted, MAKE_FLAGS, KEPT)
+    product = cache.product(f"linux{suffix}", inputs,
+                            source.parent.name + suffix, build)
+    return Kernel(product / IMAGE, source, product)
+
+
+def users(path: Path, debug: bool) -> Kernel:
+    """An image, a tree that the user has built, or source for us to build."""
+    path = path.resolve()
+    if path.is_file():
+        return Kernel(path)
+    if re.search(r"[\s:]", str(path)):
+        raise Failure(f"kbuild cannot work in '{path}': it has a space or a "
+                      "colon in it")
+    if (path / ".config").exists():
+        if not (path / IMAGE).exists():
+            raise Failure(f"{path} is configured, but has no {IMAGE}: run "
+                          "make there first")
+        separate = path / "source"
+        return Kernel(path / IMAGE,
+                      separate.resolve() if separate.is_dir() else path, path)
+    if not (path / "arch/x86/Kconfig").exists():
+        raise Failure(f"{path} is not a Linux source or build folder")
+    build = cache.workspace(path) / ("linux-debug" if debug else "linux")
+    with cache.lock(f"{build.parent.name}-{build.name}"):
+        step = Step(f"building {path}", "linux")
+        # Another version lacks some of our options, which is no failure.
+        configure(step, path, build, fragments(debug) | FORMER_NAMES)
+        make(step, path, build, "bzImage", "modules")
+    return Kernel(build / IMAGE, path, build)

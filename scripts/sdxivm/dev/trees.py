@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: MIT
+"""Add the device to a user's QEMU tree, or the driver to their Linux tree.
+
+Everything that can be refused is worked out before the first write.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .. import files
+from ..arguments import Parser
+from ..build import qemu, sources
+from ..build.pins import Source
+from ..files import ROOT, Snapshot
+from ..messages import Failure, say
+
+DEVICE = "hw/sdxi"
+DRIVER = "drivers/dma/sdxi"
+SELFTESTS = f"tools/testing/selftests/{DRIVER}"
+# In DEVICE or DRIVER: what the last run wrote, so that the next can remove it.
+MANIFEST = ".sdxi-files"
+# A file of Linux's -> our line in it, and the text that it goes before.
+HOOKS = {
+    "drivers/dma/Kconfig": (f'source "{DRIVER}/Kconfig"\n', "\n# clients\n"),
+    "drivers/dma/Makefile": ("obj-$(CONFIG_SDXI) += sdxi/\n", "obj-y += ti/"),
+    "tools/testing/selftests/Makefile": (f"TARGETS += {DRIVER}\n",
+                                         "TARGETS += drivers/dma-buf"),
+}
+
+
+def named_tree(args: list[str], command: str, project: str, mark: str) -> Path:
+    parser = Parser(f"scripts/{command}")
+    parser.add_argument("tree", type=Path, help=f"a {project} source tree")
+    tree: Path = parser.parse(args).tree
+    if not (tree / mark).is_file():
+        raise Failure(f"{tree} is not a {project} source tree: it has no "
+                      f"{mark}")
+    return tree
+
+
+def check(tree: Path, folder: str, project: str, version: str,
+          supported: list[Source]) -> None:
+    series = [source.series for source in supported]
+    if ".".join(version.split(".")[:2]) not in series:
+        raise Failure(f"{tree} holds {project} {version}, which is not "
+                      f"supported: use {' or '.join(series)}")
+    if (tree / folder).exists() and not (tree / folder / MANIFEST).exists():
+        raise Failure(f"{tree / folder} exists, and this command did not make "
+                      "it: move it away first")
+
+
+def write(tree: Path, folder: str, ours: Snapshot, edited: Snapshot) -> None:
+    files.sync(ours, tree, f"{folder}/{MANIFEST}")
+    for name, content in edited.items():
+        files.update(tree / name, content)
+
+
+def repatched(tree: Path, old: Snapshot, new: Snapshot) -> Snapshot:
+    """The files that patches touch, with the old ones swapped for the new."""
+    names = qemu.patched_files(old) | qemu.patched_files(new)
+    with tempfile.TemporaryDirectory() as copy:
+        for name in names:
+            if (tree / name).exists():
+                files.update(Path(copy, name), (tree / name).read_bytes())
+        for how, patches in (("--reverse", reversed(old.items())),
+                             ("--forward", iter(new.items()))):
+            for name, patch in patches:
+                done = subprocess.run(
+                    ["patch", "-p1", "--force", "--silent", how], cwd=copy,
+                    input=patch, capture_output=True)
+                if done.returncode:
+                    raise Failure(
+                        f"{name} does not fit {tree}, which is unchanged:\n"
+                        + os.fsdecode(done.stdout + done.stderr).strip())
+        return {name: Path(copy, name).read_bytes() for name in names}
+
+
+def add_to_qemu(args: list[str]) -> int:
+    tree = named_tree(args, "add-to-qemu", "QEMU", "qemu-options.hx")
+    check(tree, DEVICE, "QEMU", (tree / "VERSION").read_text().strip(),
+          [sources.QEMU])
+    patches = qemu.all_patches()
+    edited = repatched(tree, files.snapshot(tree / DEVICE / "patches"),
+                       patches)
+    write(tree, DEVICE, {
+        **qemu.device_sources(), "tests/qtest/sdxi/meson.build": b"",
+        **{f"{DEVICE}/patches/{name}": patch
+           for name, patch in patches.items()}}, edited)
+    say(f"added {DEVICE} to {tree}: configure and build QEMU as usual")
+    return 0
+
+
+def linux_version(tree: Path) -> str:
+    return ".".join(re.findall(r"^(?:VERSION|PATCHLEVEL|SUBLEVEL) = (\d+)",
+                               (tree / "Makefile").read_text(), re.M))
+
+
+def driver_sources() -> Snapshot:
+    driver = files.snapshot(ROOT / "linux-driver", DRIVER)
+    driver[f"{DRIVER}/Kbuild"] = driver[f"{DRIVER}/Kbuild"].replace(
+        b" -I$(src)/../include", b"")
+    return {**driver, f"{DRIVER}/Kconfig": (ROOT / "Kconfig").read_bytes(),
+            **files.snapshot(ROOT / "include/sdxi", "include/sdxi",
+                             ["client.h"])}
+
+
+def selftest_sources() -> Snapshot:
+    """Less those that need libsdxi-client, which a kernel tree lacks."""
+    tests = files.snapshot(ROOT / "tests/kselftest", SELFTESTS,
+                           ["meson.build"])
+    return {**{name: text for name, text in tests.items()
+               if not re.search(rb"#include .*client", text)},
+            **files.snapshot(ROOT / "packaging/kselftest", SELFTESTS)}
+
+
+def add_to_linux(args: list[str]) -> int:
+    tree = named_tree(args, "add-to-linux", "Linux", "drivers/dma/Kconfig")
+    check(tree, DRIVER, "Linux", linux_version(tree), sources.DRIVER_LINUXES)
+    edited = {}
+    for name, (line, anchor) in HOOKS.items():
+        text = os.fsdecode((tree / name).read_bytes())
+        if line not in text:
+            if anchor not in text:
+                raise Failure(f"{tree / name} lacks '{anchor.strip()}', so "
+                              "the tree is unchanged")
+            edited[name] = os.fsencode(text.replace(anchor, line + anchor, 1))
+    write(tree, DRIVER, driver_sources() | selftest_sources(), edited)
+    say(f"added {DRIVER} to {tree}: set CONFIG_SDXI, and build as usual")
+    return 0

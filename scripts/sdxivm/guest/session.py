@@ -1,0 +1,225 @@
+# SPDX-License-Identifier: MIT
+"""One boot: start QEMU, attend to the guest, and judge the end.
+
+Locking: each stream has a thread of its own. The threads tell the main one of
+progress through one condition variable, which also guards "qemu" and "over".
+"""
+
+import os
+import signal
+import termios
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from ..architecture import Architecture
+from ..messages import Failure, say
+from . import migration, snapshot, wake
+from .console import BUG_TAINTS, Console
+from .monitor import Monitor
+from .process import Process, Refused
+from .streams import Streams
+
+TIMED_OUT = 124
+# QEMU has this long to exit by itself, and so to flush a user's disk.
+GRACE_SECONDS = 10
+# What each outcome that guest/init can report means, other than "exited".
+SET_UP_FAILURES = {
+    "unloadable": "the guest could not load module {}",
+    "no-memory": "the guest could not set up {} memory",
+    "not-found": "the guest's kernel does not find function {} where it is "
+                 "plugged in",
+}
+
+
+class Session:
+    # The QEMU that has the guest now. A migration replaces it.
+    qemu: Process
+
+    def __init__(self, architecture: Architecture, terminal: bool,
+                 verbose: bool) -> None:
+        self.architecture = architecture
+        self.terminal = terminal
+        self.verbose = verbose
+        self.console = Console(echo=verbose)
+        self.streams = Streams(self.progress)
+        self.command: list[str] = []
+        self.fds = [self.console.theirs,
+                    *(end.fileno() for end in self.streams.theirs.values())]
+        # A snapshot is described by the QEMU that holds it, the functions that
+        # were unplugged, and the amount of output before it.
+        self.saved: tuple[Process, list[str], Counter[str]] | None = None
+        self.changed = threading.Condition()
+        self.over = False
+        self.cleanup = ExitStack()
+
+    def arguments(self) -> list[str]:
+        args = ["-serial", "chardev:console", "-chardev",
+                f"file,id=console,path=/proc/self/fd/{self.console.theirs}",
+                *self.streams.arguments()]
+        if self.terminal:
+            # Ctrl-C is the guest's. The multiplexer gives Ctrl-A x.
+            args += ["-chardev", "stdio,id=terminal,mux=on,signal=off",
+                     "-device", "virtconsole,bus=ports.0,chardev=terminal"]
+        return args
+
+    def progress(self) -> None:
+        with self.changed:
+            self.changed.notify()
+
+    def spawn(self, work: Callable[[], object]) -> threading.Thread:
+        def run() -> None:
+            # An OSError means that QEMU has gone, which run() learns anyway.
+            with suppress(OSError):
+                work()
+            self.progress()
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread
+
+    def start(self, command: list[str]) -> Process:
+        with self.changed:
+            qemu = Process(command, self.fds, self.terminal, self.verbose)
+            self.cleanup.callback(qemu.kill)
+        self.spawn(qemu.child.wait)
+        return qemu
+
+    def migrate(self, absent: list[str]) -> str:
+        """Move the guest to a new QEMU, which has the same ends of our ports.
+
+        A QEMU touches a port only while its guest runs, but for output that
+        was waiting for room: both would write that. So we make no room.
+        """
+        if "-gdb" in self.command:
+            raise Refused("cannot migrate: gdb would lose the guest")
+        migration.check(self.qemu)
+        command = list(self.command)
+        for function in absent:
+            at = command.index(function)
+            del command[at - 1:at + 1]
+        with self.changed:
+            if self.over:
+                raise Refused("the run is over")
+            target = self.start([*command, "-S", "-incoming", "defer"])
+        with self.streams.reading:
+            try:
+                report = migration.transfer(self.qemu, target)
+                with self.changed:
+                    if not self.over:
+                        self.qemu, target = target, self.qemu
+            finally:
+                # A QEMU that was asked to quit would reset the terminal.
+                target.kill()
+        self.qemu.execute("cont")
+        return report
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        with self.streams.reading:
+            self.qemu.execute("stop")
+            try:
+                yield
+            finally:
+                self.qemu.execute("cont")
+
+    def save(self, absent: list[str]) -> None:
+        migration.check(self.qemu)
+        with self.paused():
+            snapshot.save(self.qemu)
+            self.saved = self.qemu, absent, self.streams.written()
+
+    def restore(self, absent: list[str]) -> None:
+        if not self.saved or self.saved[0] is not self.qemu:
+            raise Refused("no snapshot since the boot or the last migration")
+        if absent != self.saved[1]:
+            raise Refused("the functions must be plugged in as they were")
+        with self.paused():
+            self.streams.forgotten += self.streams.written() - self.saved[2]
+            try:
+                snapshot.restore(self.qemu)
+            except Refused as error:
+                say(f"the snapshot did not load: {error}")
+                self.stop()
+                raise
+
+    def wake_when_asleep(self) -> None:
+        was_asleep = False
+        while not self.over:
+            time.sleep(wake.POLL_SECONDS)
+            # The guest sleeps for one whole period before it is woken.
+            with suppress(Refused):
+                asleep = wake.is_asleep(self.qemu, self.console)
+                if asleep and was_asleep:
+                    wake.wake(self.qemu, self.architecture)
+                was_asleep = asleep and not was_asleep
+
+    def stop(self) -> None:
+        """End the run early. Any thread may call this."""
+        with self.changed:
+            self.over = True
+            self.changed.notify()
+
+    def run(self, monitor: Monitor, timeout: float) -> int:
+        """Run QEMU, and return the exit status of the guest's command."""
+        streams = self.streams
+        with self.cleanup as cleanup:
+            cleanup.callback(os.close, self.console.theirs)
+            for end in streams.theirs.values():
+                cleanup.enter_context(end)
+            if self.terminal:
+                cleanup.callback(os.set_blocking, 0, os.get_blocking(0))
+                cleanup.callback(termios.tcsetattr, 0, termios.TCSANOW,
+                                 termios.tcgetattr(0))
+            self.qemu = self.start(self.command)
+            readers = [
+                self.spawn(self.console.read),
+                self.spawn(lambda: streams.relay_output("stdout")),
+                self.spawn(lambda: streams.relay_output("stderr")),
+                self.spawn(streams.read_status)]
+            self.spawn(streams.relay_input)
+            self.spawn(lambda: monitor.serve(streams.ours["monitor"]))
+            self.spawn(self.wake_when_asleep)
+
+            with self.changed:
+                in_time = self.changed.wait_for(
+                    lambda: streams.complete() or streams.write_error
+                    or self.over or self.qemu.child.returncode is not None,
+                    timeout or None)
+                self.over = True
+            self.qemu.quit(GRACE_SECONDS * (6 if in_time else 1))
+        deadline = time.monotonic() + GRACE_SECONDS
+        for reader in readers:
+            reader.join(max(deadline - time.monotonic(), 0))
+
+        if not in_time:
+            raise Failure(f"timed out after {timeout:g} seconds:\n"
+                          + self.console.evidence(), TIMED_OUT)
+        return self.verdict(self.qemu.child.returncode)
+
+    def verdict(self, qemu_status: int) -> int:
+        report, write_error = self.streams.status, self.streams.write_error
+        if isinstance(write_error, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        if write_error:
+            raise Failure(f"cannot write the output: {write_error}")
+
+        taint = int(report["taint"] or 0) if report else 0
+        if qemu_status < 0:
+            problem = f"QEMU died: {signal.strsignal(-qemu_status)}"
+        elif qemu_status:
+            problem = f"QEMU exited with status {qemu_status}"
+        elif self.console.report or taint & BUG_TAINTS:
+            problem = "the guest's kernel reported a bug"
+        elif not report or not self.streams.complete():
+            problem = "the guest stopped before the command had finished"
+        elif report["outcome"] in SET_UP_FAILURES:
+            problem = SET_UP_FAILURES[report["outcome"]].format(
+                report["culprit"])
+        else:
+            return int(report["status"])
+        if not self.console.last:
+            raise Failure(problem)
+        raise Failure(f"{problem}:\n{self.console.evidence()}")

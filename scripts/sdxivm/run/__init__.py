@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""scripts/vm: turn its options into a machine, and run a command there."""

@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: MIT
+"""The command line of scripts/vm."""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..architecture import X86_64, Architecture
+from ..arguments import Parser, one_of, seconds
+from ..files import command_name
+
+DEFAULT_TIMEOUT = 300
+# Each function's root port takes a slot of the root bus.
+MAX_FUNCTIONS = 24
+ACCELERATORS = ("kvm", "tcg")
+MEMORY_KINDS = ("cxl", "cxl-interleaved", "nvdimm", "numa")
+# QEMU lists a device's properties when it is given one of these instead.
+HELP_WORDS = ("help", "?")
+IOMMU_DEVICE = re.compile(r"\b(intel|amd|virtio)-iommu\b")
+EXCLUSIVE = (
+    ("--shell", "a command"), ("--memory cxl", "--memory cxl-interleaved"),
+    ("--link", "--shell"), ("--link", "--gdb"), ("--link", "--vfio-user"),
+    ("--vfio-user", "--memory"), ("--vfio-user", "an IOMMU"),
+    ("--vfio-user", "an IOMMU in --qemu"), ("--iommu", "an IOMMU in --qemu"))
+
+
+@dataclass
+class Options:
+    command: list[str]
+    shell: bool
+    build: bool
+    accel: str | None
+    iommu: str
+    devices: list[str]
+    memory: list[str]
+    link: bool
+    vfio_user: Path | None
+    qemu: list[str]
+    copies: list[Path]
+    modules: list[Path]
+    driver: bool
+    append: list[str]
+    kernel: Path | None
+    debug_kernel: bool
+    gdb: bool
+    trace: str | None
+    verbose: bool
+    timeout: float  # A timeout of 0 is no limit.
+    architecture: Architecture = X86_64
+
+    def qemu_devices(self) -> list[str]:
+        """The value of each -device in --qemu."""
+        return [value for flag, value in zip(self.qemu, self.qemu[1:])
+                if flag in ("-device", "--device")]
+
+    def has_own_iommu(self) -> bool:
+        return any(map(IOMMU_DEVICE.search, self.qemu_devices()))
+
+    def asks_for_properties(self) -> bool:
+        return any(word.lower() in HELP_WORDS
+                   for device in self.devices for word in device.split(","))
+
+
+def existing(text: str) -> Path:
+    if not text or not os.path.exists(text):
+        raise argparse.ArgumentTypeError(f"'{text}' does not exist")
+    return Path(text).absolute()
+
+
+def regular_file(text: str) -> Path:
+    if not existing(text).is_file():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a regular file")
+    return existing(text)
+
+
+def program(text: str) -> Path:
+    if not (path := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a program")
+    return Path(path).absolute()
+
+
+def module(text: str) -> Path:
+    path = existing(text)
+    if not path.is_dir() and path.suffix not in (".ko", ".c"):
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a folder, a .c file or a .ko file")
+    return path
+
+
+def words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{error} in: {text}")
+
+
+def properties(text: str) -> str:
+    return re.sub(r"^sdxi(,|$)", "", text.strip(), flags=re.I)
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        command_name("vm"),
+        usage="%(prog)s [OPTION...] [--shell | -- COMMAND...]",
+        description="Build what is missing, boot a guest that has SDXI "
+        "functions, and run dmatest, a shell or a command in it.",
+        epilog="Options marked * can be repeated. "
+        "The manual's vm.md has the rest.")
+    parser.allow_abbrev = False
+    parser.advice = (" (a command goes after --, and QEMU's arguments in "
+                     "--qemu '...')")
+    add = parser.add_argument
+    add("--shell", action="store_true", help="open a shell in the guest")
+    add("--build", action="store_true", help="only build; do not boot")
+
+    add = parser.add_argument_group("the machine").add_argument
+    add("--accel", choices=ACCELERATORS, type=one_of(ACCELERATORS),
+        help="run on the host's CPU, or emulate one (default: kvm if usable)")
+    add("--iommu", choices=X86_64.iommus, type=one_of(X86_64.iommus),
+        help="VT-d: absent, for DMA, or with shared virtual addressing too "
+        "(default: sva)")
+    add("--device", dest="devices", metavar="PROPS", type=properties,
+        action="append", default=[],
+        help="* a function with these properties, or '' for the defaults; "
+        "'help' lists them")
+    add("--memory", choices=MEMORY_KINDS, type=one_of(MEMORY_KINDS),
+        action="append", default=[], metavar="KIND",
+        help="* another kind of memory: %(choices)s (for more RAM: "
+        "--qemu '-m 4G')")
+    add("--link", action="store_true",
+        help="boot two linked guests, and run the command in both (default: "
+        "a copy from one to the other)")
+    add("--vfio-user", metavar="QEMU", type=program,
+        help="run the guest in this QEMU, and serve the functions to it")
+    add("--qemu", metavar="ARGS", type=words, action="extend", default=[],
+        help="* more arguments for QEMU, such as '-m 4G -smp 4'")
+
+    add = parser.add_argument_group("the guest").add_argument
+    add("--copy", dest="copies", metavar="FILE", type=regular_file,
+        action="append", default=[], help="* put a file on the guest's PATH")
+    add("--module", dest="modules", metavar="PATH", type=module,
+        action="append", default=[],
+        help="* load a .ko file, or build and load a .c file or a folder")
+    add("--no-driver", dest="driver", action="store_false",
+        help="do not load our driver")
+    add("--append", metavar="TEXT", action="append", default=[],
+        help="* add to the kernel's command line, such as sdxi.channels=2")
+    add("--kernel", metavar="PATH", type=existing,
+        help="boot this bzImage, build folder or source tree")
+
+    add = parser.add_argument_group("finding bugs").add_argument
+    add("--debug-kernel", action="store_true",
+        help="boot a kernel with KASAN, lockdep, kmemleak and more")
+    add("--gdb", action="store_true", help="wait for gdb before booting")
+    add("--trace", metavar="PATTERN", nargs="?", const="sdxi_*",
+        help="print QEMU's trace events (default: %(const)s)")
+    add("-v", "--verbose", action="store_true",
+        help="print QEMU's command line and the kernel's messages")
+    add("--timeout", metavar="TIME", type=seconds,
+        help=f"give up after this long, such as 90 or 5m; 0 is never "
+        f"(default: {DEFAULT_TIMEOUT}, or never with --shell or --gdb)")
+    return parser
+
+
+def parse(args: list[str]) -> Options:
+    parser = make_parser()
+    own, command = [], []
+    rest = iter(args)
+    for arg in rest:
+        if arg == "--":
+            command = list(rest)
+            if not command:
+                parser.error("a command must follow --")
+        elif arg == "--qemu" and (value := next(rest, None)) is not None:
+            # argparse would take a separate value such as -m for an option.
+            own.append(f"--qemu={value}")
+        else:
+            own.append(arg)
+    parsed = parser.parse(own)
+    if parsed.timeout is None:
+        parsed.timeout = 0 if parsed.shell or parsed.gdb else DEFAULT_TIMEOUT
+    parsed.devices = parsed.devices or [""]
+    parsed.memory = list(dict.fromkeys(parsed.memory))
+    options = Options(command=command, **vars(parsed))
+    if not options.iommu:
+        absent = options.vfio_user or options.has_own_iommu()
+        options.iommu = "none" if absent else "sva"
+    check(parser, options)
+    return options
+
+
+def check(parser: argparse.ArgumentParser, options: Options) -> None:
+    given = {"a command": options.command, "--shell": options.shell,
+             "--gdb": options.gdb, "--link": options.link,
+             "--vfio-user": options.vfio_user, "--memory": options.memory,
+             "an IOMMU": options.iommu != "none",
+             "--iommu": options.iommu != "none",
+             "an IOMMU in --qemu": options.has_own_iommu(),
+             **{f"--memory {kind}": True for kind in options.memory}}
+    for one, other in EXCLUSIVE:
+        if given.get(one) and given.get(other):
+            parser.error(f"give {one} or {other}, not both")
+    if len(options.devices) > MAX_FUNCTIONS:
+        parser.error(f"at most {MAX_FUNCTIONS} functions fit")
+    named: dict[str, Path] = {}
+    for path in options.copies:
+        if not named.setdefault(path.name, path).samefile(path):
+            parser.error(f"--copy: two files are named '{path.name}'")
+    if options.debug_kernel and options.kernel and (
+            options.kernel.is_file() or (options.kernel / ".config").exists()):
+        parser.error("--debug-kernel cannot change a kernel that is already "
+                     "configured")

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: MIT
+"""What a boot is made of: built in the cache, or installed ready built."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..build import host, kernel, modules, programs, qemu, supervisor
+from ..files import PREBUILT
+from ..guest.initramfs import Contents
+from ..messages import say
+from .options import Options
+
+
+@dataclass
+class Parts:
+    qemu: Path
+    kernel: kernel.Kernel
+    contents: Contents
+    # The modules that the guest loads, in order.
+    load: list[Path]
+
+
+def build(options: Options) -> Parts:
+    # Modules and gdb need more of a kernel than its image.
+    if PREBUILT.exists() and not (options.kernel or options.debug_kernel
+                                  or options.modules or options.gdb):
+        linux = kernel.Kernel(PREBUILT / "bzImage")
+        available = sorted(PREBUILT.glob("modules/*.ko"))
+        load = [PREBUILT / "modules/sdxi.ko"] if options.driver else []
+    else:
+        host.prepare()
+        linux, available, load = kernel_and_modules(options)
+    usr = PREBUILT / "usr" if PREBUILT.exists() else programs.installed()
+    contents = Contents(usr, supervisor.binary(), options.copies, available)
+    return Parts(qemu.binary(), linux, contents, load)
+
+
+def kernel_and_modules(
+        options: Options) -> tuple[kernel.Kernel, list[Path], list[Path]]:
+    """The kernel, the modules that the guest has, and those that it loads."""
+    if options.kernel:
+        linux = kernel.users(options.kernel, options.debug_kernel)
+    else:
+        linux = kernel.ours(options.debug_kernel)
+
+    ours = None
+    # Our driver may not compile for another's kernel, so --no-driver spares
+    # the attempt there.
+    if linux.build and (options.driver or not options.kernel):
+        ours = modules.project(linux)
+    elif options.driver:
+        say("our driver cannot be built for a bare kernel image, so it is "
+            "not loaded")
+    available = linux.modules() + (modules.listed(ours) if ours else [])
+    load = [ours / "sdxi.ko"] if ours and options.driver else []
+    for path in options.modules:
+        built = modules.users(path, linux, ours)
+        available += built
+        load += built
+    return linux, available, load
+
+
+def prebuild(args: list[str]) -> int:
+    """Fill the folder that meson installs as PREBUILT."""
+    into = Path(args[0])
+    host.prepare()
+    linux = kernel.ours()
+    usr = programs.installed()
+    shutil.rmtree(into, ignore_errors=True)
+    shutil.copytree(qemu.binary().parent, into)
+    for folder, found in {
+            ".": [linux.image, supervisor.compiled()],
+            "modules": [*linux.modules(), modules.project(linux) / "sdxi.ko"],
+            "usr/bin": [usr / "bin/sdxictl", *usr.glob("bin/sdxi-example-*")],
+            "usr/lib": [*usr.glob("lib/libsdxi-client.so.?")]}.items():
+        (into / folder).mkdir(parents=True, exist_ok=True)
+        for file in found:
+            shutil.copy(file, into / folder)
+    return 0

@@ -8,6 +8,7 @@ script_tests = {
   'options': 'test_options',
   'own-kernel': 'test_own_code.Kernels',
   'own-module': 'test_own_code.Modules',
+  'packages': 'test_packages',
   'running': 'test_running.Running',
   'sources': 'test_sources',
   'trees': 'test_trees.Editing',

@@ -6,7 +6,7 @@ import gdb
 
 class ModuleSymbols(gdb.Breakpoint):
     def __init__(self, paths: dict[str, str]) -> None:
-        # In hardware, since the kernel is not in memory yet.
+        # The breakpoint is in hardware, since the kernel is not in memory yet.
         super().__init__("*do_init_module", gdb.BP_HARDWARE_BREAKPOINT,
                          internal=True)
         self.paths = paths

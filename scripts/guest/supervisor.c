@@ -4,7 +4,7 @@
  *
  * The guest's first process, once init has set the guest up. It runs the
  * command with pipes to the host's streams, reaps orphans, and reports the end
- * of the command. streams.py is the other end of the ports.
+ * of the command. sdxivm/guest/streams.py is the other end of the ports.
  *
  * The streams are relayed by threads of process 1, which neither the command
  * nor the out-of-memory killer can kill.
@@ -24,15 +24,15 @@
 
 #define PORTS "/dev/virtio-ports/"
 
-/* The most that Linux's virtio console takes in one write. */
+/* Linux's virtio console takes at most this much in one write. */
 #define CHUNK           (32 << 10)
-/* How long the processes that the command leaves behind have to die. */
+/* The processes that the command leaves behind have this long to die. */
 #define KILL_TIMEOUT_MS 10000
 #define KILL_POLL_MS    5
 
 struct stream {
     int port;
-    /* The two ends of the stream's pipe. */
+    /* A pipe joins the supervisor to the command. */
     int our_end;
     int command_end;
     unsigned long long bytes;

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=dash
-# For scripts that run in the guest, as /usr/share/sdxi/test.sh.
+# Scripts in the guest get these functions from /usr/share/sdxi/test.sh.
 set -eu
 
 fail() {
@@ -80,7 +80,7 @@ allow_allocation_failures() {
 	echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
 }
 
-# Needs --debug-kernel.
+# Fails if kmemleak finds a leak. It needs --debug-kernel.
 assert_no_leaks() {
 	local kmemleak=/sys/kernel/debug/kmemleak
 
@@ -99,7 +99,7 @@ is_sdxi() {
 	[ -e "$1/class" ] && read -r class <"$1/class" && [ "$class" = 0x120100 ]
 }
 
-# The PCI address of each SDXI function.
+# Prints the PCI address of each SDXI function.
 sdxi_functions() {
 	local path
 
@@ -108,7 +108,7 @@ sdxi_functions() {
 	done
 }
 
-# The name of each dmaengine channel of an SDXI function.
+# Prints the name of each dmaengine channel of an SDXI function.
 sdxi_channels() {
 	local path
 

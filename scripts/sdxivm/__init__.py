@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: MIT
-"""What scripts/vm, scripts/qemu and scripts/test share."""
+"""The code behind the commands in scripts/. docs/architecture.md has a map."""

@@ -16,26 +16,31 @@ class Iommu:
 
 @dataclass(frozen=True)
 class Architecture:
-    # The name that uname and QEMU use.
+    # This is the name that uname and QEMU use.
     name: str
-    # The architecture's folder in a Linux tree, and the image that boots.
+    # These paths in a Linux tree are the port's folder and its boot image.
     linux_folder: str
     linux_image: str
-    # QEMU's arguments for the board and its processors.
+    # These arguments of QEMU choose the board and its processors.
     board: tuple[str, ...]
-    # The slots of the root bus that the board leaves empty.
+    # The board leaves these slots of the root bus empty.
     free_slots: range
     kernel_options: tuple[str, ...]
     iommus: Mapping[str, Iommu]
-    # The value of -accel for KVM, and what /proc/cpuinfo has if KVM can work.
+    # -accel takes this value for KVM, which works if /proc/cpuinfo matches.
     kvm: str
     kvm_cpuinfo: re.Pattern[str]
-    # Whether a suspended guest has set an alarm that will wake it. The
-    # argument runs a command of QEMU's human monitor.
+    # This tells whether a suspended guest has set an alarm that will wake it.
+    # Its argument runs a command of QEMU's human monitor.
     has_wake_alarm: Callable[[Callable[[str], str]], bool]
-    # The command of the human monitor that lets the console's UART interrupt
+    # This command of the human monitor lets the console's UART interrupt
     # when it receives something.
     enable_console_interrupt: str
+
+    @property
+    def linux_image_name(self) -> str:
+        """The image's file name, which is also its target for make."""
+        return self.linux_image.rpartition("/")[2]
 
     @property
     def qemu_target(self) -> str:
@@ -49,7 +54,7 @@ class Architecture:
 VTD = "intel-iommu,intremap=on,aw-bits=48"
 VTD_SVA = (f"{VTD},scalable-mode=on,fsts=on,pasid-bits=20,svm=on,"
            "device-iotlb=on")
-# ACPI's PM1 Enable register, where SeaBIOS puts it, and its RTC_EN bit.
+# SeaBIOS puts ACPI's PM1 Enable register, which holds RTC_EN, at this port.
 PM1_ENABLE_PORT = 0x602
 PM1_RTC_ENABLE = 1 << 10
 
@@ -86,3 +91,6 @@ X86_64 = Architecture(
     has_wake_alarm=has_acpi_wake_alarm,
     # This sets RDI and RLSI in the first 8250's Interrupt Enable Register.
     enable_console_interrupt="o /b 0x3f9 0x5")
+
+# The scripts build and boot this architecture.
+GUEST = X86_64

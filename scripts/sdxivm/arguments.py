@@ -61,7 +61,7 @@ class PrintVersion(argparse.Action):
 class Parser(argparse.ArgumentParser):
     """Has --version, and answers a misspelt flag with the nearest one."""
 
-    # What to add about an unknown argument that resembles no flag.
+    # This text follows the message about an argument that resembles no flag.
     advice = ""
 
     def __init__(self, name: str, description: str | None = None,

@@ -12,8 +12,8 @@ from types import FrameType
 from .arguments import version_line
 from .messages import Failure, say, suggestion
 
-# The module and the function of each command. A module is imported only when
-# it is needed, so that a command starts quickly.
+# Each command is a function in a module. A module is imported only when it is
+# needed, so that a command starts quickly.
 COMMANDS = {
     "vm": ("run.vm", "main"),
     "qemu": ("build.qemu", "main"),

@@ -13,7 +13,7 @@ LEFT, RIGHT, TOP, BOTTOM = 80, 520, 20, 370
 SIZES = [1 << power for power in range(10, 27, 4)]
 RATES = [10.0 ** power for power in range(6, 12)]
 
-# Series, label, colour, and whether it is a baseline.
+# Each line has a series, a label and a colour, and may be a baseline.
 LINES = (("memcpy", "Host memcpy of 64 MiB", "#0072b2", True),
          ("copy", "Device, batched, no guest", "#0072b2", False),
          ("guest-memcpy", "Guest memcpy", "#d55e00", True),

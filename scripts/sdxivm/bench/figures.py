@@ -9,7 +9,7 @@ from statistics import median, quantiles
 from .runs import DMATEST_SIZES, Samples
 
 KIB, MIB = 1 << 10, 1 << 20
-# Unit -> its multiples, from the largest.
+# Each unit has these multiples, from the largest.
 SCALES = {
     "B/s": ((1e9, "GB/s"), (1e6, "MB/s")),
     "/s": ((1e6, "million/s"), (1, "/s")),
@@ -40,7 +40,8 @@ class Result:
     unit: str
     work_median: float | None
     baseline_median: float | None
-    # Of the ratio, if there is a baseline. None: it was never reached.
+    # These describe the ratio, if there is a baseline. A figure that was never
+    # reached is None.
     median: float | None
     low: float | None
     high: float | None

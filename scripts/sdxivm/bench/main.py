@@ -26,13 +26,16 @@ def parse(args: list[str]) -> argparse.Namespace:
     parser.add_argument("--svg", type=Path, metavar="FILE",
                         help="also draw rate against size")
     options = parser.parse(args)
+    options.runs = [run.lower() for run in options.runs]
     if unknown := set(options.runs) - set(runs.RUNS):
         parser.error(f"there is no run named {min(unknown)}: "
                      + suggestion(min(unknown), runs.RUNS))
     if not 1 <= options.rounds <= 100:
         parser.error("--rounds must be from 1 to 100")
     # The host's memcpy is the baseline of a user context too.
-    chosen = {*options.runs, *["copy"] * ("user" in options.runs)}
+    chosen = set(options.runs)
+    if "user" in chosen:
+        chosen.add("copy")
     options.runs = [run for run in runs.RUNS
                     if run in chosen or not chosen]
     if options.svg and not {"copy", "dmatest"} & set(options.runs):
@@ -69,7 +72,8 @@ def print_table(rows: list[list[str]]) -> None:
 def main(args: list[str]) -> int:
     options = parse(args)
     if options.svg:
-        options.svg.open("a").close()  # fail now, not after the runs
+        # A path that cannot be written must fail before the runs, not after.
+        options.svg.open("a").close()
     host.prepare()
     samples: runs.Samples = {}
     for run in options.runs:

@@ -23,7 +23,7 @@ from ..messages import Failure, tail
 Samples = dict[str, list[float]]
 
 VM = (str(SCRIPTS / "vm"), "--accel", "tcg", "--timeout", "30m")
-# Bytes in a transfer -> transfers in a round.
+# For each size of transfer, a round makes this many transfers.
 DMATEST_SIZES = {4 << 10: 1000, 16 << 10: 500, 64 << 10: 200, 256 << 10: 50,
                  1 << 20: 20}
 LATENCY_TRANSFERS = 300
@@ -61,7 +61,7 @@ def dmatest_command(size: int, transfers: int) -> str:
 
 
 def dmatest(rounds: int) -> Samples:
-    """Its own rates, which leave out the time that it takes to verify."""
+    """dmatest's own rates, which leave out the time it takes to verify."""
     commands = [dmatest_command(*size) for size in DMATEST_SIZES.items()]
     samples: Samples = {}
     for iommu in "none", "dma":
@@ -75,7 +75,7 @@ def dmatest(rounds: int) -> Samples:
 
 
 def delays(trace: str, doorbell: str, interrupt: str) -> list[float]:
-    """From each doorbell to the next interrupt, in seconds."""
+    """The time from each doorbell to the next interrupt, in seconds."""
     found, rung = [], None
     for stamp, event in re.findall(r"^(\S+) (\w+) ", trace, re.M):
         if event == doorbell:
@@ -160,7 +160,9 @@ def sample_vcpus(monitor: socket.socket,
                                   ask(monitor, b"info registers -a\n")):
             _, name, module = symbols[
                 bisect.bisect(symbols, (int(address, 16) + 1,)) - 1]
-            seen.update(["all", *["sdxi.ko", name] * (module == ["[sdxi]"])])
+            seen["all"] += 1
+            if module == ["[sdxi]"]:
+                seen.update(["sdxi.ko", name])
     return seen
 
 

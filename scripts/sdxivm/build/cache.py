@@ -67,9 +67,9 @@ def prune(paths: Iterable[Path], keep: int, age: float) -> None:
             if when >= time.time() - age:
                 continue
             if path.is_dir():
-                # Renamed first, so that no run finds half of a product.
-                doomed = path.rename(folder("tmp") / f"old-{path.name}")
-                shutil.rmtree(doomed)
+                # The folder is renamed first, so that no run finds half of it.
+                renamed = path.rename(folder("tmp") / f"old-{path.name}")
+                shutil.rmtree(renamed)
             else:
                 path.unlink()
 
@@ -94,7 +94,7 @@ def create(path: Path, lock_name: str, fill: Callable[[Path], None]) -> Path:
                     draft.mkdir()
                     fill(draft)
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    # Under another lock, another checkout may have won.
+                    # A checkout with another lock may have made it meanwhile.
                     with lock("prune"):
                         if not path.exists():
                             draft.rename(path)

@@ -7,12 +7,13 @@ import shutil
 import subprocess
 from contextlib import suppress
 
+from ..architecture import GUEST
 from ..files import CONFIG
 from ..messages import Failure
 from . import cache
 from .steps import Step, environment, output
 
-# Where we cannot ask dpkg, these stand for config/packages.
+# On a host without dpkg, these programs stand for config/packages.
 PROGRAMS = ("ar", "bc", "bison", "busybox", "cpio", "depmod", "flex", "gcc",
             "ldd", "lz4", "make", "ninja", "patch", "pkg-config", "setpriv",
             "tar", "xz")
@@ -57,9 +58,9 @@ def install(packages: list[str]) -> None:
 
 def prepare(*more_lists: str) -> None:
     """Install what is missing of config/packages, or say how to."""
-    if platform.machine() != "x86_64":
+    if platform.machine() != GUEST.name:
         raise Failure("the guest is made of the host's own programs, so the "
-                      f"host must be x86_64, not {platform.machine()}")
+                      f"host must be {GUEST.name}, not {platform.machine()}")
     if not is_debian():
         path = environment()["PATH"]
         absent = [p for p in PROGRAMS if not shutil.which(p, path=path)]

@@ -6,33 +6,34 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import files
+from ..architecture import GUEST
 from ..messages import Failure
 from . import cache, sources
 from .steps import JOBS, Step
 
-IMAGE = "arch/x86/boot/bzImage"
+IMAGE = GUEST.linux_image
 TINYCONFIG = ("kernel/configs/tiny-base.config", "kernel/configs/tiny.config",
-              "arch/x86/configs/tiny.config")
+              f"{GUEST.linux_folder}/configs/tiny.config")
 MAKE_FLAGS = (
     "KBUILD_BUILD_USER=sdxi", "KBUILD_BUILD_HOST=sdxi",
     # gdb needs the module loader's types to place a module's symbols.
     "CFLAGS_main.o=-g", "CFLAGS_sysfs.o=-g")
-# What booting, debugging and building modules need of a build folder.
+# Booting, debugging and building modules need these files of a build folder.
 KEPT = (IMAGE, "vmlinux", ".config", "Makefile", "Module.symvers",
-        "modules.order", "include", "arch/x86/include", "scripts",
-        "tools/objtool/objtool")
+        "modules.order", "include", f"{GUEST.linux_folder}/include",
+        "scripts", "tools/objtool/objtool")
 # The guest gets these of a tree's modules: a distribution's would not fit.
 GUEST_MODULES = re.compile(
     r"drivers/(dma/|vfio/|virtio/|\w+/virtio_)|lib/kunit/|virt/lib/"
     r"|fs/(9p|netfs)/|net/9p/")
-# What older kernels call some options of linux.config.
+# Older kernels have these names for some options of linux.config.
 FORMER_NAMES = {"CONFIG_PROC_SYSCTL": "y"}
 
 
 @dataclass(frozen=True)
 class Kernel:
     image: Path
-    # Both are None for a bare image, against which no module can be built.
+    # A bare image has neither folder, so no module can be built against it.
     source: Path | None = None
     build: Path | None = None
 
@@ -42,7 +43,7 @@ class Kernel:
         return [self.build / name for name in module_names(self.build)]
 
     def identity(self) -> str:
-        """Changes whenever modules must be built again."""
+        """A string that changes whenever modules must be built again."""
         status = self.image.stat()
         return cache.digest(str(self.image), status.st_mtime_ns)
 
@@ -54,14 +55,16 @@ def module_names(build: Path) -> list[Path]:
 
 
 def settings(text: str) -> dict[str, str]:
-    """Option -> value. A later line overrides an earlier one."""
+    """The value of each option. A later line overrides an earlier one."""
     lines = re.findall(r"^(?:# )?(CONFIG_\w+)(?:=(.*)| is not set)", text,
                        re.M)
     return {name: value or "n" for name, value in lines}
 
 
 def fragments(debug: bool) -> dict[str, str]:
-    names = ["linux.config"] + ["linux-debug.config"] * debug
+    names = ["linux.config"]
+    if debug:
+        names.append("linux-debug.config")
     return settings("".join((files.CONFIG / n).read_text() for n in names))
 
 
@@ -99,7 +102,7 @@ def ours(debug: bool = False) -> Kernel:
         if ignored := configure(step, source, tree, wanted):
             raise Failure(f"the kernel ignored these options from "
                           f"{files.CONFIG}: {' '.join(ignored)}")
-        make(step, source, tree, "bzImage", "modules")
+        make(step, source, tree, GUEST.linux_image_name, "modules")
         step.run(["cp", "-a", "--parents", *KEPT, *module_names(tree), into],
                  cwd=tree)
         # With this Makefile, "make -C PRODUCT M=..." works for anyone.
@@ -129,12 +132,12 @@ def users(path: Path, debug: bool) -> Kernel:
         separate = path / "source"
         return Kernel(path / IMAGE,
                       separate.resolve() if separate.is_dir() else path, path)
-    if not (path / "arch/x86/Kconfig").exists():
+    if not (path / GUEST.linux_folder / "Kconfig").exists():
         raise Failure(f"{path} is not a Linux source or build folder")
     build = cache.workspace(path) / ("linux-debug" if debug else "linux")
     with cache.lock(f"{build.parent.name}-{build.name}"):
         step = Step(f"building {path}", "linux")
         # Another version lacks some of our options, which is no failure.
         configure(step, path, build, fragments(debug) | FORMER_NAMES)
-        make(step, path, build, "bzImage", "modules")
+        make(step, path, build, GUEST.linux_image_name, "modules")
     return Kernel(build / IMAGE, path, build)

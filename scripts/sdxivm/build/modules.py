@@ -14,11 +14,11 @@ from .steps import JOBS, Step
 
 FOLDERS = ("linux-driver", "examples/kernel", "tests/kmod", "tests/kunit")
 STRICT = ("W=1", "CFLAGS_MODULE=-Werror")
-# A user's folder is copied whole, so a mistaken "~" must not be.
+# A user's folder is copied whole, so this limit catches a mistaken "~".
 MAX_SOURCE_BYTES = 64 << 20
-# Where users' modules find our headers, under the folder of project().
+# Users' modules find our headers at these paths in the folder of project().
 HEADER_FOLDERS = ("include", "linux-driver")
-# With this in that folder, "make -C FOLDER M=..." builds a user's module.
+# With this Makefile there, "make -C FOLDER M=..." builds a user's module.
 MAKEFILE = """\
 here := $(realpath $(dir $(MAKEFILE_LIST)))
 export KBUILD_EXTRA_SYMBOLS += $(here)/Module.symvers
@@ -58,7 +58,7 @@ def listed(product: Path) -> list[Path]:
 
 
 def project_sources(kernel: Kernel) -> files.Snapshot:
-    """One kbuild run for all folders, so they see each other's exports."""
+    """The folders are built together, so they see each other's exports."""
     source = files.project("include", "tests/common", *FOLDERS)
     folders = [name for name in FOLDERS if f"{name}/Kbuild" in source]
     if kernel.build and not re.search(
@@ -85,7 +85,7 @@ def project(kernel: Kernel) -> Path:
         Step("building the driver", "modules").run(
             [*kbuild(kernel, tree), *STRICT, "modules"])
         collect(tree, into)
-        # For users' modules that call the driver.
+        # Users' modules that call the driver need its headers.
         files.sync({name: content for name, content in source.items()
                     if name.endswith(".h")}, into)
         (into / "Makefile").write_text(MAKEFILE.format(

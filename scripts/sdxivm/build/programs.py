@@ -12,7 +12,7 @@ from ..messages import Failure
 from . import cache, host, kernel, sources
 from .steps import JOBS, Step
 
-# Nothing in these goes into an installed program.
+# Nothing in these tests goes into an installed program.
 UNRELATED_TESTS = ("*.sh", "kmod", "kunit", "lint", "qtest", "scripts", "unit")
 GUEST_TAGS = "runtime,examples,tests"
 

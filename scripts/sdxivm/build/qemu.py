@@ -12,22 +12,24 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import files
+from ..architecture import GUEST
 from ..files import PREBUILT, ROOT, Snapshot
 from ..messages import Failure
 from . import cache, host, sources
 from .steps import JOBS, Step
 
-BINARY = "qemu-system-x86_64"
+BINARY = GUEST.qemu_binary
 QTEST = "tests/qtest/sdxi/sdxi-test"
 CONFIGURE = (
     "--disable-download", "--disable-install-blobs",
-    "--target-list=x86_64-softmmu", "--without-default-features",
-    "--without-default-devices", "--with-devices-x86_64=sdxi", "--enable-tcg",
-    "--enable-kvm", "--enable-werror", "--enable-trace-backends=log",
+    f"--target-list={GUEST.qemu_target}", "--without-default-features",
+    "--without-default-devices", f"--with-devices-{GUEST.name}=sdxi",
+    "--enable-tcg", "--enable-kvm", "--enable-werror",
+    "--enable-trace-backends=log",
     "--enable-slirp", "--enable-virtfs", "--enable-attr",
     "--enable-multiprocess", "--enable-vfio-user-server",
     "-Dlibvfio-user:default_library=static", "--disable-debug-info")
-# What a flavour adds. Each is built in a tree of its own, when first needed.
+# Each flavour adds options, and is built in its own tree when first needed.
 FLAVOURS = {
     "": (),
     # At this level of optimization gcc warns falsely, in libvfio-user.
@@ -35,7 +37,7 @@ FLAVOURS = {
              "--disable-werror")}
 FIRMWARE = ("bios*.bin", "kvmvapic.bin", "linuxboot*.bin", "multiboot*.bin",
             "pvh.bin", "efi-virtio.rom")
-# No guest boots without these.
+# No guest boots without these firmware files.
 NEEDED_FIRMWARE = ("bios-256k.bin", "kvmvapic.bin", "linuxboot_dma.bin")
 # Debian's tarball has no firmware, so it comes from the host's packages.
 FIRMWARE_FOLDERS = ("/usr/share/seabios", "/usr/share/qemu",
@@ -46,13 +48,14 @@ def device_sources() -> Snapshot:
     return {
         **files.snapshot(ROOT / "qemu-hw", "hw/sdxi", skip=["patches"]),
         **files.snapshot(ROOT / "engine", "hw/sdxi/engine"),
-        # Not under include/, which QEMU searches only for quoted names.
+        # The headers stay out of include/, which QEMU searches only for
+        # quoted names.
         **files.snapshot(ROOT / "include/sdxi", "sdxi")}
 
 
 def device_list() -> Snapshot:
     devices = (files.CONFIG / "qemu-devices.mak").read_bytes()
-    return {"configs/devices/x86_64-softmmu/sdxi.mak": devices}
+    return {f"configs/devices/{GUEST.qemu_target}/sdxi.mak": devices}
 
 
 def all_patches() -> Snapshot:
@@ -134,7 +137,7 @@ def build_target(kind: str, target: str, flavour: str,
 
 
 def bundle_firmware(source: Path, product: Path) -> None:
-    """QEMU looks here by itself, so it needs no -L."""
+    """Put the firmware where QEMU looks by itself, so it needs no -L."""
     bundle = product / "qemu-bundle/usr/local/share/qemu"
     bundle.mkdir(parents=True)
     for folder in (*map(Path, FIRMWARE_FOLDERS), source / "pc-bios"):
@@ -159,7 +162,8 @@ def qtest() -> Path:
 
 
 def replace_process(program: Path, args: list[str]) -> NoReturn:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it
+    # Python ignores SIGPIPE, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(program, [str(program), *args])
 
 
@@ -175,4 +179,4 @@ def qtest_main(args: list[str]) -> NoReturn:
     asan = args[:1] == ["--asan"]
     os.environ["QTEST_QEMU_BINARY"] = str(binary("asan" if asan else ""))
     os.environ["G_TEST_SRCDIR"] = str(ROOT / "tests/qtest")
-    replace_process(qtest(), args[asan:])
+    replace_process(qtest(), args[1:] if asan else args)

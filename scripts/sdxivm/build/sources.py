@@ -24,7 +24,7 @@ UNTAR = ("tar", "--no-same-owner", "-xf")
 
 
 def cache_folder(name: str, *inputs: object) -> Path:
-    """It may be a link to another disk, and builds record real paths."""
+    """Builds record real paths, and the folder may be a link."""
     return (cache.root() / f"{name}-{cache.digest(*inputs)[:8]}").resolve()
 
 

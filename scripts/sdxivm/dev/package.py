@@ -15,7 +15,7 @@ from ..files import ROOT
 from ..messages import Failure
 from ..run import options, parts
 
-# dmaengine drivers need these, and no linux-headers package has them.
+# dmaengine drivers need these headers, which no linux-headers package has.
 PRIVATE_HEADERS = ("dmaengine.h", "virt-dma.h")
 
 
@@ -45,7 +45,7 @@ def main(args: list[str]) -> int:
         raise Failure("Debian packages are built on Debian")
     host.prepare("packages-deb")
     folder.mkdir(parents=True, exist_ok=True)
-    # First, and here, so that the long builds show their progress.
+    # The long builds are done first, and here, so that they show progress.
     parts.build(options.parse([]))
 
     with tempfile.TemporaryDirectory(dir=cache.folder("tmp")) as tmp:

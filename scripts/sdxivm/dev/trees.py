@@ -20,9 +20,10 @@ from ..messages import Failure, say
 DEVICE = "hw/sdxi"
 DRIVER = "drivers/dma/sdxi"
 SELFTESTS = f"tools/testing/selftests/{DRIVER}"
-# In DEVICE or DRIVER: what the last run wrote, so that the next can remove it.
+# This file in DEVICE or DRIVER lists what the last run wrote, so that the next
+# run can remove it.
 MANIFEST = ".sdxi-files"
-# A file of Linux's -> our line in it, and the text that it goes before.
+# Each of these files of Linux gets a line of ours, before the text given.
 HOOKS = {
     "drivers/dma/Kconfig": (f'source "{DRIVER}/Kconfig"\n', "\n# clients\n"),
     "drivers/dma/Makefile": ("obj-$(CONFIG_SDXI) += sdxi/\n", "obj-y += ti/"),
@@ -108,7 +109,7 @@ def driver_sources() -> Snapshot:
 
 
 def selftest_sources() -> Snapshot:
-    """Less those that need libsdxi-client, which a kernel tree lacks."""
+    """Tests that need libsdxi-client are left out: a kernel tree lacks it."""
     tests = files.snapshot(ROOT / "tests/kselftest", SELFTESTS,
                            ["meson.build"])
     return {**{name: text for name, text in tests.items()

@@ -2,7 +2,7 @@
 """Find the function that a guest means, among those that QEMU has.
 
 A function has a name in QEMU, a PCI address, and a name in the guest for as
-long as our driver has it. The guest's name comes first: guest/bin/sdxi-host
+long as our driver has it. The guest's name comes first: its sdxi-host command
 turns it into an address. A name that the guest does not know is QEMU's.
 """
 
@@ -26,9 +26,9 @@ class Function:
     """A physical function."""
 
     id: str
-    # Its path in QEMU's object model.
+    # The function has this path in QEMU's object model.
     path: str
-    # Its PCI address, with the bus number that the guest has given it.
+    # The PCI address has the bus number that the guest has assigned.
     address: str
 
     @property

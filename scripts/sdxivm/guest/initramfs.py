@@ -16,7 +16,7 @@ from ..files import SCRIPTS, version
 from ..messages import Failure
 
 GUEST = SCRIPTS / "guest"
-# guest/init renames this folder to the running kernel's release.
+# The init script renames this folder to the running kernel's release.
 MODULES = "lib/modules/0.0"
 # The guest holds the archive and its unpacked files in memory at once.
 MAX_COPY_BYTES = 512 << 20
@@ -39,28 +39,28 @@ ETC = {
 
 @dataclass
 class Contents:
-    # The project's programs, as installed under a prefix.
+    # The project's programs are installed under this prefix.
     programs: Path
-    # The program that guest/supervisor.c compiles to.
+    # This program is compiled from scripts/guest/supervisor.c.
     supervisor: Path
-    # The user's files.
+    # The user has asked for these files with --copy.
     copies: list[Path]
-    # The modules that the guest has. Of two with one name, the later is taken.
+    # The guest has these modules. Of two with one name, the later is taken.
     modules: list[Path]
 
 
 @dataclass
 class Job:
-    """What guest/init is to do."""
+    """What scripts/guest/init is to do."""
 
     command: list[str]
-    # The modules to load, in order.
+    # These modules are loaded, in order.
     modules: list[Path]
-    # The kinds of memory to set up.
+    # These kinds of memory are set up.
     memory: list[str]
-    # Whether Linux might miss a function, or find them in another order.
+    # This is set if Linux might miss a function, or find them out of order.
     order_functions: bool
-    # Whether the command runs on the user's terminal.
+    # This is set if the command runs on the user's terminal.
     terminal: bool
     environment: dict[str, str]
 
@@ -109,7 +109,7 @@ def add_libraries(root: Path, program: Path, search: str) -> None:
             root / (name or path).lstrip("/")
         if not target.exists():
             put(Path(path), target)
-        # glibc opens this one at run time, to cancel or exit a thread.
+        # glibc opens this library at run time, to cancel or exit a thread.
         unwinder = Path(path).with_name("libgcc_s.so.1")
         if name == "libc.so.6" and unwinder.exists():
             put(unwinder, folder / unwinder.name)

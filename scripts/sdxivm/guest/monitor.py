@@ -2,9 +2,10 @@
 """The few things that the guest may ask of QEMU's monitor.
 
 The guest is untrusted: it reaches only an SDXI function's own properties and
-its slot, or has itself migrated or saved. guest/bin/sdxi-host is the other
-end. A request is a tag and then words in base64: the function's name as it was
-typed, the address that the guest knows for that name, and what to do.
+its slot, or has itself migrated or saved. The other end is the guest's
+sdxi-host command. A request is a tag and then words in base64: the function's
+name as it was typed, the address that the guest knows for that name, and what
+to do.
 """
 
 import base64
@@ -33,11 +34,11 @@ class Monitor:
         """devices has the value of -device for each id, in order."""
         self.guest = guest
         self.devices = devices
-        # Every function that has been seen, by its name in QEMU.
+        # This holds every function that has been seen, by its name in QEMU.
         self.known: dict[str, Function] = {}
-        # What each name meant when it was last used to unplug a function.
+        # This holds what each name meant when it last unplugged a function.
         self.unplugged_as: dict[str, Function] = {}
-        # The tag to answer with, and the tag that waits in the snapshot.
+        # An answer carries the asker's tag. The saver waits in the snapshot.
         self.asker = self.saver = b""
 
     def holder(self) -> Process:

@@ -25,7 +25,7 @@ from .streams import Streams
 TIMED_OUT = 124
 # QEMU has this long to exit by itself, and so to flush a user's disk.
 GRACE_SECONDS = 10
-# What each outcome that guest/init can report means, other than "exited".
+# scripts/guest/init reports one of these outcomes if the command cannot run.
 SET_UP_FAILURES = {
     "unloadable": "the guest could not load module {}",
     "no-memory": "the guest could not set up {} memory",
@@ -35,7 +35,7 @@ SET_UP_FAILURES = {
 
 
 class Session:
-    # The QEMU that has the guest now. A migration replaces it.
+    # This QEMU has the guest now. A migration replaces it.
     qemu: Process
 
     def __init__(self, architecture: Architecture, terminal: bool,

@@ -2,7 +2,8 @@
 """The command's input and output, and the guest's report of its end.
 
 Locking: each stream is for a thread of its own. Output is taken from a port
-only under the lock "reading". guest/supervisor.c is the other end.
+only under the lock "reading". The other end of the ports is
+scripts/guest/supervisor.c.
 """
 
 import fcntl
@@ -19,7 +20,7 @@ from contextlib import suppress
 
 from ..messages import write_all
 
-# The root port that the virtio device is plugged into.
+# The virtio device is plugged into the root port of this name.
 BUS = "serial-port"
 PORTS = ("stdin", "stdout", "stderr", "status", "monitor")
 OUTPUTS = ("stdout", "stderr")
@@ -36,7 +37,7 @@ def port(name: str, end: socket.socket) -> list[str]:
 
 class Streams:
     def __init__(self, progress: Callable[[], None]) -> None:
-        # The host's end of each stream. Input from a terminal is not passed.
+        # The streams end at these files. Input from a terminal is not passed.
         self.input = None if os.isatty(0) else 0
         self.outputs = {"stdout": 1, "stderr": 2}
         self.progress = progress
@@ -48,7 +49,7 @@ class Streams:
         self.taken: Counter[str] = Counter()
         self.relayed: Counter[str] = Counter()
         # A guest that went back to a snapshot has forgotten that it wrote
-        # these many bytes.
+        # this many bytes.
         self.forgotten: Counter[str] = Counter()
         self.status: re.Match[str] | None = None
         self.write_error: OSError | None = None

@@ -19,7 +19,7 @@ def is_asleep(qemu: Process, console: Console) -> bool:
 
 def wake(qemu: Process, architecture: Architecture) -> None:
     if not is_suspended_to_ram(qemu):
-        # guest/init lets the console's UART end s2idle, which QEMU's real-time
+        # The guest lets the console's UART end s2idle, which QEMU's real-time
         # clock cannot do. Linux does not set such a UART up again after S3.
         qemu.human(architecture.enable_console_interrupt)
         qemu.execute("chardev-send-break", {"id": "console"})

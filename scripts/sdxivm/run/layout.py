@@ -21,9 +21,9 @@ ADDRESS = re.compile(r"(?:0x)?([0-9a-f]{1,2})(?:\.(?:0x)?0?([0-7]))?", re.I)
 class Function:
     """One --device."""
 
-    # The values of those properties that PLACEMENT names.
+    # This holds the values of those properties that PLACEMENT names.
     placement: dict[str, str]
-    # The other properties, each as NAME=VALUE.
+    # The other properties are kept as they were typed, as NAME=VALUE.
     properties: list[str]
 
     @property

@@ -38,7 +38,7 @@ def cxl(ways: int) -> list[str]:
 
 
 def memory(options: Options) -> list[str]:
-    """A NUMA node for each kind. guest/set-up-memory is the guest's side.
+    """A NUMA node for each kind, which scripts/guest/set-up-memory completes.
 
     These arguments go last, since a later device would default to the CXL
     bridge's bus.

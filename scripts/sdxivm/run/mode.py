@@ -20,7 +20,7 @@ from .parts import Parts
 
 
 class Mode:
-    # With no command, the guest runs the script of this name in guest/bin.
+    # With no command, the guest runs "sdxi-" and this name.
     default_test = "dmatest"
 
     def __init__(self, options: Options, parts: Parts,

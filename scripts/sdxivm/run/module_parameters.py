@@ -7,7 +7,7 @@ from pathlib import Path
 from ..guest.initramfs import module_name
 from ..messages import Failure, nearest, suggestion
 
-# A word of the kernel's command line. Double quotes protect spaces.
+# In a word of the kernel's command line, double quotes protect spaces.
 WORD = re.compile(r'(?:[^\s"]|"[^"]*"?)+')
 SETTING = re.compile(r"([\w-]+)\.([\w.-]+)(=.*)?", re.S)
 # The module loader takes these parameters for any module.

@@ -9,7 +9,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..architecture import X86_64, Architecture
+from ..architecture import GUEST, Architecture
 from ..arguments import Parser, one_of, seconds
 from ..files import command_name
 
@@ -50,7 +50,7 @@ class Options:
     trace: str | None
     verbose: bool
     timeout: float  # A timeout of 0 is no limit.
-    architecture: Architecture = X86_64
+    architecture: Architecture = GUEST
 
     def qemu_devices(self) -> list[str]:
         """The value of each -device in --qemu."""
@@ -120,7 +120,7 @@ def make_parser() -> Parser:
     add = parser.add_argument_group("the machine").add_argument
     add("--accel", choices=ACCELERATORS, type=one_of(ACCELERATORS),
         help="run on the host's CPU, or emulate one (default: kvm if usable)")
-    add("--iommu", choices=X86_64.iommus, type=one_of(X86_64.iommus),
+    add("--iommu", choices=GUEST.iommus, type=one_of(GUEST.iommus),
         help="VT-d: absent, for DMA, or with shared virtual addressing too "
         "(default: sva)")
     add("--device", dest="devices", metavar="PROPS", type=properties,

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..architecture import GUEST
 from ..build import host, kernel, modules, programs, qemu, supervisor
 from ..files import PREBUILT
 from ..guest.initramfs import Contents
@@ -17,7 +18,7 @@ class Parts:
     qemu: Path
     kernel: kernel.Kernel
     contents: Contents
-    # The modules that the guest loads, in order.
+    # The guest loads these modules, in order.
     load: list[Path]
 
 
@@ -25,7 +26,7 @@ def build(options: Options) -> Parts:
     # Modules and gdb need more of a kernel than its image.
     if PREBUILT.exists() and not (options.kernel or options.debug_kernel
                                   or options.modules or options.gdb):
-        linux = kernel.Kernel(PREBUILT / "bzImage")
+        linux = kernel.Kernel(PREBUILT / GUEST.linux_image_name)
         available = sorted(PREBUILT.glob("modules/*.ko"))
         load = [PREBUILT / "modules/sdxi.ko"] if options.driver else []
     else:

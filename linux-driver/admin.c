@@ -41,6 +41,7 @@ static int sdxi_admin_poll(struct sdxi_dev *sdxi)
 	while (ring->tail != ring->head && !(err = sdxi_ring_result(ring, ring->tail)))
 		ring->tail++;
 	if (err == -EINPROGRESS && (sdxi_ring_state(ring) == SDXI_CXTV_ERR_FN ||
+				    pci_channel_offline(sdxi->pdev) ||
 				    sdxi_read_gsv(sdxi) != SDXI_GSV_ACTIVE))
 		return -EIO;
 	return err;

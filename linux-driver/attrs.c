@@ -21,7 +21,7 @@ int sdxi_get_dev_info(struct sdxi_call *call)
 
 	guard(mutex)(&sdxi->lock);
 	if (sdxi->state != SDXI_ACTIVE)
-		return -ENODEV;
+		return -EAGAIN;
 
 	args->hw_major = FIELD_GET(SDXI_VERSION_MAJOR, sdxi->version);
 	args->hw_minor = FIELD_GET(SDXI_VERSION_MINOR, sdxi->version);
@@ -68,7 +68,7 @@ int sdxi_get_dev_attr(struct sdxi_call *call)
 
 	guard(mutex)(&sdxi->lock);
 	if (sdxi->state != SDXI_ACTIVE)
-		return -ENODEV;
+		return -EAGAIN;
 	args->val = SDXI_GET(attr->mask, sdxi_read(sdxi, attr->reg));
 	return 0;
 }
@@ -95,7 +95,7 @@ int sdxi_set_dev_attr(struct sdxi_call *call)
 
 	guard(mutex)(&sdxi->lock);
 	if (sdxi->state != SDXI_ACTIVE)
-		return -ENODEV;
+		return -EAGAIN;
 	if (args->attr == SDXI_DEV_ATTR_MAX_CXT && sdxi_has_cxt_above(sdxi, args->val))
 		return -EBUSY;
 	WRITE_ONCE(*shadow, (*shadow & ~attr->mask) | SDXI_PUT(attr->mask, args->val));

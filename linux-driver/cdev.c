@@ -28,6 +28,7 @@ static int sdxi_file_open(struct inode *inode, struct file *filp)
 		return -ENOMEM;
 
 	kref_init(&file->ref);
+	spin_lock_init(&file->reason_lock);
 	file->sdxi = sdxi_get(container_of(inode->i_cdev, struct sdxi_dev, cdev));
 	file->tgid = get_pid(task_tgid(current));
 	file->mm = current->mm;
@@ -126,6 +127,8 @@ struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev)
 	mutex_init(&sdxi->unbind_lock);
 	mutex_init(&sdxi->sva_lock);
 	INIT_LIST_HEAD(&sdxi->bindings);
+	INIT_LIST_HEAD(&sdxi->raw_key_tables);
+	sdxi->reset_ops = &sdxi_sva_reset_ops;
 	xa_init_flags(&sdxi->cxts, XA_FLAGS_ALLOC);
 	ida_init(&sdxi->vector_ida);
 
@@ -155,12 +158,20 @@ int __init sdxi_cdev_module_init(void)
 		return err;
 	err = class_register(&sdxi_class);
 	if (err)
-		unregister_chrdev_region(sdxi_devt, SDXI_MINORS);
+		goto unregister_region;
+	err = sdxi_oom_module_init();
+	if (!err)
+		return 0;
+
+	class_unregister(&sdxi_class);
+unregister_region:
+	unregister_chrdev_region(sdxi_devt, SDXI_MINORS);
 	return err;
 }
 
 void sdxi_cdev_module_exit(void)
 {
+	sdxi_oom_module_exit();
 	class_unregister(&sdxi_class);
 	unregister_chrdev_region(sdxi_devt, SDXI_MINORS);
 }

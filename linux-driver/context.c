@@ -51,7 +51,21 @@ static void sdxi_cxt_fill_tables(struct sdxi_cxt *cxt, const struct sdxi_cxt_lay
 	};
 }
 
-/* Takes the lowest free number. The context is stopped, and has no valid key. */
+/*
+ * Processes must leave a context for each dmaengine channel. On a small function
+ * the channels are promised only half of the contexts, so that both sides get some.
+ */
+unsigned int sdxi_max_user_cxts(struct sdxi_dev *sdxi)
+{
+	unsigned int all = FIELD_GET(SDXI_CTL2_MAX_CXT, sdxi->ctl2);
+
+	return all - min(sdxi->channel_cxts, all / 2);
+}
+
+/*
+ * Takes the lowest free number, or returns -EBUSY if there is none for this kind
+ * of owner. The context is stopped, and has no valid key.
+ */
 int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
 {
 	struct sdxi_dev *sdxi = cxt->sdxi;
@@ -59,7 +73,12 @@ int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
 	int err;
 
 	lockdep_assert_held(&sdxi->lock);
+	if (cxt->pid && sdxi->user_cxts >= sdxi_max_user_cxts(sdxi))
+		return -EBUSY;
 	err = xa_alloc(&sdxi->cxts, &cxt->id, cxt, XA_LIMIT(0, last), GFP_KERNEL);
+	if (err == -EBUSY && !cxt->pid)
+		dev_warn_ratelimited(sdxi->dev,
+				     "no context for a kernel client: all %u are in use\n", last + 1);
 	if (err)
 		return err;
 
@@ -75,6 +94,10 @@ int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
 	cxt->vector = SDXI_NO_VECTOR;
 	cxt->doorbell = sdxi->doorbells + cxt->id * sdxi_doorbell_stride(sdxi);
 	sdxi_cxt_fill_tables(cxt, layout);
+	if (cxt->pid) {
+		sdxi->user_cxts++;
+		sdxi_error_poll(sdxi);
+	}
 	trace_sdxi_context(cxt, "created");
 	return 0;
 }
@@ -121,6 +144,8 @@ void sdxi_cxt_destroy(struct sdxi_cxt *cxt)
 	dma_free_coherent(sdxi->dev, sizeof(*cxt->tables), cxt->tables, cxt->tables_dma);
 	cxt->tables = NULL;
 	xa_erase(&sdxi->cxts, cxt->id);
+	if (cxt->pid)
+		sdxi->user_cxts--;
 }
 
 void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid)
@@ -131,8 +156,10 @@ void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid)
 	dma_wmb();
 	WRITE_ONCE(l1->cxt_ctl_ptr, le64_replace_bits(l1->cxt_ctl_ptr, valid, SDXI_L1_VL));
 	cxt->running = valid;
-	if (valid)
+	if (valid) {
 		cxt->error = 0;
+		cxt->reason[0] = '\0';
+	}
 }
 
 /* CXT_STS must say CXTV_STOP_SW. On failure the context is stopped. */
@@ -177,14 +204,22 @@ void sdxi_cxt_pause_all(struct sdxi_dev *sdxi)
 			cxt->ops->pause(cxt);
 }
 
+/* The first reason stays, since later failures tend to follow from it. */
+void sdxi_cxt_set_reason(struct sdxi_cxt *cxt, const char *why)
+{
+	if (!cxt->reason[0])
+		strscpy(cxt->reason, why);
+}
+
 /* The function has stopped, and what the contexts were doing is lost. */
-void sdxi_cxt_fail_all(struct sdxi_dev *sdxi)
+void sdxi_cxt_fail_all(struct sdxi_dev *sdxi, const char *why)
 {
 	struct sdxi_cxt *cxt;
 	unsigned long id;
 
 	xa_for_each(&sdxi->cxts, id, cxt) {
 		sdxi_cxt_publish(cxt, false);
+		sdxi_cxt_set_reason(cxt, why);
 		if (cxt->ops->failed)
 			cxt->ops->failed(cxt);
 	}

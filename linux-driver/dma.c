@@ -129,6 +129,7 @@ static int sdxi_dma_create(struct sdxi_dev *sdxi, unsigned int count)
 		get_device(&dma->chans[i].vc.chan.dev->device);
 	sdxi_get(sdxi);
 	sdxi->dma = dma;
+	sdxi->channel_cxts = count;
 	return 0;
 }
 

@@ -24,6 +24,16 @@ void sdxi_doorbell_open(struct sdxi_ucxt *ucxt)
 				      ucxt->cxt.id * sdxi_doorbell_stride(sdxi));
 }
 
+/* A store to a function that is being reset would be a PCIe error of its own. */
+void sdxi_doorbell_pause(struct sdxi_doorbell *doorbell, bool paused)
+{
+	guard(mutex)(&doorbell->lock);
+
+	if (doorbell->paused != paused && doorbell->pfn && doorbell->inode)
+		unmap_mapping_range(doorbell->inode->i_mapping, 0, 0, true);
+	doorbell->paused = paused;
+}
+
 void sdxi_doorbell_revoke(struct sdxi_doorbell *doorbell)
 {
 	guard(mutex)(&doorbell->lock);
@@ -44,7 +54,7 @@ static vm_fault_t sdxi_doorbell_fault(struct vm_fault *vmf)
 		return VM_FAULT_SIGBUS;
 
 	guard(mutex)(&doorbell->lock);
-	if (!doorbell->pfn)
+	if (!doorbell->pfn || doorbell->paused)
 		return vmf_insert_pfn(vma, vmf->address, page_to_pfn(doorbell->dummy));
 	return vmf_insert_pfn_prot(vma, vmf->address, doorbell->pfn + page,
 				   pgprot_decrypted(pgprot_noncached(vma->vm_page_prot)));

@@ -11,6 +11,7 @@
 
 #define SDXI_ERRLOG_SZ		2
 #define SDXI_ERRLOG_SIZE	SDXI_ERRLOG_ENTRIES(SDXI_ERRLOG_SZ)
+#define SDXI_ERROR_POLL_JIFFIES	(HZ / 4)
 
 static const char * const sdxi_steps[] = {
 	[SDXI_ERRV_INT] = "the function itself",
@@ -51,6 +52,28 @@ static void sdxi_put_code(struct seq_buf *s, const char * const *names, size_t c
 #define SDXI_PUT_CODE(s, names, mask, head) \
 	sdxi_put_code(s, names, ARRAY_SIZE(names), FIELD_GET(mask, head))
 
+/* Says what went wrong, as in "cannot access a data buffer at addr1 (class 0x3000)". */
+static void sdxi_put_error(struct seq_buf *s, const struct sdxi_errlog_ent *entry)
+{
+	u64 head = le64_to_cpu(entry->head);
+
+	SDXI_PUT_CODE(s, sdxi_sub_steps, SDXI_ERRLOG_SUB_STEP, head);
+	SDXI_PUT_CODE(s, sdxi_steps, SDXI_ERRLOG_STEP, head);
+	if (head & SDXI_ERRLOG_BV)
+		seq_buf_printf(s, "at addr%llu ", FIELD_GET(SDXI_ERRLOG_BUF, head));
+	seq_buf_printf(s, "(class %#x)", le16_to_cpu(entry->err_class));
+}
+
+static void sdxi_error_set_reason(struct sdxi_cxt *cxt, const struct sdxi_errlog_ent *entry)
+{
+	DECLARE_SEQ_BUF(s, SDXI_CXT_REASON_SIZE);
+
+	if (le64_to_cpu(entry->head) & SDXI_ERRLOG_DIV)
+		seq_buf_printf(&s, "descriptor %llu: ", le64_to_cpu(entry->dsc_index));
+	sdxi_put_error(&s, entry);
+	sdxi_cxt_set_reason(cxt, seq_buf_str(&s));
+}
+
 static void sdxi_error_print(struct sdxi_dev *sdxi, const struct sdxi_errlog_ent *entry,
 			     const struct sdxi_cxt *cxt)
 {
@@ -66,11 +89,8 @@ static void sdxi_error_print(struct sdxi_dev *sdxi, const struct sdxi_errlog_ent
 	if (head & SDXI_ERRLOG_DIV)
 		seq_buf_printf(&s, ", descriptor %llu", le64_to_cpu(entry->dsc_index));
 	seq_buf_puts(&s, ": ");
-	SDXI_PUT_CODE(&s, sdxi_sub_steps, SDXI_ERRLOG_SUB_STEP, head);
-	SDXI_PUT_CODE(&s, sdxi_steps, SDXI_ERRLOG_STEP, head);
-	if (head & SDXI_ERRLOG_BV)
-		seq_buf_printf(&s, "at addr%llu ", FIELD_GET(SDXI_ERRLOG_BUF, head));
-	seq_buf_printf(&s, "(class %#x); ", le16_to_cpu(entry->err_class));
+	sdxi_put_error(&s, entry);
+	seq_buf_puts(&s, "; ");
 	SDXI_PUT_CODE(&s, sdxi_reactions, SDXI_ERRLOG_RE, head);
 
 	/* Apart, so that a process cannot use up the allowance of the kernel. */
@@ -101,6 +121,7 @@ static bool sdxi_error_handle(struct sdxi_dev *sdxi, const struct sdxi_errlog_en
 
 	trace_sdxi_context(cxt, "failed");
 	cxt->error = cxt->error ?: head;
+	sdxi_error_set_reason(cxt, entry);
 	if (cxt->running)
 		cxt->ops->failed(cxt);
 	return true;
@@ -152,6 +173,26 @@ static void sdxi_error_work(struct work_struct *work)
 	sdxi_error_check(sdxi);
 }
 
+/*
+ * The driver cannot tell when a user context has work, and so cannot notice that
+ * it has stalled. To make up for a lost interrupt, it polls while any exists.
+ */
+void sdxi_error_poll(struct sdxi_dev *sdxi)
+{
+	lockdep_assert_held(&sdxi->lock);
+	if (sdxi->user_cxts)
+		queue_delayed_work(sdxi_wq, &sdxi->error_poll_work, SDXI_ERROR_POLL_JIFFIES);
+}
+
+static void sdxi_error_poll_work(struct work_struct *work)
+{
+	struct sdxi_dev *sdxi = container_of(work, struct sdxi_dev, error_poll_work.work);
+
+	guard(mutex)(&sdxi->lock);
+	sdxi_error_check(sdxi);
+	sdxi_error_poll(sdxi);
+}
+
 /* Has the function looked at. Callable from any context. */
 void sdxi_error_suspect(struct sdxi_dev *sdxi)
 {
@@ -184,6 +225,7 @@ void sdxi_error_arm(struct sdxi_dev *sdxi)
 int sdxi_error_init(struct sdxi_dev *sdxi)
 {
 	INIT_WORK(&sdxi->error_work, sdxi_error_work);
+	INIT_DELAYED_WORK(&sdxi->error_poll_work, sdxi_error_poll_work);
 	sdxi->errlog = dmam_alloc_coherent(sdxi->dev, SDXI_ERRLOG_SIZE * sizeof(*sdxi->errlog),
 					   &sdxi->errlog_dma, GFP_KERNEL);
 	if (!sdxi->errlog)
@@ -197,4 +239,5 @@ void sdxi_error_exit(struct sdxi_dev *sdxi)
 	sdxi_write(sdxi, SDXI_MMIO_ERR_CFG, 0);
 	free_irq(pci_irq_vector(sdxi->pdev, SDXI_ERROR_VECTOR), sdxi);
 	disable_work_sync(&sdxi->error_work);
+	disable_delayed_work_sync(&sdxi->error_poll_work);
 }

@@ -24,6 +24,13 @@ static void sdxi_set_state(struct sdxi_dev *sdxi, enum sdxi_state state)
 	lockdep_assert_held(&sdxi->lock);
 	WRITE_ONCE(sdxi->state, state);
 	trace_sdxi_function(sdxi, names[state]);
+	wake_up_all(&sdxi->state_wait);
+}
+
+/* Whether a fatal PCIe error has been reported, so that a reset of the link will follow. */
+static bool sdxi_link_is_frozen(struct sdxi_dev *sdxi)
+{
+	return READ_ONCE(sdxi->pdev->error_state) == pci_channel_io_frozen;
 }
 
 /* Makes a request, and returns the state once it is one of @goals, or late. */
@@ -34,7 +41,8 @@ static enum sdxi_fn_gsv sdxi_request(struct sdxi_dev *sdxi, enum sdxi_fn_gsr req
 
 	FIELD_MODIFY(SDXI_CTL0_FN_GSR, &sdxi->ctl0, request);
 	sdxi_write(sdxi, SDXI_MMIO_CTL0, sdxi->ctl0);
-	read_poll_timeout(sdxi_read_gsv, gsv, BIT(gsv) & goals || gsv == SDXI_GSV_ABSENT,
+	read_poll_timeout(sdxi_read_gsv, gsv,
+			  BIT(gsv) & goals || gsv == SDXI_GSV_ABSENT || sdxi_link_is_frozen(sdxi),
 			  SDXI_POLL_US, READ_ONCE(sdxi_timeout_ms) * USEC_PER_MSEC, false, sdxi);
 	return gsv;
 }
@@ -59,7 +67,7 @@ static void sdxi_stop(struct sdxi_dev *sdxi)
 		gsv = sdxi_request(sdxi, SDXI_GSRV_RESET, BIT(SDXI_GSV_STOP));
 
 	pci_clear_master(sdxi->pdev);
-	sdxi->stuck = gsv != SDXI_GSV_STOP && gsv != SDXI_GSV_ABSENT;
+	sdxi->stuck = gsv != SDXI_GSV_STOP && gsv != SDXI_GSV_ABSENT && !sdxi_link_is_frozen(sdxi);
 	if (sdxi->stuck) {
 		dev_err(sdxi->dev, "a hard stop left the function in state %u\n", gsv);
 		pci_wait_for_pending_transaction(sdxi->pdev);
@@ -69,19 +77,17 @@ static void sdxi_stop(struct sdxi_dev *sdxi)
 /* Not under the lock, since a reset waits for the IOMMU layer. */
 static void sdxi_unstick(struct sdxi_dev *sdxi)
 {
-	struct pci_dev *pdev = sdxi->pdev;
 	int err;
 
 	lockdep_assert_not_held(&sdxi->lock);
-	if (!sdxi->stuck)
+	if (!sdxi->stuck || sdxi_link_is_frozen(sdxi))
 		return;
 
-	err = pci_save_state(pdev) ?: pcie_reset_flr(pdev, PCI_RESET_DO_RESET);
+	err = sdxi_reset_function(sdxi);
 	if (err) {
 		dev_err(sdxi->dev, "cannot reset the function: %pe\n", ERR_PTR(err));
 		return;
 	}
-	pci_restore_state(pdev);
 	dev_warn(sdxi->dev, "function reset\n");
 	sdxi->stuck = false;
 }
@@ -106,6 +112,7 @@ static int sdxi_activate(struct sdxi_dev *sdxi)
 		gsv = sdxi_request(sdxi, SDXI_GSRV_ACTIVE,
 				   BIT(SDXI_GSV_ACTIVE) | BIT(SDXI_GSV_ERROR));
 		if (gsv == SDXI_GSV_ACTIVE) {
+			sdxi->starts++;
 			sdxi_set_state(sdxi, SDXI_ACTIVE);
 			return 0;
 		}
@@ -116,22 +123,24 @@ static int sdxi_activate(struct sdxi_dev *sdxi)
 	return -EIO;
 }
 
-static void sdxi_begin_recovery(struct sdxi_dev *sdxi)
+static void sdxi_begin_recovery(struct sdxi_dev *sdxi, const char *why)
 {
-	/* First, so that whoever hears of the failure finds work to wait for. */
-	queue_work(sdxi_wq, &sdxi->recover_work);
 	sdxi_set_state(sdxi, SDXI_RECOVERING);
-	sdxi_cxt_fail_all(sdxi);
+	sdxi_cxt_fail_all(sdxi, why);
+	queue_work(sdxi_wq, &sdxi->recover_work);
 }
 
 /* Ends all work of an active function at once. Needs the lock. */
 void sdxi_function_halt(struct sdxi_dev *sdxi, const char *why)
 {
+	char reason[SDXI_CXT_REASON_SIZE];
+
 	dev_err_ratelimited(sdxi->dev, "%s: restarting the function\n", why);
+	snprintf(reason, sizeof(reason), "%s: the function was restarted", why);
 	sdxi_error_drain(sdxi);
 	sdxi_cxt_pause_all(sdxi);
 	sdxi_stop(sdxi);
-	sdxi_begin_recovery(sdxi);
+	sdxi_begin_recovery(sdxi, reason);
 }
 
 static void sdxi_recover(struct work_struct *work)
@@ -142,12 +151,13 @@ static void sdxi_recover(struct work_struct *work)
 		sdxi_unstick(sdxi);
 
 		guard(mutex)(&sdxi->lock);
-		if (sdxi->state != SDXI_RECOVERING)
+		if (sdxi->state != SDXI_RECOVERING || sdxi_link_is_frozen(sdxi))
 			return;
 		if (!sdxi_activate(sdxi)) {
 			sdxi->recoveries++;
-		} else if (tries == SDXI_RECOVERY_TRIES) {
+		} else if (tries == SDXI_RECOVERY_TRIES && !sdxi_link_is_frozen(sdxi)) {
 			dev_err(sdxi->dev, "out of service until the driver is bound again\n");
+			sdxi->gone_reason = "the function will not start: bind the driver again";
 			sdxi_set_state(sdxi, SDXI_GONE);
 		} else {
 			continue;
@@ -157,56 +167,106 @@ static void sdxi_recover(struct work_struct *work)
 	}
 }
 
-/* Sits out a recovery, and returns -ENODEV unless the function then works. */
+/*
+ * Waits until a recovery or a reset is over. Returns 0 if the function was then
+ * active, -ENODEV if it is out of service, or -EINTR if the caller is killed.
+ */
 int sdxi_function_await(struct sdxi_dev *sdxi)
 {
-	if (READ_ONCE(sdxi->state) == SDXI_RECOVERING)
-		flush_work(&sdxi->recover_work);
-	return READ_ONCE(sdxi->state) == SDXI_ACTIVE ? 0 : -ENODEV;
+	int err;
+
+	while ((err = sdxi_function_status(sdxi)) == -EAGAIN)
+		if (wait_event_killable(sdxi->state_wait, sdxi_function_status(sdxi) != -EAGAIN))
+			return -EINTR;
+	return err;
 }
 
-/* Lets work in progress end, and leaves the function stopped, in @state. */
+/*
+ * Makes sdxi_function_await() fail rather than wait. During system sleep and
+ * removal, a kernel client that waited could hold up the very thing that it
+ * waits for. Processes are frozen during system sleep, and do not notice.
+ */
+void sdxi_function_refuse_waiting(struct sdxi_dev *sdxi, bool refuse)
+{
+	WRITE_ONCE(sdxi->waiting_refused, refuse);
+	wake_up_all(&sdxi->state_wait);
+}
+
+/*
+ * Stops the function, and lets the work in progress end first. If that fails,
+ * work may have been dropped, so no context may carry on from where it stands.
+ */
 static void sdxi_take_down(struct sdxi_dev *sdxi, enum sdxi_state state)
 {
-	scoped_guard(mutex, &sdxi->lock) {
-		bool intact = true;
+	bool intact = true;
 
-		if (sdxi->state == SDXI_GONE)
-			break;
-		if (sdxi->state == SDXI_ACTIVE) {
-			sdxi_cxt_pause_all(sdxi);
-			intact = sdxi_stop_softly(sdxi);
-			if (!intact)
-				dev_warn(sdxi->dev, "no soft stop: abandoning all work\n");
-			sdxi_error_drain(sdxi);
-			sdxi_stop(sdxi);
-		}
-		sdxi_set_state(sdxi, state);
-		if (!intact || state == SDXI_GONE)
-			sdxi_cxt_fail_all(sdxi);
+	if (sdxi->state == SDXI_ACTIVE) {
+		sdxi_cxt_pause_all(sdxi);
+		intact = sdxi_stop_softly(sdxi);
+		if (!intact)
+			dev_warn(sdxi->dev, "no soft stop: abandoning all work\n");
+		intact &= sdxi_error_drain(sdxi);
+		/* A log that had overflowed has made the owners go on. */
+		sdxi_cxt_pause_all(sdxi);
+		sdxi_stop(sdxi);
+	}
+	sdxi_set_state(sdxi, state);
+	if (state == SDXI_GONE)
+		sdxi_cxt_fail_all(sdxi, sdxi->gone_reason);
+	else if (!intact)
+		sdxi_cxt_fail_all(sdxi, "work was abandoned to suspend or reset the function");
+}
+
+/* The function stays stopped until each such call has had its sdxi_function_resume(). */
+void sdxi_function_suspend(struct sdxi_dev *sdxi)
+{
+	scoped_guard(mutex, &sdxi->lock) {
+		sdxi->suspends++;
+		if (sdxi->state != SDXI_GONE)
+			sdxi_take_down(sdxi, SDXI_SUSPENDED);
 	}
 	cancel_work_sync(&sdxi->recover_work);
 	sdxi_unstick(sdxi);
 }
 
-void sdxi_function_suspend(struct sdxi_dev *sdxi)
+/* Suspends a function whose registers cannot be trusted, and fails all of its work. */
+void sdxi_function_cut_off(struct sdxi_dev *sdxi, const char *why)
 {
-	sdxi_take_down(sdxi, SDXI_SUSPENDED);
+	scoped_guard(mutex, &sdxi->lock) {
+		sdxi->suspends++;
+		if (sdxi->state == SDXI_GONE)
+			break;
+		dev_err(sdxi->dev, "%s: abandoning all work\n", why);
+		sdxi_cxt_pause_all(sdxi);
+		pci_clear_master(sdxi->pdev);
+		sdxi->stuck = false;
+		sdxi->recoveries++;
+		sdxi_set_state(sdxi, SDXI_SUSPENDED);
+		sdxi_cxt_fail_all(sdxi, why);
+	}
+	cancel_work_sync(&sdxi->recover_work);
 }
 
-void sdxi_function_shutdown(struct sdxi_dev *sdxi)
+/* Takes the function out of service for good. @why must be a constant string. */
+void sdxi_function_shutdown(struct sdxi_dev *sdxi, const char *why)
 {
-	sdxi_take_down(sdxi, SDXI_GONE);
+	scoped_guard(mutex, &sdxi->lock) {
+		sdxi->gone_reason = why;
+		if (sdxi->state != SDXI_GONE)
+			sdxi_take_down(sdxi, SDXI_GONE);
+	}
+	cancel_work_sync(&sdxi->recover_work);
+	sdxi_unstick(sdxi);
 }
 
 void sdxi_function_resume(struct sdxi_dev *sdxi)
 {
 	guard(mutex)(&sdxi->lock);
 
-	if (sdxi->state != SDXI_SUSPENDED)
+	if (!sdxi->suspends || --sdxi->suspends || sdxi->state != SDXI_SUSPENDED)
 		return;
 	if (sdxi_activate(sdxi))
-		sdxi_begin_recovery(sdxi);
+		sdxi_begin_recovery(sdxi, "the function did not start after a suspend or reset");
 	else if (!sdxi_admin_restore(sdxi))
 		sdxi_cxt_check_all(sdxi);
 }
@@ -226,7 +286,12 @@ int sdxi_function_init(struct sdxi_dev *sdxi)
 {
 	int err;
 
-	INIT_WORK(&sdxi->recover_work, sdxi_recover);
+	/* A PF's recovery can wait for a VF's, so each kind needs its own lockdep class. */
+	if (sdxi->pdev->is_virtfn)
+		INIT_WORK(&sdxi->recover_work, sdxi_recover);
+	else
+		INIT_WORK(&sdxi->recover_work, sdxi_recover);
+	init_waitqueue_head(&sdxi->state_wait);
 	sdxi->ctl0 = sdxi_read(sdxi, SDXI_MMIO_CTL0) & SDXI_CTL0_FN_GRP_ID;
 	sdxi->ctl2 = sdxi_widest_ctl2(sdxi);
 
@@ -261,7 +326,7 @@ void sdxi_function_exit(struct sdxi_dev *sdxi)
 	struct sdxi_cxt *cxt;
 	unsigned long id;
 
-	sdxi_function_shutdown(sdxi);
+	sdxi_function_shutdown(sdxi, "the function was removed, or its driver unbound");
 	scoped_guard(mutex, &sdxi->lock) {
 		xa_for_each_start(&sdxi->cxts, id, cxt, SDXI_ADMIN_CXT + 1)
 			cxt->ops->revoke(cxt);

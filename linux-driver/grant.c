@@ -143,7 +143,7 @@ static const struct file_operations sdxi_grant_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-static struct sdxi_grant *sdxi_grant_alloc(struct sdxi_dev *sdxi)
+static struct sdxi_grant *sdxi_grant_alloc(struct sdxi_dev *sdxi, struct sdxi_reason *reason)
 {
 	struct sdxi_grant *grant __free(kfree) = kzalloc_obj(*grant, GFP_KERNEL_ACCOUNT);
 	int err;
@@ -155,7 +155,7 @@ static struct sdxi_grant *sdxi_grant_alloc(struct sdxi_dev *sdxi)
 	grant->vector = SDXI_NO_VECTOR;
 	init_waitqueue_head(&grant->wait);
 	INIT_WORK(&grant->free_work, sdxi_grant_free);
-	err = sdxi_sva_bind(&grant->sva, sdxi, sdxi_grant_end);
+	err = sdxi_sva_bind(&grant->sva, sdxi, sdxi_grant_end, reason);
 	if (err)
 		return ERR_PTR(err);
 
@@ -186,11 +186,13 @@ int sdxi_create_grant(struct sdxi_call *call)
 
 	if (args->options & ~SDXI_GRANT_INTERRUPT)
 		return -EINVAL;
-	grant = sdxi_grant_alloc(call->sdxi);
+	grant = sdxi_grant_alloc(call->sdxi, &call->reason);
 	if (IS_ERR(grant))
 		return PTR_ERR(grant);
 
 	err = sdxi_grant_start(grant, args);
+	if (err == -ENOSPC)
+		sdxi_explain_no_vector(call->sdxi, &call->reason);
 	file = err ? ERR_PTR(err) :
 		     anon_inode_getfile("sdxi-grant", &sdxi_grant_fops, grant, O_RDWR);
 	if (IS_ERR(file)) {

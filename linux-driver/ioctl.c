@@ -61,6 +61,7 @@ static const struct sdxi_request sdxi_requests[] = {
 	{ SDXI_EXPORT_GRANT, sdxi_export_grant, ON_GRANT | NEEDS_ADMIN,
 	  { RSVD(export_grant, rsvd0) } },
 	{ SDXI_ATTACH_RKEY, sdxi_attach_rkey, ON_CXT | NEEDS_ADMIN, { RSVD(attach_rkey, rsvd0) } },
+	{ SDXI_GET_REASON, sdxi_get_reason, ON_DEV | ON_CXT | IN_ANY_STATE },
 };
 
 static const struct sdxi_request *sdxi_find_request(unsigned int cmd)
@@ -106,12 +107,39 @@ static int sdxi_handle(struct sdxi_call *call, const struct sdxi_request *reques
 {
 	size_t size = _IOC_SIZE(request->cmd);
 	size_t excess = request->flags & HAS_ARRAY ? 0 : call->args.argsz - size;
-	int err = request->handle(call);
+	int err;
+
+	/* A handler returns -EAGAIN, having done nothing, if a reset or recovery has begun. */
+	while ((err = request->handle(call)) == -EAGAIN) {
+		err = sdxi_function_await(call->sdxi);
+		if (err)
+			break;
+	}
 
 	if (!err)
 		call->args.argsz = size;
 	if (copy_to_user(uargs, &call->args, size) || clear_user(uargs + size, excess))
 		return -EFAULT;
+	return err;
+}
+
+/* An fd cannot be taken back, so it appears only once the caller knows of it. */
+static int sdxi_handle_with_new_fd(struct sdxi_call *call, const struct sdxi_request *request,
+				   void __user *uargs)
+{
+	int err;
+
+	call->new_fd = get_unused_fd_flags(O_CLOEXEC);
+	if (call->new_fd < 0)
+		return sdxi_explain(&call->reason, call->new_fd, "the process can open no more fds");
+	err = sdxi_handle(call, request, uargs);
+	if (!err) {
+		fd_install(call->new_fd, call->new_file);
+		return 0;
+	}
+	put_unused_fd(call->new_fd);
+	if (call->new_file)
+		fput(call->new_file);
 	return err;
 }
 
@@ -125,23 +153,20 @@ long sdxi_ioctl(struct sdxi_call *call, unsigned int cmd, unsigned long arg)
 		return err;
 	if (!request)
 		return -ENOTTY;
-	err = sdxi_check_caller(call, request) ?: sdxi_read_args(call, request, uargs);
+	err = sdxi_check_caller(call, request);
 	if (err)
 		return err;
+	err = sdxi_read_args(call, request, uargs);
 	if (!(request->flags & MAKES_FD))
-		return sdxi_handle(call, request, uargs);
+		return err ?: sdxi_handle(call, request, uargs);
 
-	/* An fd cannot be taken back, so it appears once the caller knows of it. */
-	call->new_fd = get_unused_fd_flags(O_CLOEXEC);
-	if (call->new_fd < 0)
-		return call->new_fd;
-	err = sdxi_handle(call, request, uargs);
-	if (!err) {
-		fd_install(call->new_fd, call->new_file);
-		return 0;
+	if (err) {
+		call->bad_arguments = true;
+		sdxi_explain(&call->reason, err,
+			     "the argument cannot be read, or has a bad argsz or flags");
+	} else {
+		err = sdxi_handle_with_new_fd(call, request, uargs);
 	}
-	put_unused_fd(call->new_fd);
-	if (call->new_file)
-		fput(call->new_file);
+	sdxi_record_reason(call, err, request->cmd == SDXI_CREATE_CXT);
 	return err;
 }

@@ -27,7 +27,13 @@ static struct sdxi_key_ent *sdxi_key_table(struct sdxi_call *call)
 static int sdxi_key_table_exists(struct sdxi_call *call)
 {
 	guard(mutex)(&call->sdxi->lock);
+	sdxi_raw_keys_withdraw_dead(call->sdxi);
 	return PTR_ERR_OR_ZERO(sdxi_key_table(call));
+}
+
+static struct sdxi_raw_keys *sdxi_raw_keys_of(struct sdxi_call *call)
+{
+	return call->ucxt ? call->ucxt->raw_akeys : call->sdxi->raw_rkeys;
 }
 
 /* Whether the driver keeps this slot to itself. */
@@ -39,25 +45,30 @@ static bool sdxi_akey_is_managed(struct sdxi_ucxt *ucxt, unsigned int index)
 int sdxi_akey_find_free(struct sdxi_ucxt *ucxt)
 {
 	for (unsigned int i = 0; i < SDXI_KEYS; i++)
-		if (!sdxi_akey_is_managed(ucxt, i) &&
+		if (!sdxi_akey_is_managed(ucxt, i) && !sdxi_raw_key_holds_slot(ucxt->raw_akeys, i) &&
 		    !sdxi_key_is_valid(&ucxt->cxt.tables->akeys[i]))
 			return i;
 	return -ENOSPC;
 }
 
-/* Waits until the function has dropped the old keys, or has been halted. */
-static int sdxi_akeys_commit(struct sdxi_cxt *cxt)
+/*
+ * Waits until the function has dropped the old AKeys of @ucxt or, if that is NULL,
+ * its old RKeys. A function that is stopped, or that this halts, keeps none.
+ */
+int sdxi_keys_commit(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt)
 {
-	if (!cxt->running || cxt->sdxi->state != SDXI_ACTIVE)
+	if (sdxi->state != SDXI_ACTIVE)
 		return 0;
-	return sdxi_admin_update_akeys(cxt->sdxi, cxt->id, cxt->id);
+	if (!ucxt)
+		return sdxi_admin_update_rkeys(sdxi);
+	return ucxt->cxt.running ? sdxi_admin_update_akeys(sdxi, ucxt->cxt.id, ucxt->cxt.id) : 0;
 }
 
 /* A NULL key empties the slot. */
 int sdxi_akey_set(struct sdxi_ucxt *ucxt, unsigned int index, const struct sdxi_key_ent *key)
 {
 	sdxi_key_store(&ucxt->cxt.tables->akeys[index], key ?: &(struct sdxi_key_ent){});
-	return sdxi_akeys_commit(&ucxt->cxt);
+	return sdxi_keys_commit(ucxt->cxt.sdxi, ucxt);
 }
 
 /* Whether a grant has the slot, if only to keep it empty. */
@@ -80,7 +91,8 @@ int sdxi_get_key_list(struct sdxi_call *call)
 			return PTR_ERR(table);
 		args->nvalid = 0;
 		for (unsigned int i = 0; i < SDXI_KEYS; i++) {
-			if (sdxi_key_is_valid(&table[i]) || sdxi_slot_is_held(call, i)) {
+			if (sdxi_key_is_valid(&table[i]) || sdxi_slot_is_held(call, i) ||
+			    sdxi_raw_key_holds_slot(sdxi_raw_keys_of(call), i)) {
 				used[i / BITS_PER_BYTE] |= BIT(i % BITS_PER_BYTE);
 				args->nvalid++;
 			}
@@ -131,8 +143,13 @@ int sdxi_get_keys(struct sdxi_call *call)
 
 		if (IS_ERR(table))
 			return PTR_ERR(table);
-		for (u32 i = 0; i < args->nkeys; i++)
-			memcpy(entries[i].data, &table[entries[i].index], sizeof(*table));
+		for (u32 i = 0; i < args->nkeys; i++) {
+			struct sdxi_key_ent key = table[entries[i].index];
+
+			if (sdxi_raw_key_is_disarmed(sdxi_raw_keys_of(call), entries[i].index))
+				key.flags |= cpu_to_le16(SDXI_KEY_VL);
+			memcpy(entries[i].data, &key, sizeof(key));
+		}
 	}
 	return copy_to_user(call->array, entries, args->nkeys * sizeof(*entries)) ? -EFAULT : 0;
 }
@@ -215,12 +232,15 @@ int sdxi_set_keys(struct sdxi_call *call)
 		err = sdxi_key_check(call, &entries[i]);
 		if (err)
 			return err;
+		err = sdxi_raw_key_prepare(call->sdxi, call->ucxt, (void *)entries[i].data);
+		if (err)
+			return err;
 	}
 
 	for (u32 i = 0; i < args->nkeys; i++)
-		sdxi_key_store(&table[entries[i].index], (void *)entries[i].data);
-	err = call->ucxt ? sdxi_akeys_commit(&call->ucxt->cxt) :
-			   sdxi_admin_update_rkeys(call->sdxi);
+		sdxi_raw_key_store(call->sdxi, call->ucxt, entries[i].index,
+				   *(struct sdxi_key_ent *)entries[i].data);
+	err = sdxi_keys_commit(call->sdxi, call->ucxt);
 	args->commit_state = err ? SDXI_KEY_COMMIT_PARTIAL : SDXI_KEY_COMMIT_ALL;
 	return err;
 }

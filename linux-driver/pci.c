@@ -114,7 +114,7 @@ static int sdxi_enable_pci(struct sdxi_dev *sdxi)
 	if (ret < 0)
 		return dev_err_probe(sdxi->dev, ret, "cannot allocate interrupts\n");
 	sdxi->vectors = ret;
-	return 0;
+	return sdxi_save_config(sdxi);
 }
 
 static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
@@ -150,12 +150,13 @@ unregister_dma:
 	return err;
 }
 
-/* Waits for no client: each keeps a husk that answers with errors. */
+/* Waits for no client: what each one holds stays valid, and answers with errors. */
 static void sdxi_remove(struct pci_dev *pdev)
 {
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
 
 	pci_disable_sriov(pdev);
+	sdxi_function_refuse_waiting(sdxi, true);
 	sdxi_debugfs_remove(sdxi);
 	cdev_device_del(&sdxi->cdev, &sdxi->node);
 	sdxi_dma_unregister(sdxi);
@@ -166,57 +167,28 @@ static void sdxi_remove(struct pci_dev *pdev)
 
 static void sdxi_shutdown(struct pci_dev *pdev)
 {
-	sdxi_function_shutdown(pci_get_drvdata(pdev));
+	sdxi_function_shutdown(pci_get_drvdata(pdev), "the system is shutting down");
 }
 
 static int sdxi_suspend(struct device *dev)
 {
-	sdxi_function_suspend(dev_get_drvdata(dev));
+	struct sdxi_dev *sdxi = dev_get_drvdata(dev);
+
+	sdxi_function_refuse_waiting(sdxi, true);
+	sdxi_function_suspend(sdxi);
 	return 0;
 }
 
 static int sdxi_resume(struct device *dev)
 {
-	sdxi_function_resume(dev_get_drvdata(dev));
+	struct sdxi_dev *sdxi = dev_get_drvdata(dev);
+
+	sdxi_function_resume(sdxi);
+	sdxi_function_refuse_waiting(sdxi, false);
 	return 0;
 }
 
 static DEFINE_SIMPLE_DEV_PM_OPS(sdxi_pm_ops, sdxi_suspend, sdxi_resume);
-
-/* A PF's reset takes its VFs with it, and the PCI core looks after the PF alone. */
-static void sdxi_vf_save(struct sdxi_dev *vf)
-{
-	sdxi_function_suspend(vf);
-	pci_save_state(vf->pdev);
-}
-
-static void sdxi_vf_restore(struct sdxi_dev *vf)
-{
-	pci_restore_state(vf->pdev);
-	sdxi_function_resume(vf);
-}
-
-/* The contexts' state is in memory, so they outlast a reset as they do sleep. */
-static void sdxi_reset_prepare(struct pci_dev *pdev)
-{
-	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
-
-	sdxi_visit_vfs(sdxi, sdxi_vf_save);
-	sdxi_function_suspend(sdxi);
-}
-
-static void sdxi_reset_done(struct pci_dev *pdev)
-{
-	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
-
-	sdxi_function_resume(sdxi);
-	sdxi_visit_vfs(sdxi, sdxi_vf_restore);
-}
-
-static const struct pci_error_handlers sdxi_error_handlers = {
-	.reset_prepare = sdxi_reset_prepare,
-	.reset_done = sdxi_reset_done,
-};
 
 static const struct pci_device_id sdxi_ids[] = {
 	{ PCI_DEVICE_CLASS(SDXI_PCI_CLASS, 0xffffff) },

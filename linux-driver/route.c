@@ -60,9 +60,12 @@ static int sdxi_rkey_find_free(struct sdxi_dev *sdxi)
 		unsigned int rkey = sdxi->last_rkey % (SDXI_KEYS - 1) + 1;
 
 		sdxi->last_rkey = rkey;
-		if (!test_bit(rkey, sdxi->grant_rkeys) && !sdxi_key_is_valid(&sdxi->rkeys[rkey]))
+		if (!test_bit(rkey, sdxi->grant_rkeys) && !sdxi_key_is_valid(&sdxi->rkeys[rkey]) &&
+		    !sdxi_raw_key_holds_slot(sdxi->raw_rkeys, rkey))
 			return rkey;
 	}
+	dev_warn_ratelimited(sdxi->dev, "no RKey for pid %d: all %u are in use\n",
+			     task_tgid_nr(current), SDXI_KEYS - 1);
 	return -ENOSPC;
 }
 

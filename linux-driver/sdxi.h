@@ -23,6 +23,7 @@
 #include <linux/io.h>
 #include <linux/mutex.h>
 #include <linux/pci.h>
+#include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
@@ -37,8 +38,11 @@
 #define SDXI_KEYS	256
 #define SDXI_NO_VECTOR	(-1)
 
+#define SDXI_CXT_REASON_SIZE 128
+
 struct seq_file;
 struct sdxi_cxt;
+struct sdxi_dev;
 
 /**
  * struct sdxi_cxt_ops - how the core reaches a context's owner
@@ -84,6 +88,7 @@ struct sdxi_cxt_tables {
  * @vector: its interrupt, or SDXI_NO_VECTOR
  * @running: started and not yet stopped by us, so the function may be using it
  * @error: the first word of the log entry that stopped it, or 0
+ * @reason: the first failure since it was started, in words, or an empty string
  * @doorbell: its doorbell register
  * @tables: NULL unless the context exists
  * @tables_dma: their address for the function
@@ -101,9 +106,23 @@ struct sdxi_cxt {
 	int vector;
 	bool running;
 	u64 error;
+	char reason[SDXI_CXT_REASON_SIZE];
 	void __iomem *doorbell;
 	struct sdxi_cxt_tables *tables;
 	dma_addr_t tables_dma;
+};
+
+/**
+ * struct sdxi_reset_ops - how the core announces a reset of the function
+ * @prepare: the function has stopped, and Linux is about to detach it from its
+ *	IOMMU domains and reset it
+ * @done: the domains are attached again, and the function is about to start
+ *
+ * The pairs of calls may overlap. The function's lock is not held.
+ */
+struct sdxi_reset_ops {
+	void (*prepare)(struct sdxi_dev *sdxi);
+	void (*done)(struct sdxi_dev *sdxi);
 };
 
 /* Unless it is active, the function touches no memory. */
@@ -111,7 +130,7 @@ enum sdxi_state {
 	SDXI_GONE,	/* not yet up, removed, or beyond recovery */
 	SDXI_ACTIVE,
 	SDXI_RECOVERING,
-	SDXI_SUSPENDED,
+	SDXI_SUSPENDED,	/* for system sleep, or for a reset of the function or its link */
 };
 
 /* It lives as long as its class device, which can be well past removal. */
@@ -130,9 +149,18 @@ struct sdxi_dev {
 	unsigned int vectors;
 	u64 group;		/* see sdxi_same_group() */
 	struct list_head group_node;
+	struct pci_saved_state *pci_state;	/* to restore after a reset */
+	const struct sdxi_reset_ops *reset_ops;	/* may be NULL */
+
+	bool link_frozen;	/* by a fatal PCIe error; under the PCI device's lock */
 
 	struct mutex lock;	/* see above */
 	enum sdxi_state state;
+	wait_queue_head_t state_wait;
+	bool waiting_refused;	/* see sdxi_function_refuse_waiting() */
+	const char *gone_reason;	/* why the state is SDXI_GONE */
+	unsigned int suspends;	/* those that no resume has matched yet */
+	unsigned int starts;	/* how often the function has become active */
 	bool stuck;		/* it would not stop, and needs a PCI reset */
 	u64 ctl0, ctl2;		/* as last written */
 	unsigned int recoveries;
@@ -142,6 +170,8 @@ struct sdxi_dev {
 	dma_addr_t l2_dma;
 	struct sdxi_cxt_l1_ent *l1[SDXI_L2_ENTRIES];
 	struct xarray cxts;
+	unsigned int user_cxts;		/* how many of them processes own */
+	unsigned int channel_cxts;	/* how many the dmaengine channels can use */
 	struct ida vector_ida;
 
 	/* SDXI_KEYS of them, until removal. NULL if the function has none. */
@@ -155,13 +185,17 @@ struct sdxi_dev {
 	dma_addr_t errlog_dma;
 	u64 errlog_read;
 	struct work_struct error_work;
+	struct delayed_work error_poll_work;
 
 	struct mutex unbind_lock;	/* keeps bindings alive; taken before @sva_lock */
 	struct mutex sva_lock;	/* for the list; taken before @lock */
 	struct list_head bindings;
+	unsigned int resets;	/* under way; changed under both of those locks */
 
-	DECLARE_BITMAP(grant_rkeys, SDXI_KEYS);	/* under @lock, like the next */
+	DECLARE_BITMAP(grant_rkeys, SDXI_KEYS);	/* under @lock, like the next three */
 	unsigned int last_rkey;
+	struct sdxi_raw_keys *raw_rkeys;
+	struct list_head raw_key_tables;
 
 	struct sdxi_dma *dma;
 	struct dentry *debugfs;
@@ -227,10 +261,27 @@ u64 sdxi_widest_ctl2(struct sdxi_dev *sdxi);
 int sdxi_function_init(struct sdxi_dev *sdxi);
 void sdxi_function_exit(struct sdxi_dev *sdxi);
 void sdxi_function_suspend(struct sdxi_dev *sdxi);
+void sdxi_function_cut_off(struct sdxi_dev *sdxi, const char *why);
 void sdxi_function_resume(struct sdxi_dev *sdxi);
-void sdxi_function_shutdown(struct sdxi_dev *sdxi);
+void sdxi_function_shutdown(struct sdxi_dev *sdxi, const char *why);
 int sdxi_function_await(struct sdxi_dev *sdxi);
+void sdxi_function_refuse_waiting(struct sdxi_dev *sdxi, bool refuse);
 void sdxi_function_halt(struct sdxi_dev *sdxi, const char *why);
+
+/* Returns 0 if the function is active, -EAGAIN if it will be again, or -ENODEV. */
+static inline int sdxi_function_status(struct sdxi_dev *sdxi)
+{
+	enum sdxi_state state = READ_ONCE(sdxi->state);
+
+	if (state == SDXI_ACTIVE)
+		return 0;
+	return state == SDXI_GONE || READ_ONCE(sdxi->waiting_refused) ? -ENODEV : -EAGAIN;
+}
+
+/* reset.c. None is called with the lock held. */
+extern const struct pci_error_handlers sdxi_error_handlers;
+int sdxi_save_config(struct sdxi_dev *sdxi);
+int sdxi_reset_function(struct sdxi_dev *sdxi);
 
 /* admin.c. All need the lock. */
 int sdxi_admin_init(struct sdxi_dev *sdxi);
@@ -245,6 +296,7 @@ int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt);
 int sdxi_admin_update_rkeys(struct sdxi_dev *sdxi);
 
 /* context.c. All need the lock. */
+unsigned int sdxi_max_user_cxts(struct sdxi_dev *sdxi);
 int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout);
 void sdxi_cxt_destroy(struct sdxi_cxt *cxt);
 int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_share);
@@ -252,15 +304,17 @@ void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid);
 int sdxi_cxt_start(struct sdxi_cxt *cxt);
 void sdxi_cxt_stop(struct sdxi_cxt *cxt);
 void sdxi_cxt_pause_all(struct sdxi_dev *sdxi);
-void sdxi_cxt_fail_all(struct sdxi_dev *sdxi);
+void sdxi_cxt_set_reason(struct sdxi_cxt *cxt, const char *why);
+void sdxi_cxt_fail_all(struct sdxi_dev *sdxi, const char *why);
 void sdxi_cxt_check_all(struct sdxi_dev *sdxi);
 const char *sdxi_cxt_state_text(const struct sdxi_cxt *cxt);
 void sdxi_key_store(struct sdxi_key_ent *slot, const struct sdxi_key_ent *key);
 
-/* error.c. The last three need the lock. */
+/* error.c. The last four need the lock. */
 int sdxi_error_init(struct sdxi_dev *sdxi);
 void sdxi_error_exit(struct sdxi_dev *sdxi);
 void sdxi_error_suspect(struct sdxi_dev *sdxi);
+void sdxi_error_poll(struct sdxi_dev *sdxi);
 void sdxi_error_arm(struct sdxi_dev *sdxi);
 bool sdxi_error_drain(struct sdxi_dev *sdxi);
 void sdxi_error_check(struct sdxi_dev *sdxi);

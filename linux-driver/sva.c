@@ -10,29 +10,17 @@
 
 static atomic_t sdxi_bindings;
 
-/* The IOMMU layer refuses without a word, or binds without page faults. */
-static const char *sdxi_sva_obstacle(struct pci_dev *pdev)
-{
-	if (!IS_ENABLED(CONFIG_IOMMU_SVA))
-		return "the kernel lacks CONFIG_IOMMU_SVA";
-	if (!device_iommu_mapped(&pdev->dev))
-		return "there is no IOMMU";
-	if (!pci_find_ext_capability(pci_physfn(pdev), PCI_EXT_CAP_ID_PASID))
-		return "the function has no PASID capability";
-	if (!pci_physfn(pdev)->pasid_enabled)
-		return "the IOMMU has not enabled PASID (VT-d needs scalable mode)";
-	if (!pdev->ats_enabled)
-		return "the IOMMU has not enabled ATS";
-	if (!pci_physfn(pdev)->pri_enabled)
-		return "the IOMMU has not enabled PRI";
-	return NULL;
-}
+/* The bindings of all functions, from sdxi_sva_bind() to sdxi_sva_unbind(). */
+DEFINE_SPINLOCK(sdxi_all_bindings_lock);
+LIST_HEAD(sdxi_all_bindings);
 
 static void sdxi_sva_mm_release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
 	struct sdxi_sva *sva = container_of(notifier, struct sdxi_sva, notifier);
 
 	sva->end(sva);
+	scoped_guard(mutex, &sva->sdxi->lock)
+		sdxi_raw_keys_withdraw_dead(sva->sdxi);
 	complete_all(&sva->released);
 }
 
@@ -40,36 +28,64 @@ static const struct mmu_notifier_ops sdxi_sva_notifier_ops = {
 	.release = sdxi_sva_mm_release,
 };
 
-static int sdxi_sva_attach(struct sdxi_sva *sva)
+/* Returns the living address space that has @pasid, for the caller to mmdrop(), or NULL. */
+struct mm_struct *sdxi_sva_grab_mm(u32 pasid)
+{
+	struct sdxi_sva *sva;
+
+	guard(spinlock)(&sdxi_all_bindings_lock);
+	list_for_each_entry(sva, &sdxi_all_bindings, all_node) {
+		if (sva->pasid == pasid && atomic_read(&sva->mm->mm_users)) {
+			mmgrab(sva->mm);
+			return sva->mm;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * Takes @lock, which is one of the two that cover sdxi->resets, at a time when no
+ * reset is under way. Only a fatal signal makes this fail.
+ */
+static int sdxi_lock_between_resets(struct sdxi_dev *sdxi, struct mutex *lock)
+{
+	for (;;) {
+		if (wait_event_killable(sdxi->state_wait, !READ_ONCE(sdxi->resets)) ||
+		    mutex_lock_killable(lock))
+			return -EINTR;
+		if (!sdxi->resets)
+			return 0;
+		mutex_unlock(lock);
+	}
+}
+
+static int sdxi_sva_attach(struct sdxi_sva *sva, struct sdxi_reason *reason)
 {
 	struct sdxi_dev *sdxi = sva->sdxi;
 	struct iommu_sva *handle;
-	const char *obstacle;
+	int err;
 
 	lockdep_assert_held(&sdxi->sva_lock);
-	if (READ_ONCE(sdxi->state) == SDXI_GONE)
-		return -ENODEV;
+	/* The checks read configuration space, which a reset of the link or the PF hides. */
+	scoped_guard(mutex, &sdxi->lock)
+		err = sdxi_function_status(sdxi) ?: sdxi_check_sva(sdxi, reason);
+	if (err)
+		return err;
 
-	obstacle = sdxi_sva_obstacle(sdxi->pdev);
-	if (obstacle) {
-		dev_warn_ratelimited(sdxi->dev, "no user contexts: %s\n", obstacle);
-		return -ENODEV;
-	}
 	handle = iommu_sva_bind_device(sdxi->dev, current->mm);
-	if (IS_ERR(handle)) {
-		if (PTR_ERR(handle) == -EOPNOTSUPP)
-			dev_warn_ratelimited(sdxi->dev,
-					     "no user contexts: this kernel refuses shared virtual addressing\n");
-		else if (PTR_ERR(handle) != -EINTR)
-			dev_warn_ratelimited(sdxi->dev,
-					     "the IOMMU cannot give pid %d a PASID: %pe\n",
-					     task_tgid_nr(current), handle);
-		return PTR_ERR(handle);
-	}
+	if (IS_ERR(handle))
+		return sdxi_explain_bind_error(sdxi, PTR_ERR(handle), reason);
 	sva->handle = handle;
 	sva->pasid = iommu_sva_get_pasid(handle);
 	list_add(&sva->node, &sdxi->bindings);
 	return 0;
+}
+
+static void sdxi_sva_drop_reset_hold(struct sdxi_sva *sva)
+{
+	if (sva->held_for_reset)
+		mmput(sva->mm);
+	sva->held_for_reset = false;
 }
 
 static void sdxi_sva_detach(struct sdxi_sva *sva)
@@ -80,39 +96,56 @@ static void sdxi_sva_detach(struct sdxi_sva *sva)
 	list_del(&sva->node);
 	iommu_sva_unbind_device(sva->handle);
 	sva->handle = NULL;
+	sdxi_sva_drop_reset_hold(sva);
 }
 
-/* Binds the caller's address space. @end may be called before this returns. */
-int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *))
+/*
+ * Binds the caller's address space. @end may be called before this returns.
+ * Returns -EAGAIN if the function is stopped for the moment.
+ */
+int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *),
+		  struct sdxi_reason *reason)
 {
 	int err;
 
 	if (!atomic_add_unless(&sdxi_bindings, 1, SDXI_MAX_BINDINGS))
-		return -ENOMEM;
+		return sdxi_explain(reason, -ENOMEM,
+				    "the driver is at its limit of %u contexts and grants",
+				    SDXI_MAX_BINDINGS);
 
 	sva->sdxi = sdxi;
 	sva->end = end;
 	sva->mm = current->mm;
 	init_completion(&sva->released);
 	sva->notifier.ops = &sdxi_sva_notifier_ops;
-	/* See sdxi_sva_detach_last() for why it may be held for long. */
-	err = mutex_lock_killable(&sdxi->sva_lock);
+	/* See sdxi_sva_detach_last() for why the lock may be held for long. */
+	err = sdxi_lock_between_resets(sdxi, &sdxi->sva_lock);
 	if (err)
 		goto uncount;
-	err = sdxi_sva_attach(sva);
+	err = sdxi_sva_attach(sva, reason);
 	mutex_unlock(&sdxi->sva_lock);
 	if (err)
 		goto uncount;
 
+	if (sva->pasid > FIELD_MAX(SDXI_KEY_PASID)) {
+		err = sdxi_explain(reason, -ERANGE, "PASID %u is too wide for a key", sva->pasid);
+		goto detach;
+	}
 	/*
 	 * The newest notifier is told first, so work stops before the IOMMU's
 	 * own notifier takes its translations away.
 	 */
-	err = sva->pasid > FIELD_MAX(SDXI_KEY_PASID) ? -ERANGE :
-	      mmu_notifier_register(&sva->notifier, current->mm);
-	if (!err)
-		return 0;
+	err = mmu_notifier_register(&sva->notifier, current->mm);
+	if (err)
+		goto detach;
 
+	sva->tgid = get_pid(task_tgid(current));
+	sdxi_oom_prepare(sva);
+	scoped_guard(spinlock, &sdxi_all_bindings_lock)
+		list_add(&sva->all_node, &sdxi_all_bindings);
+	return 0;
+
+detach:
 	scoped_guard(mutex, &sdxi->sva_lock)
 		sdxi_sva_detach(sva);
 uncount:
@@ -135,6 +168,41 @@ static bool sdxi_sva_settle(struct sdxi_sva *sva)
 	return false;
 }
 
+/*
+ * For the length of a reset, Linux detaches every PASID and takes away the function's
+ * queue of page faults. So no address space may be bound, be unbound or die meanwhile.
+ */
+static void sdxi_sva_reset_prepare(struct sdxi_dev *sdxi)
+{
+	struct sdxi_sva *sva;
+
+	guard(mutex)(&sdxi->unbind_lock);
+	guard(mutex)(&sdxi->sva_lock);
+	WRITE_ONCE(sdxi->resets, sdxi->resets + 1);
+	if (sdxi->resets == 1)
+		list_for_each_entry(sva, &sdxi->bindings, node)
+			sva->held_for_reset = sdxi_sva_settle(sva);
+}
+
+static void sdxi_sva_reset_done(struct sdxi_dev *sdxi)
+{
+	struct sdxi_sva *sva;
+
+	guard(mutex)(&sdxi->unbind_lock);
+	guard(mutex)(&sdxi->sva_lock);
+	WRITE_ONCE(sdxi->resets, sdxi->resets - 1);
+	if (sdxi->resets)
+		return;
+	list_for_each_entry(sva, &sdxi->bindings, node)
+		sdxi_sva_drop_reset_hold(sva);
+	wake_up_all(&sdxi->state_wait);
+}
+
+const struct sdxi_reset_ops sdxi_sva_reset_ops = {
+	.prepare = sdxi_sva_reset_prepare,
+	.done = sdxi_sva_reset_done,
+};
+
 /* Returns false, and does nothing, if the IOMMU layer would have work to do. */
 static bool sdxi_sva_detach_quickly(struct sdxi_sva *sva)
 {
@@ -155,23 +223,31 @@ static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 	struct sdxi_dev *sdxi = sva->sdxi;
 	bool held;
 
-	guard(mutex)(&sdxi->unbind_lock);
-	if (!sva->handle)
+	/* This runs in a worker, which gets no signals. */
+	if (WARN_ON(sdxi_lock_between_resets(sdxi, &sdxi->unbind_lock)))
 		return;
-	iopf_queue_flush_dev(sdxi->dev);
-	held = sdxi_sva_settle(sva);
-	scoped_guard(mutex, &sdxi->sva_lock)
-		sdxi_sva_detach(sva);
-	if (held)
-		mmput(sva->mm);
+	if (sva->handle) {
+		iopf_queue_flush_dev(sdxi->dev);
+		held = sdxi_sva_settle(sva);
+		scoped_guard(mutex, &sdxi->sva_lock)
+			sdxi_sva_detach(sva);
+		if (held)
+			mmput(sva->mm);
+	}
+	mutex_unlock(&sdxi->unbind_lock);
 }
 
-/* The PASID must be out of use. This may take as long as any page fault. */
+/* The PASID must be out of use. This may take as long as any page fault or reset. */
 void sdxi_sva_unbind(struct sdxi_sva *sva)
 {
 	if (!sdxi_sva_detach_quickly(sva))
 		sdxi_sva_detach_last(sva);
+
+	scoped_guard(spinlock, &sdxi_all_bindings_lock)
+		list_del(&sva->all_node);
+	cancel_work_sync(&sva->oom_work);
 	mmu_notifier_unregister(&sva->notifier, sva->mm);
+	put_pid(sva->tgid);
 	atomic_dec(&sdxi_bindings);
 }
 
@@ -181,6 +257,8 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 	struct sdxi_sva *sva, *next;
 
 	sdxi_grant_shut_out(sdxi);
+	scoped_guard(mutex, &sdxi->lock)
+		sdxi_raw_keys_free(&sdxi->raw_rkeys);
 
 	/* All of them first, as a detach may take long. */
 	scoped_guard(mutex, &sdxi->sva_lock)

@@ -24,8 +24,15 @@ static void sdxi_ucxt_mark_dead(struct sdxi_ucxt *ucxt, bool gone)
 {
 	if (gone)
 		WRITE_ONCE(ucxt->gone, true);
-	WRITE_ONCE(ucxt->dead, true);
+	/* A poll that sees the death must also see @gone, and a report that is due. */
+	smp_store_release(&ucxt->dead, true);
 	wake_up_all(&ucxt->wait);
+}
+
+static void sdxi_ucxt_report_failure(struct sdxi_ucxt *ucxt, bool gone)
+{
+	sdxi_status_report_death(&ucxt->status);
+	sdxi_ucxt_mark_dead(ucxt, gone);
 }
 
 /* Without its doorbell, the process cannot start the context again. */
@@ -35,7 +42,7 @@ static void sdxi_ucxt_stop(struct sdxi_ucxt *ucxt)
 	sdxi_cxt_stop(&ucxt->cxt);
 	/* An error that the stop itself finds in the log is not reported to us. */
 	if (ucxt->cxt.error)
-		sdxi_ucxt_mark_dead(ucxt, false);
+		sdxi_ucxt_report_failure(ucxt, false);
 }
 
 /* Gives back all that is the function's. May be repeated. */
@@ -45,6 +52,7 @@ static void sdxi_ucxt_revoke(struct sdxi_cxt *cxt)
 
 	sdxi_ucxt_stop(ucxt);
 	sdxi_drop_attachments(ucxt);
+	sdxi_raw_keys_free(&ucxt->raw_akeys);
 	sdxi_cxt_destroy(cxt);
 	sdxi_ucxt_mark_dead(ucxt, true);
 }
@@ -71,14 +79,20 @@ static void sdxi_ucxt_failed(struct sdxi_cxt *cxt)
 	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
 
 	sdxi_doorbell_revoke(&ucxt->doorbell);
-	sdxi_ucxt_mark_dead(ucxt, !cxt->running);
+	sdxi_ucxt_report_failure(ucxt, !cxt->running);
 	queue_work(sdxi_wq, &ucxt->reap_work);
+}
+
+static void sdxi_ucxt_pause(struct sdxi_cxt *cxt)
+{
+	sdxi_doorbell_pause(&to_ucxt(cxt)->doorbell, true);
 }
 
 static void sdxi_ucxt_check(struct sdxi_cxt *cxt)
 {
 	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
 
+	sdxi_doorbell_pause(&ucxt->doorbell, false);
 	/* A doorbell may have gone unheard. All ones stands for any index. */
 	if (cxt->running && !ucxt->dead)
 		writeq(U64_MAX, cxt->doorbell);
@@ -95,6 +109,7 @@ static void sdxi_ucxt_show(struct sdxi_cxt *cxt, struct seq_file *s)
 static const struct sdxi_cxt_ops sdxi_ucxt_ops = {
 	.kind = "user",
 	.failed = sdxi_ucxt_failed,
+	.pause = sdxi_ucxt_pause,
 	.check = sdxi_ucxt_check,
 	.revoke = sdxi_ucxt_revoke,
 	.show = sdxi_ucxt_show,
@@ -114,6 +129,7 @@ static void sdxi_ucxt_free(struct work_struct *work)
 {
 	struct sdxi_ucxt *ucxt = container_of(work, struct sdxi_ucxt, free_work);
 
+	cancel_work_sync(&ucxt->status.report_work);
 	sdxi_sva_unbind(&ucxt->sva);
 
 	if (ucxt->eventfd)
@@ -127,6 +143,7 @@ static void sdxi_ucxt_free(struct work_struct *work)
 /* Only the unbinding, which may wait for any process's page, is left for later. */
 static void sdxi_ucxt_close(struct sdxi_ucxt *ucxt)
 {
+	sdxi_status_release(&ucxt->status);
 	sdxi_ucxt_sva_end(&ucxt->sva);
 	cancel_work_sync(&ucxt->reap_work);
 	atomic_set(&ucxt->file->has_cxt, 0);
@@ -163,11 +180,12 @@ static __poll_t sdxi_ucxt_poll(struct file *file, poll_table *wait)
 		return EPOLLERR;
 
 	poll_wait(file, &ucxt->wait, wait);
-	if (READ_ONCE(ucxt->gone))
-		return EPOLLERR | EPOLLHUP;
-	if (READ_ONCE(ucxt->dead))
-		return EPOLLERR;
-	if (READ_ONCE(ucxt->suspect) && !copy_from_user_nofault(&state, &ucxt->sts->state, 1) &&
+	if (smp_load_acquire(&ucxt->dead)) { /* See sdxi_ucxt_mark_dead(). */
+		sdxi_status_flush(&ucxt->status);
+		return READ_ONCE(ucxt->gone) ? EPOLLERR | EPOLLHUP : EPOLLERR;
+	}
+	if (READ_ONCE(ucxt->suspect) &&
+	    !copy_from_user_nofault(&state, &ucxt->status.sts->state, 1) &&
 	    FIELD_GET(SDXI_CXT_STS_STATE, state) == SDXI_CXTV_ERR_FN)
 		return EPOLLERR;
 	return 0;
@@ -177,8 +195,11 @@ static long sdxi_ucxt_ioctl(struct file *file, unsigned int cmd, unsigned long a
 {
 	struct sdxi_ucxt *ucxt = file->private_data;
 	struct sdxi_call call = { .sdxi = ucxt->cxt.sdxi, .file = ucxt->file, .ucxt = ucxt };
+	long err = sdxi_ioctl(&call, cmd, arg);
 
-	return sdxi_ioctl(&call, cmd, arg);
+	if (sdxi_file_is_mine(ucxt->file))
+		sdxi_status_flush(&ucxt->status);
+	return err;
 }
 
 static const struct file_operations sdxi_ucxt_fops = {
@@ -192,37 +213,49 @@ static const struct file_operations sdxi_ucxt_fops = {
 };
 
 /* Also replaces the zeros that ask for a default. */
-static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_args *args)
+static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_args *args,
+				  struct sdxi_reason *reason)
 {
 	u64 max_entries = SDXI_RING_ENTRIES(FIELD_GET(SDXI_CAP0_MAX_DS_RING_SZ, sdxi->cap0));
+	u32 offered = FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
 	u32 groups = args->opb_000_enb ?: sdxi->groups;
 	u32 entries = args->ds_ring_entries ?: SDXI_MIN_RING_ENTRIES;
 
 	if (!PAGE_ALIGNED(sdxi_doorbell_stride(sdxi)))
-		return -EOPNOTSUPP;
+		return sdxi_explain(reason, -EOPNOTSUPP,
+				    "the function's doorbells are less than a page apart");
 	if (groups & SDXI_OPB_ADMIN)
-		return -EPERM;
-	if (groups & ~FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1))
-		return -EINVAL;
+		return sdxi_explain(reason, -EPERM, "no user context may run admin operations");
+	if (groups & ~offered)
+		return sdxi_explain(reason, -EINVAL, "the function lacks the operation groups %#x",
+				    groups & ~offered);
+	if (groups & ~sdxi->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC))
+		return sdxi_explain(reason, -EOPNOTSUPP,
+				    "atomic operations need PCIe AtomicOps up to a root port");
 	if (groups & ~sdxi->groups)
-		return -EOPNOTSUPP;
+		return sdxi_explain(reason, -EOPNOTSUPP,
+				    "the driver does not know the operation groups %#x",
+				    groups & ~sdxi->groups);
 	if (entries < SDXI_MIN_RING_ENTRIES || entries > max_entries)
-		return -EINVAL;
+		return sdxi_explain(reason, -EINVAL, "a ring needs %u to %llu entries, not %u",
+				    SDXI_MIN_RING_ENTRIES, max_entries, entries);
 	if (!args->ds_ring_base || args->ds_ring_base & ~SDXI_CXT_CTL_RING_PTR ||
 	    !args->cxt_sts_base || args->cxt_sts_base & ~SDXI_CXT_CTL_STS_PTR ||
 	    !args->write_index_base || args->write_index_base & ~SDXI_CXT_CTL_WRITE_INDEX_PTR)
-		return -EINVAL;
+		return sdxi_explain(reason, -EINVAL,
+				    "the ring, CXT_STS or Write_Index is null or misaligned");
 	if (!access_ok(u64_to_user_ptr(args->ds_ring_base), entries * sizeof(struct sdxi_desc)))
-		return -EFAULT;
+		return sdxi_explain(reason, -EFAULT, "the ring is outside user space");
 
 	args->opb_000_enb = groups;
 	args->ds_ring_entries = entries;
 	return 0;
 }
 
-static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_file *file,
-					 const struct sdxi_create_cxt_args *args)
+static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_call *call)
 {
+	const struct sdxi_create_cxt_args *args = &call->args.create_cxt;
+	struct sdxi_file *file = call->file;
 	struct sdxi_ucxt *ucxt __free(kfree) = kzalloc_obj(*ucxt, GFP_KERNEL_ACCOUNT);
 	int err;
 
@@ -233,21 +266,24 @@ static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_file *file,
 	ucxt->cxt.pid = file->tgid;
 	ucxt->cxt.groups = args->opb_000_enb;
 	ucxt->file = file;
-	ucxt->sts = u64_to_user_ptr(args->cxt_sts_base);
+	sdxi_status_init(&ucxt->status, u64_to_user_ptr(args->cxt_sts_base));
 	mutex_init(&ucxt->doorbell.lock);
 	init_waitqueue_head(&ucxt->wait);
 	spin_lock_init(&ucxt->event_lock);
 	INIT_WORK(&ucxt->reap_work, sdxi_ucxt_reap);
 	INIT_WORK(&ucxt->free_work, sdxi_ucxt_free);
 
-	if (clear_user(ucxt->sts, sizeof(*ucxt->sts)) ||
-	    clear_user(u64_to_user_ptr(args->write_index_base), sizeof(u64)))
-		return ERR_PTR(-EFAULT);
+	if (clear_user(ucxt->status.sts, sizeof(*ucxt->status.sts)) ||
+	    clear_user(u64_to_user_ptr(args->write_index_base), sizeof(u64))) {
+		call->bad_arguments = true;
+		return ERR_PTR(sdxi_explain(&call->reason, -EFAULT,
+					    "CXT_STS or Write_Index cannot be written"));
+	}
 
 	ucxt->doorbell.dummy = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
 	if (!ucxt->doorbell.dummy)
 		return ERR_PTR(-ENOMEM);
-	err = sdxi_sva_bind(&ucxt->sva, file->sdxi, sdxi_ucxt_sva_end);
+	err = sdxi_sva_bind(&ucxt->sva, file->sdxi, sdxi_ucxt_sva_end, &call->reason);
 	if (err) {
 		__free_page(ucxt->doorbell.dummy);
 		return ERR_PTR(err);
@@ -256,7 +292,17 @@ static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_file *file,
 	return_ptr(ucxt);
 }
 
-static int sdxi_ucxt_start(struct sdxi_ucxt *ucxt, const struct sdxi_create_cxt_args *args)
+static int sdxi_explain_no_context(struct sdxi_dev *sdxi, struct sdxi_reason *reason)
+{
+	unsigned int all = FIELD_GET(SDXI_CTL2_MAX_CXT, sdxi->ctl2) + 1;
+
+	return sdxi_explain(reason, -ENOMEM,
+			    "no context is free: the function has %u, of which processes use %u and the kernel uses or keeps the rest",
+			    all, sdxi->user_cxts);
+}
+
+static int sdxi_ucxt_start(struct sdxi_ucxt *ucxt, const struct sdxi_create_cxt_args *args,
+			   struct sdxi_reason *reason)
 {
 	const struct sdxi_key_ent self = sdxi_key_for_pasid(ucxt->sva.pasid);
 	const struct sdxi_cxt_layout layout = {
@@ -270,18 +316,23 @@ static int sdxi_ucxt_start(struct sdxi_ucxt *ucxt, const struct sdxi_create_cxt_
 	int err;
 
 	guard(mutex)(&cxt->sdxi->lock);
-	if (cxt->sdxi->state != SDXI_ACTIVE)
-		return -ENODEV;
-	if (sdxi_cxt_create(cxt, &layout))
-		return -ENOMEM;
+	err = sdxi_function_status(cxt->sdxi);
+	if (err)
+		return err;
+	err = sdxi_cxt_create(cxt, &layout);
+	if (err)
+		return err == -EBUSY ? sdxi_explain_no_context(cxt->sdxi, reason) : err;
 	if (cxt->groups & SDXI_OPB_INTR) {
 		err = sdxi_cxt_request_irq(cxt, sdxi_ucxt_irq, false);
 		if (err)
-			return err;
+			return err == -ENOSPC ? sdxi_explain_no_vector(cxt->sdxi, reason) : err;
 	}
 	sdxi_key_store(&cxt->tables->akeys[SDXI_AKEY_SELF], &self);
 	sdxi_doorbell_open(ucxt);
-	return sdxi_cxt_start(cxt);
+	err = sdxi_cxt_start(cxt);
+	if (err)
+		return sdxi_explain(reason, err, "the context did not start: %s", cxt->reason);
+	return 0;
 }
 
 int sdxi_create_cxt(struct sdxi_call *call)
@@ -291,18 +342,20 @@ int sdxi_create_cxt(struct sdxi_call *call)
 	struct file *file;
 	int err;
 
-	err = sdxi_check_create_args(call->sdxi, args);
-	if (err)
+	err = sdxi_check_create_args(call->sdxi, args, &call->reason);
+	if (!err && atomic_xchg(&call->file->has_cxt, 1))
+		err = sdxi_explain(&call->reason, -EBUSY, "this open device already has a context");
+	if (err) {
+		call->bad_arguments = true;
 		return err;
-	if (atomic_xchg(&call->file->has_cxt, 1))
-		return -EBUSY;
-	ucxt = sdxi_ucxt_alloc(call->file, args);
+	}
+	ucxt = sdxi_ucxt_alloc(call);
 	if (IS_ERR(ucxt)) {
 		atomic_set(&call->file->has_cxt, 0);
 		return PTR_ERR(ucxt);
 	}
 
-	err = sdxi_ucxt_start(ucxt, args);
+	err = sdxi_ucxt_start(ucxt, args, &call->reason);
 	/* An inode of its own lets us find this context's mappings, and no others. */
 	file = err ? ERR_PTR(err) :
 		     anon_inode_create_getfile("sdxi-context", &sdxi_ucxt_fops, ucxt, O_RDWR, NULL);
@@ -321,35 +374,19 @@ int sdxi_create_cxt(struct sdxi_call *call)
 /* A process that lies here only cuts its own work short. */
 static bool sdxi_ucxt_is_working(struct sdxi_ucxt *ucxt)
 {
-	u8 state;
+	int state = sdxi_status_read(&ucxt->status);
 
-	if (!READ_ONCE(ucxt->cxt.running) || get_user(state, &ucxt->sts->state))
-		return false;
-	state = FIELD_GET(SDXI_CXT_STS_STATE, state);
-	return state == SDXI_CXTV_RUN || state == SDXI_CXTV_STOPG_SW;
+	return state == SDXI_CXTV_RUN || state == SDXI_CXTV_STOPG_SW || state == SDXI_CXTV_STOPG_FN;
 }
 
-/*
- * What has started may finish. The rest stays in the ring, from Read_Index on.
- * It works during a reset too, as a program takes -ENODEV for a final stop.
- */
-int sdxi_quiesce_cxt(struct sdxi_call *call)
+/* Waits until the context is at rest, or the function has been started anew. */
+static int sdxi_ucxt_await_rest(struct sdxi_ucxt *ucxt, unsigned int starts, u32 timeout_ms)
 {
-	struct sdxi_quiesce_cxt_args *args = &call->args.quiesce_cxt;
-	ktime_t deadline = ktime_add_ms(ktime_get(), args->timeout_ms ?: SDXI_DEFAULT_TIMEOUT_MS);
-	struct sdxi_ucxt *ucxt = call->ucxt;
-	struct sdxi_dev *sdxi = call->sdxi;
+	ktime_t deadline = ktime_add_ms(ktime_get(), timeout_ms);
+	struct sdxi_dev *sdxi = ucxt->cxt.sdxi;
 
-	args->cst_flags = 0;
-	scoped_guard(mutex, &sdxi->lock) {
-		if (ucxt->gone)
-			return -ENODEV;
-		sdxi_doorbell_revoke(&ucxt->doorbell);
-		if (ucxt->cxt.running)
-			sdxi_admin_begin_stop(sdxi, ucxt->cxt.id);
-	}
-
-	while (sdxi_ucxt_is_working(ucxt)) {
+	while (READ_ONCE(ucxt->cxt.running) && READ_ONCE(sdxi->starts) == starts &&
+	       !sdxi_function_status(sdxi) && sdxi_ucxt_is_working(ucxt)) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		if (ktime_after(ktime_get(), deadline))
@@ -357,8 +394,43 @@ int sdxi_quiesce_cxt(struct sdxi_call *call)
 		fsleep(USEC_PER_MSEC);
 		try_to_freeze();
 	}
+	return 0;
+}
 
+/*
+ * What has started may finish. The rest stays in the ring, from Read_Index on.
+ *
+ * The final stop is a hard one, which is harmless only once the context is at rest.
+ * A reset in between may start the context again, so the request then starts over.
+ */
+int sdxi_quiesce_cxt(struct sdxi_call *call)
+{
+	struct sdxi_quiesce_cxt_args *args = &call->args.quiesce_cxt;
+	struct sdxi_ucxt *ucxt = call->ucxt;
+	struct sdxi_dev *sdxi = call->sdxi;
+	unsigned int starts;
+	int err;
+
+	args->cst_flags = 0;
+	scoped_guard(mutex, &sdxi->lock) {
+		if (ucxt->gone)
+			return -ENODEV;
+		sdxi_doorbell_revoke(&ucxt->doorbell);
+		starts = sdxi->starts;
+		if (ucxt->cxt.running)
+			sdxi_admin_begin_stop(sdxi, ucxt->cxt.id);
+	}
+
+	err = sdxi_ucxt_await_rest(ucxt, starts, args->timeout_ms ?: SDXI_DEFAULT_TIMEOUT_MS);
+	if (err)
+		return err;
+
+	/* If the function is suspended, it has brought the context to rest or killed it. */
 	guard(mutex)(&sdxi->lock);
+	if (ucxt->cxt.running && sdxi->starts != starts && sdxi->state == SDXI_ACTIVE)
+		return -EAGAIN;
 	sdxi_ucxt_stop(ucxt);
+	if (!ucxt->dead)
+		sdxi_status_release(&ucxt->status);
 	return ucxt->gone ? -ENODEV : 0;
 }

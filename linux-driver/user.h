@@ -23,6 +23,11 @@
 
 static_assert(SDXI_USER_AKEYS == SDXI_KEYS && SDXI_USER_RKEYS == SDXI_KEYS);
 
+/* Why something failed, in words for a person. The text is empty if nothing did. */
+struct sdxi_reason {
+	char text[SDXI_REASON_SIZE];
+};
+
 /* An open /dev/sdxiN. Its context shares it, and may outlive the fd. */
 struct sdxi_file {
 	struct kref ref;
@@ -30,6 +35,8 @@ struct sdxi_file {
 	struct pid *tgid;
 	struct mm_struct *mm;
 	atomic_t has_cxt;
+	spinlock_t reason_lock;		/* for @reason */
+	struct sdxi_reason reason;	/* of the last SDXI_CREATE_CXT */
 };
 
 static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
@@ -44,27 +51,56 @@ static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
  *	goes away. It must end all use of @pasid.
  * @pasid: names no other address space until sdxi_sva_unbind()
  * @mm: the address space
+ * @tgid: the process that bound it
  * @notifier: tells of exit and exec
  * @released: it has done so
  * @handle: NULL once the function has been removed; under its sva_lock
  * @node: in the function's bindings; likewise
+ * @held_for_reset: a reset holds a reference to the address space; likewise
+ * @all_node: in sdxi_all_bindings, whose lock also covers the next two
+ * @oom_deadline: when the OOM killer stops waiting for this memory, or 0
+ * @oom_ended: @oom_work has called @end
+ * @oom_work: ends the binding of a dead process when memory has run out
  */
 struct sdxi_sva {
 	struct sdxi_dev *sdxi;
 	void (*end)(struct sdxi_sva *sva);
 	u32 pasid;
 	struct mm_struct *mm;
+	struct pid *tgid;
 	struct mmu_notifier notifier;
 	struct completion released;
 	struct iommu_sva *handle;
 	struct list_head node;
+	bool held_for_reset;
+
+	struct list_head all_node;
+	unsigned long oom_deadline;
+	bool oom_ended;
+	struct work_struct oom_work;
 };
 
 struct sdxi_doorbell {
 	struct mutex lock;	/* for the rest; nests inside the function's */
 	struct inode *inode;	/* of the context fd */
 	unsigned long pfn;	/* 0 once revoked */
-	struct page *dummy;	/* takes its place then */
+	bool paused;		/* the function may not be decoding its BARs */
+	struct page *dummy;	/* takes the doorbell's place in both cases */
+};
+
+enum sdxi_status_use {
+	SDXI_STATUS_IN_USE,
+	SDXI_STATUS_TO_REPORT,	/* the context has died, and CXT_STS may not say so yet */
+	SDXI_STATUS_RELEASED,	/* the process may have put the memory to another use */
+};
+
+/* The CXT_STS of a user context, which is in the memory of its process. */
+struct sdxi_status {
+	struct sdxi_cxt_sts __user *sts;
+	struct mm_struct *mm;
+	spinlock_t lock;	/* for @use, and held while the driver writes @sts */
+	enum sdxi_status_use use;
+	struct work_struct report_work;
 };
 
 struct sdxi_attachment;
@@ -73,7 +109,7 @@ struct sdxi_ucxt {
 	struct sdxi_cxt cxt;
 	struct sdxi_file *file;
 	struct sdxi_sva sva;
-	struct sdxi_cxt_sts __user *sts;
+	struct sdxi_status status;
 	struct sdxi_doorbell doorbell;
 	u64 mmap_offset;
 
@@ -87,6 +123,7 @@ struct sdxi_ucxt {
 	struct eventfd_ctx *eventfd;
 	u16 intr_akey;
 	struct sdxi_attachment *attachments[SDXI_KEYS];
+	struct sdxi_raw_keys *raw_akeys;
 
 	struct work_struct reap_work, free_work;
 };
@@ -143,9 +180,12 @@ struct sdxi_call {
 		struct sdxi_detach_grant_args detach_grant;
 		struct sdxi_export_grant_args export_grant;
 		struct sdxi_attach_rkey_args attach_rkey;
+		struct sdxi_reason_args reason;
 		u64 raw[12];	/* for the headers of the key requests */
 	} args;
 	void __user *array;	/* what follows such a header */
+	struct sdxi_reason reason;	/* why the request failed, if the handler says */
+	bool bad_arguments;		/* that reason is not worth a line in the log */
 
 	/* For a request that makes an fd: it is reserved, the file is not. */
 	int new_fd;
@@ -166,9 +206,34 @@ int sdxi_set_dev_attr(struct sdxi_call *call);
 int sdxi_admin_disc(struct sdxi_call *call);
 int sdxi_admin_vendor(struct sdxi_call *call);
 
-/* sva.c. Neither may be called with the function's lock held. */
-int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *));
+/* reason.c */
+__printf(3, 4) int sdxi_explain(struct sdxi_reason *reason, int err, const char *format, ...);
+int sdxi_check_sva(struct sdxi_dev *sdxi, struct sdxi_reason *reason);
+int sdxi_explain_bind_error(struct sdxi_dev *sdxi, int err, struct sdxi_reason *reason);
+int sdxi_explain_no_vector(struct sdxi_dev *sdxi, struct sdxi_reason *reason);
+void sdxi_record_reason(struct sdxi_call *call, int err, bool is_context);
+int sdxi_get_reason(struct sdxi_call *call);
+
+/* sva.c. Neither binding nor unbinding may be done with the function's lock held. */
+extern spinlock_t sdxi_all_bindings_lock;
+extern struct list_head sdxi_all_bindings;
+extern const struct sdxi_reset_ops sdxi_sva_reset_ops;
+int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *),
+		  struct sdxi_reason *reason);
 void sdxi_sva_unbind(struct sdxi_sva *sva);
+struct mm_struct *sdxi_sva_grab_mm(u32 pasid);
+
+/* oom.c */
+int sdxi_oom_module_init(void);
+void sdxi_oom_module_exit(void);
+void sdxi_oom_prepare(struct sdxi_sva *sva);
+
+/* status.c */
+void sdxi_status_init(struct sdxi_status *status, struct sdxi_cxt_sts __user *sts);
+int sdxi_status_read(struct sdxi_status *status);
+void sdxi_status_report_death(struct sdxi_status *status);
+void sdxi_status_flush(struct sdxi_status *status);
+void sdxi_status_release(struct sdxi_status *status);
 
 /* user.c */
 int sdxi_create_cxt(struct sdxi_call *call);
@@ -176,10 +241,22 @@ int sdxi_quiesce_cxt(struct sdxi_call *call);
 
 /* doorbell.c */
 void sdxi_doorbell_open(struct sdxi_ucxt *ucxt);
+void sdxi_doorbell_pause(struct sdxi_doorbell *doorbell, bool paused);
 void sdxi_doorbell_revoke(struct sdxi_doorbell *doorbell);
 int sdxi_doorbell_mmap(struct file *file, struct vm_area_struct *vma);
 
-/* keys.c. The first two need the function's lock. */
+/* raw-keys.c. All need the function's lock. @ucxt is NULL for the function's RKeys. */
+int sdxi_raw_key_prepare(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt,
+			 const struct sdxi_key_ent *key);
+void sdxi_raw_key_store(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt, unsigned int index,
+			struct sdxi_key_ent key);
+bool sdxi_raw_key_holds_slot(const struct sdxi_raw_keys *raw, unsigned int index);
+bool sdxi_raw_key_is_disarmed(const struct sdxi_raw_keys *raw, unsigned int index);
+void sdxi_raw_keys_withdraw_dead(struct sdxi_dev *sdxi);
+void sdxi_raw_keys_free(struct sdxi_raw_keys **raw);
+
+/* keys.c. The first three need the function's lock. */
+int sdxi_keys_commit(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt);
 int sdxi_akey_find_free(struct sdxi_ucxt *ucxt);
 int sdxi_akey_set(struct sdxi_ucxt *ucxt, unsigned int index, const struct sdxi_key_ent *key);
 int sdxi_get_key_list(struct sdxi_call *call);

@@ -13,8 +13,11 @@
  * success, argsz comes back as the kernel's size. The layouts are the same for
  * 32-bit callers.
  *
+ * While the function is being reset, or restarted after an error, a request
+ * waits. Only a fatal signal ends that wait.
+ *
  * Every request makes these checks first, in this order:
- *   ENODEV  the function was removed, has failed or is suspended
+ *   ENODEV  the function was removed, or is out of service for good
  *   ENOTTY  unknown request, or wrong direction bits
  *   EBADF   the fd belongs to another process (D and C only)
  *   ENOTTY  the request is not for this kind of fd
@@ -153,6 +156,11 @@ struct sdxi_get_keys_args {
 /*
  * SDXI_SET_[RA]KEYS: checks every entry, stores them all, and waits until the
  * function has seen them. If that last step fails, commit_state is PARTIAL.
+ *
+ * An entry with a PASID reaches only the process that has it now, by way of a
+ * context or a grant. When that process exits or execs, the entry becomes all
+ * zeros, but its slot stays in use until it is written again. If no process has
+ * the PASID, the entry reads back as it was written and leads nowhere for good.
  *   EINVAL    a reserved bit is set
  *   EPERM     the slot is a grant's
  * For AKeys:
@@ -203,12 +211,15 @@ struct sdxi_set_keys_args {
  *               that cannot be written
  *   EBUSY       this open device has a context, by its fd or its doorbell
  *   ENOMEM      no context or memory is left
- *   ENOSPC      no interrupt vector is left
+ *   ENOSPC      no interrupt vector or PASID is left
  *   ERANGE      the PASID is too wide
+ *   ENODEV      the machine lacks shared virtual addressing
  *   others      from the IOMMU layer, which could not bind the address space
  *
  * The context fd is close-on-exec. It polls POLLERR once the context is dead,
- * POLLHUP once its resources are gone, and POLLERR in any other process.
+ * POLLHUP once its resources are gone, and POLLERR in any other process. The
+ * status block of a dead context shows CXTV_ERR_FN, whatever killed it. It is
+ * not written after SDXI_QUIESCE_CXT has returned 0 or ENODEV.
  *
  * Map the doorbell from it: shared, writable, as long as the function's
  * doorbell stride, at doorbell_mmap_base. A fork does not inherit the mapping.
@@ -446,12 +457,12 @@ struct sdxi_attach_rkey_args {
 /*
  * SDXI_GET_REASON (D, C): explains a failure to a person, in one line of
  * English with no newline. The wording may change, so do not parse it. The
- * request never waits for the function, and never gives ENODEV.
+ * request does not wait for a reset to end, and never gives ENODEV.
  *
  * On a context fd, the text says why the context died. On a device fd, it says
- * why the last SDXI_CREATE_CXT on that fd failed or, if that one did not, why
- * the function can have no user context at present. The text is empty if there
- * is nothing to explain.
+ * why the last SDXI_CREATE_CXT on that fd failed or, if that one did not, what
+ * is known to stand in the way of the next. The text is empty if there is
+ * nothing to explain.
  */
 #define SDXI_REASON_SIZE 248
 

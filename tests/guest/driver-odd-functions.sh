@@ -6,7 +6,6 @@
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 
-# Scenario 12.
 for n in 0 1; do
 	pci=$(pci_of sdxi$n)
 	run_dmatest channels="$(channels_of "$pci")" iterations=5
@@ -22,7 +21,7 @@ assert_dmesg "$pci: contexts for only 2 of 4 channels"
 run_dmatest channels="$(channels_of "$pci")" iterations=5
 passed '3 contexts for 4 channels'
 
-# Scenario 5. One trace orders the driver's messages and its frees.
+# One trace orders the driver's messages and its frees.
 tracing=/sys/kernel/tracing
 echo 1 >$tracing/events/printk/console/enable
 echo 1 >$tracing/events/dma/dma_free/enable

@@ -35,5 +35,5 @@ passed 'S3 with kernel contexts'
 wait_for 120 count_passes 0 user sdxi0 failed
 stop_load
 assert_fails sdxi-example-copy 2>/dev/null
-assert_dmesg 'sdxi.*no user contexts: '
+assert_dmesg 'sdxi.*no user context for pid [0-9]+: .* after S3'
 passed 'S3 with a user context'

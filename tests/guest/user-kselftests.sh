@@ -6,4 +6,5 @@
 # stderr-lacks: strict: (?!.*START_NM does nothing: CXT_STS.state)
 . /usr/share/sdxi/test.sh
 
-sh /usr/local/bin/kselftests.sh akeys client context grants memory operations requests rkeys slow-page unbind
+sh /usr/local/bin/kselftests.sh akeys client context grants memory operations reasons \
+	recovery requests rkeys slow-page unbind out-of-memory

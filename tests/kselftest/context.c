@@ -533,11 +533,15 @@ TEST_F(context, running_out)
             break;
     }
     ASSERT_EQ(-ENOMEM, ret);
-    ASSERT_LE(limit - before, n);
+    EXPECT_REASON(all[n].dev, "no context is free");
+    /* Each of the four dmaengine channels is left a context. */
+    EXPECT_LE(limit - before - 4, n);
+    EXPECT_EQ(0, run_program((char *[]){"sdxi-dmatest", "iterations=1", NULL}));
     EXPECT_TRUE(cxt_works(&all[n - 1]));
 
     cxt_close(&all[0]);
     ASSERT_TRUE(eventually(cxt_create(&all[n]) == 0));
+    EXPECT_STREQ("", get_reason(all[n].dev));
     EXPECT_TRUE(cxt_works(&all[n]));
     while (n)
         cxt_close(&all[n--]);

@@ -13,7 +13,8 @@ kselftest_util = static_library('sdxi-kselftest', 'layout.c', 'util.c',
                                 dependencies: kselftest_dep)
 
 foreach name : ['akeys', 'client', 'context', 'grants', 'memory', 'no-memory',
-                'operations', 'requests', 'rkeys', 'slow-page', 'unbind']
+                'operations', 'out-of-memory', 'reasons', 'recovery',
+                'requests', 'rkeys', 'slow-page', 'unbind']
   executable(
     'sdxi-kselftest-' + name, name + '.c',
     dependencies: kselftest_dep,

@@ -40,6 +40,7 @@ static const struct rule {
     {SDXI_REVOKE_GRANT, GRANT, false, {}},
     {SDXI_EXPORT_GRANT, GRANT, true, {12, 15}},
     {SDXI_ATTACH_RKEY, CXT, true, {14, 15}},
+    {SDXI_GET_REASON, DEV | CXT, false, {}},
 };
 
 #define EXPECT_REQUEST(want, fd, number, args)   \
@@ -54,7 +55,7 @@ union any_args {
     struct {
         __u32 argsz, flags;
     };
-    __u8 bytes[128];
+    __u8 bytes[512];
 };
 
 static union any_args blank_args(const struct rule *rule)
@@ -101,7 +102,7 @@ TEST_F(requests, unknown_number)
 {
     static const unsigned long numbers[] = {
         0xc0305300, 0xc0305310, 0xc030537f,
-        0xc0305386, 0xc03053ff, 0xc0305201, /* another type */
+        0xc0305387, 0xc03053ff, 0xc0305201, /* another type */
         0x00305301, 0x40305301, 0x80305301, /* other directions */
     };
 

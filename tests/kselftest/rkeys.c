@@ -6,7 +6,9 @@
  */
 #include <limits.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "harness.h"
 
@@ -280,6 +282,97 @@ TEST_F(group, raw_keys_and_their_removal_in_mid_copy)
     EXPECT_TRUE(cxt_died(b));
     EXPECT_TRUE(is_zero(self->shared, LEN));
     EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+}
+
+/* Ends the peer on A, and has another process take its place and its PASID. */
+static bool pass_pasid_on(struct _test_data_group *self)
+{
+    __u32 pasid = self->a.pasid;
+
+    shutdown(self->a.sock, SHUT_RDWR);
+    wait(NULL);
+    close(self->a.grant);
+    /* The PASID is freed in the background, and the lowest is given out first.
+     */
+    for (int heirs = 0; heirs < 32; heirs++) {
+        if (!start_peer(self, &self->a, NODE(A)))
+            return false;
+        if (self->a.pasid == pasid)
+            return true;
+        usleep(10000 * heirs);
+    }
+    return false;
+}
+
+TEST_F(group, raw_keys_end_with_their_process)
+{
+    struct cxt *b = &self->b, local;
+    __u32 got[4];
+
+    cxt_open_on(&local, NODE(A));
+    ASSERT_EQ(0, set_akey(&local, 2, KEY(VL | PV, self->a.pasid)));
+    ASSERT_EQ(0, set_rkey(self->dev_a, SLOT,
+                          KEY(VL | PV | SFUNC(SFUNC_OF(B)), self->a.pasid)));
+    ASSERT_EQ(0, set_akey(b, 2, KEY(VL | SFUNC(SFUNC_OF(A)), 0, 0, SLOT)));
+    ASSERT_TRUE(reaches_a(self, &local, 2));
+    ASSERT_TRUE(reaches_a(self, b, 2));
+
+    ASSERT_TRUE(pass_pasid_on(self));
+    EXPECT_EQ(0, get_akey(&local, 2, got));
+    EXPECT_TRUE(is_zero(got, sizeof(got)));
+    EXPECT_EQ(0, get_rkey(self->dev_a, SLOT, got));
+    EXPECT_TRUE(is_zero(got, sizeof(got)));
+    /* Neither slot is given to another address space. */
+    EXPECT_EQ(3, attach(&local, self->a.grant));
+    EXPECT_EQ(1, rkeys_in_use(self->dev_a));
+
+    EXPECT_EQ(-EIO, cxt_copy_keys(&local, 2, self->private, SELF, self->shared,
+                                  PAGE));
+    EXPECT_EQ(-EIO,
+              cxt_copy_keys(b, 2, self->private, SELF, self->shared, PAGE));
+    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+}
+
+/* The key is on C, to which its process is never bound, but the next one is. */
+TEST_F(group, a_raw_key_on_another_function_ends_too)
+{
+    __u32 pasid = self->a.pasid;
+    struct cxt c;
+
+    cxt_open_on(&c, NODE(C));
+    ASSERT_EQ(0, set_akey(&c, 2, KEY(VL | PV, pasid)));
+    shutdown(self->a.sock, SHUT_RDWR);
+    wait(NULL);
+    close(self->a.grant);
+    for (int heirs = 0; heirs < 8 && self->c.pasid != pasid; heirs++) {
+        usleep(50000);
+        ASSERT_TRUE(start_peer(self, &self->c, NODE(C)));
+    }
+    EXPECT_EQ(-EIO,
+              cxt_copy_keys(&c, 2, self->shared, SELF, self->read_only, PAGE));
+    EXPECT_TRUE(is_zero(self->shared, PAGE));
+}
+
+TEST_F(group, a_raw_key_for_an_unused_pasid_never_opens_it)
+{
+    __u32 highest = MAX(self->a.pasid, self->b.args.pasid), got[4];
+    struct cxt c;
+
+    cxt_open_on(&c, NODE(C));
+    for (__u32 pasid = 1; pasid <= highest + 8; pasid++)
+        ASSERT_EQ(0, set_akey(&c, 2 + pasid, KEY(VL | PV, pasid)));
+    ASSERT_TRUE(start_peer(self, &self->c, NODE(C)));
+    ASSERT_GE(highest + 8, self->c.pasid);
+
+    EXPECT_EQ(-EIO, cxt_copy_keys(&c, 2 + self->c.pasid, self->shared, SELF,
+                                  self->read_only, PAGE));
+    EXPECT_TRUE(is_zero(self->shared, PAGE));
+
+    /* Such a key reads back as it was written. */
+    ASSERT_EQ(0, set_akey(&self->b, 2, KEY(VL | PV, 999)));
+    ASSERT_EQ(0, get_akey(&self->b, 2, got));
+    EXPECT_EQ(0, memcmp(got, KEY(VL | PV, 999), sizeof(got)));
+    EXPECT_EQ(3, attach(&self->b, self->a.grant));
 }
 
 TEST_F(group, a_refusal_stops_only_the_requester)

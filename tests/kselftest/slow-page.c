@@ -70,7 +70,7 @@ FIXTURE(slow_page)
     struct cxt bystander;
     /* Shared with the waiter. */
     void *dst;
-    bool *quiesce, *quiesced;
+    bool *quiesce, *quiesced, *ready;
 };
 
 static int wait_for_the_page(struct _test_data_slow_page *self)
@@ -91,6 +91,8 @@ static int wait_for_the_page(struct _test_data_slow_page *self)
 
     sdxi_prep_copy(&d, SDXI_AKEY_SELF, addr(self->dst), SDXI_AKEY_SELF,
                    addr(src), PAGE);
+    cxt_push(&c, &d);
+    sdxi_prep_wrt_imm(&d, SDXI_AKEY_SELF, addr(self->ready), &(bool){true}, 1);
     cxt_start(&c, &d);
     if (!eventually(load(self->quiesce) || !load(&c.block->signal)))
         return 2;
@@ -124,6 +126,7 @@ FIXTURE_SETUP(slow_page)
     self->dst = map(PAGE, MAP_SHARED);
     self->quiesce = map(PAGE, MAP_SHARED);
     self->quiesced = self->quiesce + 1;
+    self->ready = self->quiesce + 2;
     self->waiter = spawn();
     if (!self->waiter)
         _exit(wait_for_the_page(self));
@@ -163,6 +166,25 @@ TEST_F(slow_page, does_not_hold_up_a_stop)
     EXPECT_EQ(0, reap(self->waiter));
     EXPECT_TRUE(cxt_works(&self->bystander));
     EXPECT_TRUE(is_zero(self->dst, PAGE));
+    EXPECT_FALSE(load(self->ready));
+}
+
+/* Linux resets the function only when the page has come, but we stop it first.
+ */
+TEST_F(slow_page, arrives_before_the_next_descriptor_despite_a_reset)
+{
+    pid_t resetter = spawn();
+
+    if (!resetter)
+        _exit(-write_text(SYSFS "device/reset", "1"));
+    /* This is well past the time for which a stop waits for a page. */
+    sleep(1);
+    EXPECT_FALSE(load(self->ready));
+    release_the_page(self);
+    EXPECT_EQ(0, reap(resetter));
+    EXPECT_EQ(0, reap(self->waiter));
+    EXPECT_TRUE(load(self->ready));
+    EXPECT_TRUE(is_filled(self->dst, PAGE, 7));
 }
 
 /* The release of an address space waits for every page fault there is. */

@@ -57,6 +57,9 @@ TEST_F(unbind, with_fds_and_doorbell_held)
     memset(dst, 0, LEN);
 
     EXPECT_EQ(-1, access(DEVICE, F_OK));
+    EXPECT_TRUE(eventually(load(&old.sts->state) == SDXI_CXTV_ERR_FN));
+    EXPECT_REASON(old.fd, "unbound");
+    EXPECT_REASON(old.dev, "unbound");
     EXPECT_EQ(POLLERR | POLLHUP, poll_fd(old.fd, 0));
     EXPECT_TRUE(poll_fd(grant.grant_fd, 0) & POLLHUP);
     EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));

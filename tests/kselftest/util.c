@@ -74,6 +74,27 @@ __u64 get_attr(int fd, __u64 attr)
     return args.val;
 }
 
+const char *get_reason(int fd)
+{
+    static struct sdxi_reason_args args;
+
+    args = ARGS(reason);
+    if (request(fd, SDXI_GET_REASON, &args))
+        return "(SDXI_GET_REASON failed)";
+    return args.text;
+}
+
+int run_program(char *const argv[])
+{
+    pid_t child = spawn();
+
+    if (!child) {
+        execvp(argv[0], argv);
+        _exit(127);
+    }
+    return reap(child);
+}
+
 void drop_privileges(void)
 {
     must(!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY), "setuid");

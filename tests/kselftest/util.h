@@ -50,6 +50,10 @@
 #define INTR(n)  ((n) << 4)
 #define SFUNC(n) ((__u32)(n) << 16)
 
+#define EXPECT_REASON(fd, part)               \
+    EXPECT_TRUE(strstr(get_reason(fd), part)) \
+    TH_LOG("the reason is '%s'", get_reason(fd))
+
 /* Whether the condition came true in time. */
 #define eventually(condition)                                \
     ({                                                       \
@@ -77,8 +81,12 @@ int request(int fd, unsigned long number, void *args);
 /* Returns the events that came within the time-out, or 0. */
 int poll_fd(int fd, int timeout_ms);
 long read_number(const char *path);
+/* Runs a program from the PATH, and returns its wait status. */
+int run_program(char *const argv[]);
 int write_text(const char *path, const char *text);
 __u64 get_attr(int fd, __u64 attr);
+/* Returns the text of SDXI_GET_REASON, which lasts until the next call. */
+const char *get_reason(int fd);
 void drop_privileges(void);
 /* As fork(), but never -1, which kill() takes for every process. */
 pid_t spawn(void);

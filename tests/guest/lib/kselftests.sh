@@ -14,6 +14,7 @@ done
 [ -z "$failed" ] || fail "did not pass in full:$failed"
 
 no_user_contexts() {
-	! sdxictl contexts | grep -w user
+	sdxictl contexts >/tmp/contexts || fail "sdxictl contexts failed"
+	! grep -w user /tmp/contexts
 }
 wait_for 60 no_user_contexts

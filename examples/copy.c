@@ -18,12 +18,13 @@ int main(void)
         err = sdxi_client_submit(client, &desc, 1, &job, SDXI_FOREVER);
     if (!err)
         err = sdxi_client_wait(client, &job, 10000);
-    sdxi_client_close(client);
 
-    if (err) {
-        fprintf(stderr, "cannot copy: %s\n", strerror(-err));
-        return 1;
-    }
-    puts(dst);
-    return 0;
+    /* A failed open leaves the client null, and has a reason too. */
+    if (err)
+        fprintf(stderr, "cannot copy: %s\n",
+                sdxi_client_reason(client) ?: strerror(-err));
+    else
+        puts(dst);
+    sdxi_client_close(client);
+    return err != 0;
 }

@@ -4,7 +4,9 @@
  * with no lock, with the function. No addition is lost.
  */
 #include <err.h>
+#include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,7 +23,26 @@ static _Alignas(8) atomic_ullong counter;
 static void check(int result, const char *what)
 {
     if (result < 0)
-        errx(1, "%s: %s", what, strerror(-result));
+        errx(1, "%s: %s", what,
+             sdxi_client_reason(client) ?: strerror(-result));
+}
+
+/*
+ * Keeps the CPU at the counter for as long as the function is. If either side's
+ * updates were not atomic, they would now overwrite those of the other.
+ */
+static int contend_until_done(struct sdxi_job *job)
+{
+    int result;
+
+    while ((result = sdxi_client_wait(client, job, 0)) == -ETIMEDOUT) {
+        for (int i = 0; i < 1000; i++) {
+            atomic_fetch_add(&counter, 1);
+            atomic_fetch_sub(&counter, 1);
+        }
+        sched_yield();
+    }
+    return result;
 }
 
 static void *count(void *unused)
@@ -38,7 +59,7 @@ static void *count(void *unused)
               "submit");
         for (int i = 0; i < BATCH; i++)
             atomic_fetch_add(&counter, 1);
-        check(sdxi_client_wait(client, &job, SDXI_FOREVER), "wait");
+        check(contend_until_done(&job), "wait");
     }
     return unused;
 }
@@ -48,8 +69,7 @@ int main(void)
     const unsigned long long expected = 2ULL * THREADS * ROUNDS * BATCH;
     pthread_t threads[THREADS];
 
-    /* The threads sleep until an interrupt, and leave the CPUs to others. */
-    check(sdxi_client_open(&client, NULL, 0, SDXI_CLIENT_EVENTFD), "open");
+    check(sdxi_client_open(&client, NULL, 0, 0), "open");
     if (!(sdxi_client_query(client, SDXI_QUERY_GROUPS) &
           (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)))
         errx(1, "no atomics: is the function behind a PCIe root port?");

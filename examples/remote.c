@@ -30,6 +30,7 @@
 #define TIMEOUT_MS 120000
 
 static const char *role;
+static struct sdxi_client *client;
 
 #define note(format, ...) \
     fprintf(stderr, "%s: " format "\n", role, ##__VA_ARGS__)
@@ -37,7 +38,8 @@ static const char *role;
 static int check(int result, const char *what)
 {
     if (result < 0)
-        errx(1, "%s: cannot %s: %s", role, what, strerror(-result));
+        errx(1, "%s: cannot %s: %s", role, what,
+             sdxi_client_reason(client) ?: strerror(-result));
     return result;
 }
 
@@ -73,7 +75,8 @@ static uint64_t hear(const char *name, uint64_t max)
     return number;
 }
 
-/* Present pages, since the function is slow to ask for absent ones. */
+/* The pages are made present, as the function is slow to ask for absent ones.
+ */
 static uint64_t *allocate(uint64_t bytes)
 {
     void *buffer = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
@@ -106,7 +109,7 @@ static void await_interrupt(int event_fd)
         errx(1, "%s: no interrupt came", role);
 }
 
-static void be_target(struct sdxi_client *client, uint64_t bytes)
+static void be_target(uint64_t bytes)
 {
     int own = (int)sdxi_client_query(client, SDXI_QUERY_SFUNC);
     uint64_t *buffer = allocate(bytes);
@@ -135,8 +138,7 @@ static void be_target(struct sdxi_client *client, uint64_t bytes)
     note("no byte has changed since");
 }
 
-static int run(struct sdxi_client *client, const struct sdxi_desc *descs,
-               unsigned int count)
+static int run(const struct sdxi_desc *descs, unsigned int count)
 {
     struct sdxi_job job;
 
@@ -152,7 +154,7 @@ static double now(void)
     return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
 }
 
-static void be_source(struct sdxi_client *client)
+static void be_source(void)
 {
     uint64_t address, bytes, *buffer;
     struct sdxi_desc descs[2];
@@ -176,14 +178,14 @@ static void be_source(struct sdxi_client *client)
     sdxi_prep_intr(&descs[1], akey);
     sdxi_desc_set_flags(&descs[1], SDXI_DSC_FE);
     seconds = now();
-    check(run(client, descs, 2), "copy");
+    check(run(descs, 2), "copy");
     seconds = now() - seconds;
     note("copied %" PRIu64 " bytes in %.3f s: %.0f MB/s", bytes, seconds,
          (double)bytes / seconds / 1e6);
 
     hear("revoked", UINT16_MAX);
     memset(buffer, 0, bytes);
-    if (run(client, descs, 1) != -EIO)
+    if (run(descs, 1) != -EIO)
         errx(1, "%s: a copy after the revocation was not refused", role);
     note("the next copy was refused");
     say("refused", rkey);
@@ -194,7 +196,6 @@ int main(int argc, char **argv)
     bool target = argc > 1 && argc <= 4 && strcmp(argv[1], "target") == 0;
     bool source = argc > 1 && argc <= 3 && strcmp(argv[1], "source") == 0;
     uint64_t mib = argc > 3 ? parse(argv[3], MAX_MIB) : 64;
-    struct sdxi_client *client;
 
     if ((!target && !source) || !mib)
         errx(2,
@@ -210,9 +211,9 @@ int main(int argc, char **argv)
     if (!sdxi_client_query(client, SDXI_QUERY_SFUNC))
         errx(1, "%s: the function belongs to no group", role);
     if (target)
-        be_target(client, mib * MIB);
+        be_target(mib * MIB);
     else
-        be_source(client);
+        be_source();
     sdxi_client_close(client);
     return 0;
 }

@@ -17,10 +17,13 @@
 
 #define INBOX_BYTES 64
 
+static struct sdxi_client *client;
+
 static int check(int result, const char *what)
 {
     if (result < 0)
-        errx(1, "%s: %s", what, strerror(-result));
+        errx(1, "%s: %s", what,
+             sdxi_client_reason(client) ?: strerror(-result));
     return result;
 }
 
@@ -69,7 +72,7 @@ static int receive_offer(int sock, uint64_t *address)
     return grant;
 }
 
-static void be_grantor(struct sdxi_client *client, int sock)
+static void be_grantor(int sock)
 {
     static char inbox[INBOX_BYTES];
     int grant = check(sdxi_client_grant(client), "grant");
@@ -85,7 +88,7 @@ static void be_grantor(struct sdxi_client *client, int sock)
     printf("%.*s\n", INBOX_BYTES, inbox);
 }
 
-static void be_writer(struct sdxi_client *client, int sock)
+static void be_writer(int sock)
 {
     static const char letter[INBOX_BYTES] = "Hello from another process";
     struct sdxi_desc desc;
@@ -104,7 +107,6 @@ static void be_writer(struct sdxi_client *client, int sock)
 
 int main(void)
 {
-    struct sdxi_client *client;
     int socks[2];
     pid_t child;
 
@@ -118,9 +120,9 @@ int main(void)
     /* A client serves one process, so each opens its own. */
     check(sdxi_client_open(&client, NULL, 0, 0), "open");
     if (child)
-        be_grantor(client, socks[0]);
+        be_grantor(socks[0]);
     else
-        be_writer(client, socks[1]);
+        be_writer(socks[1]);
     sdxi_client_close(client);
     return 0;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The receiver's side of a software grant: see grant.h. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -25,18 +24,25 @@ static int send_channel(int grant_fd, int channel)
 
 int attachment_open(struct attachment *a, int grant_fd)
 {
-    struct grant_verdict verdict = {.error = EKEYREVOKED}; /* if none comes */
+    /* A grant that ends meanwhile sends no reply. */
+    struct grant_reply reply = {.error = EKEYREVOKED};
     int fds[2], err;
 
     if (!is_software_grant(grant_fd))
         return fcntl(grant_fd, F_GETFD) < 0 ? -EBADF : -EINVAL;
-    if (socketpair(AF_UNIX, GRANT_SOCKET, 0, fds))
-        return -errno;
+    /* A child that inherited the far end would hide the grantor's exit. */
+    lock_process_state();
+    err = open_socket_pair(SOCK_SEQPACKET, fds);
+    if (err) {
+        unlock_process_state();
+        return err;
+    }
     err = send_channel(grant_fd, fds[1]);
     close(fds[1]);
+    unlock_process_state();
     if (!err) {
-        TEMP_FAILURE_RETRY(recv(fds[0], &verdict, sizeof(verdict), 0));
-        err = -verdict.error;
+        TEMP_FAILURE_RETRY(recv(fds[0], &reply, sizeof(reply), 0));
+        err = -reply.error;
     }
 
     if (err)
@@ -44,7 +50,7 @@ int attachment_open(struct attachment *a, int grant_fd)
     else
         *a = (struct attachment){
             .used = true,
-            .interrupts = verdict.interrupts,
+            .interrupts = reply.interrupts,
             .channel = fds[0],
             .grant = {grant_fd, socket_cookie(grant_fd)},
         };
@@ -55,7 +61,7 @@ void attachment_close(struct attachment *a, bool forked)
 {
     if (!a->used)
         return;
-    /* Or a forked child's copy would keep our place at the grantor. */
+    /* A close alone would leave the channel open while a child has a copy. */
     if (!forked)
         shutdown(a->channel, SHUT_RDWR);
     close(a->channel);

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Barriers between a CPU and a device. Those of C11 are only promised to order
- * CPUs among themselves, which on arm64 is indeed all that they do.
+ * Barriers and stores between a CPU and a device. The barriers of C11 are only
+ * promised to order CPUs among themselves, and on arm64 they do no more.
  *
  * device_release(): earlier stores come before later stores, a doorbell's too.
  * device_acquire(): earlier loads come before later loads and stores.
  */
 #ifndef SDXI_CLIENT_BARRIER_H
 #define SDXI_CLIENT_BARRIER_H
+
+#include <stdint.h>
 
 #if defined(__x86_64__) || defined(__i386__)
 /* The CPU keeps both orders by itself, as the doorbell is mapped uncached. */
@@ -22,8 +24,33 @@
 #error "device barriers are not defined for this architecture"
 #endif
 
-/* One whole access to a word that the function or another thread shares. */
+/* These make one whole access to a word that is shared with others. */
 #define load_once(ptr)       __atomic_load_n(ptr, __ATOMIC_RELAXED)
 #define store_once(ptr, val) __atomic_store_n(ptr, val, __ATOMIC_RELAXED)
+
+#ifdef __i386__
+/*
+ * A doorbell takes one 64-bit store. For that the compiler would use fistp, or
+ * movq from an SSE register, and KVM can emulate neither on MMIO. It can
+ * emulate movq from an MMX register. The MMX registers are also the x87's,
+ * which are free only across a call, so this function must not be inlined.
+ */
+__attribute__((noinline, unused)) static void store_doorbell(uint64_t *doorbell,
+                                                             uint64_t value)
+{
+    __asm__ volatile("movq %1, %%mm0\n\t"
+                     "movq %%mm0, %0\n\t"
+                     "emms"
+                     : "=m"(*doorbell)
+                     : "m"(value)
+                     : "memory", "st", "st(1)", "st(2)", "st(3)", "st(4)",
+                       "st(5)", "st(6)", "st(7)");
+}
+#else
+static inline void store_doorbell(uint64_t *doorbell, uint64_t value)
+{
+    store_once(doorbell, value);
+}
+#endif
 
 #endif

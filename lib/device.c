@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* A context from the driver. It does not change, so nothing needs a lock. */
+/* A context that the driver provides, on a device. */
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -12,12 +12,20 @@
 
 #include "internal.h"
 
+/* The function can mark a context as dead before the driver has heard why. */
+#define REASON_TIMEOUT_MS 2000
+
+#define RETRY_PERIOD_US 2000
+
 struct device {
     struct context context;
     sdxi_le64 *doorbell;
     size_t doorbell_bytes;
     uint32_t pasid;
-    uint32_t vector; /* 0 without an eventfd */
+    uint32_t vector; /* It is 0 without an eventfd. */
+
+    pthread_mutex_t reason_lock;
+    char reason[SDXI_REASON_SIZE]; /* It is written once, under that lock. */
 };
 
 static struct device *device_of(struct context *cxt)
@@ -30,35 +38,64 @@ static int request(int fd, unsigned long number, void *args)
     return TEMP_FAILURE_RETRY(ioctl(fd, number, args)) < 0 ? -errno : 0;
 }
 
+/*
+ * Makes a request of a context. A driver may answer ENODEV while the function
+ * is being reset or is suspended, although the context lives and will run
+ * again. Returns -EIO only for a dead context, and -EAGAIN if the time runs
+ * out.
+ */
+static int request_when_available(struct context *cxt, unsigned long number,
+                                  void *args, unsigned int timeout_ms)
+{
+    int64_t deadline_ns = now_ns() + timeout_ms * NS_PER_MS;
+    struct pollfd end = {.fd = cxt->fd};
+    int err;
+
+    for (bool dead = false; (err = request(cxt->fd, number, args)) == -ENODEV;
+         dead = poll(&end, 1, 0) > 0) {
+        if (dead)
+            return -EIO;
+        if (now_ns() > deadline_ns)
+            return -EAGAIN;
+        usleep(RETRY_PERIOD_US);
+    }
+    return err;
+}
+
+/* Returns the driver's text, which is empty if it has none or cannot say. */
+static const char *ask_reason(int fd, struct sdxi_reason_args *args, int *err)
+{
+    *args = (struct sdxi_reason_args){.argsz = sizeof(*args)};
+    *err = request(fd, SDXI_GET_REASON, args);
+    args->text[*err ? 0 : sizeof(args->text) - 1] = '\0';
+    return args->text;
+}
+
 static int is_function(const struct dirent *entry)
 {
     return fnmatch("sdxi[0-9]*", entry->d_name, 0) == 0;
 }
 
-static int open_device(const char *path)
+static int find_first_function(char *path, size_t size)
 {
-    char first[sizeof("/dev/") + NAME_MAX];
-    int fd;
+    struct dirent **names;
+    int count = scandir("/dev", &names, is_function, versionsort);
 
-    if (!path) {
-        struct dirent **names;
-        int count = scandir("/dev", &names, is_function, versionsort);
-
-        if (count < 0)
-            return -errno;
-        if (count > 0) {
-            snprintf(first, sizeof(first), "/dev/%s", names[0]->d_name);
-            path = first;
-        }
-        while (count > 0)
-            free(names[--count]);
-        free(names);
-        if (!path)
-            return -ENODEV;
-    }
-
-    fd = open(path, O_RDWR | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    if (count < 0)
+        return explain(NULL, -errno, "cannot list /dev: %m");
+    if (count > 0)
+        snprintf(path, size, "/dev/%s", names[0]->d_name);
+    for (int i = 0; i < count; i++)
+        free(names[i]);
+    free(names);
+    if (count > 0)
+        return 0;
+    return explain(
+        NULL, -ENODEV,
+        "there is no /dev/sdxiN: %s; SDXI_SOFTWARE=1 needs no device",
+        access("/sys/class/sdxi", F_OK)
+            ? "the sdxi driver is not loaded"
+            : "the sdxi driver has found no function");
 }
 
 static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
@@ -101,19 +138,22 @@ static int create_context(struct sdxi_client *c, struct device *dev, int dev_fd)
         .write_index_base = sdxi_addr(&c->ring->write_index),
     };
     void *doorbell;
-    int err = request(dev_fd, SDXI_CREATE_CXT, &args);
+    int fd, err = request(dev_fd, SDXI_CREATE_CXT, &args);
 
     if (err)
         return err;
-    dev->context.fd = args.cxt_fd;
+    fd = avoid_standard_fds(args.cxt_fd);
+    if (fd < 0)
+        return fd;
+    dev->context.fd = fd;
     dev->pasid = args.pasid;
     c->groups = args.opb_000_enb;
     /* An atomic group is our only sign that PCIe AtomicOps reach memory. */
     if (!(c->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)))
         c->atomic_completion = false;
 
-    doorbell = mmap(NULL, dev->doorbell_bytes, PROT_WRITE, MAP_SHARED,
-                    args.cxt_fd, (off_t)args.doorbell_mmap_base);
+    doorbell = mmap(NULL, dev->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd,
+                    (off_t)args.doorbell_mmap_base);
     if (doorbell == MAP_FAILED)
         return -errno;
     dev->doorbell = doorbell;
@@ -135,7 +175,7 @@ static int attach_eventfd(struct sdxi_client *c, struct device *dev)
 
 static void device_ring(struct context *cxt, sdxi_le64 write_index)
 {
-    store_once(device_of(cxt)->doorbell, write_index);
+    store_doorbell(device_of(cxt)->doorbell, write_index);
 }
 
 static int device_stop(struct context *cxt, unsigned int timeout_ms)
@@ -144,8 +184,12 @@ static int device_stop(struct context *cxt, unsigned int timeout_ms)
         .argsz = sizeof(args),
         .timeout_ms = timeout_ms,
     };
+    int err = request_when_available(cxt, SDXI_QUIESCE_CXT, &args, timeout_ms);
 
-    return request(cxt->fd, SDXI_QUIESCE_CXT, &args);
+    if (!err && args.cst_flags & SDXI_CST_ER)
+        return -EIO;
+    /* After any other error, nothing shows that the function has let go. */
+    return !err || err == -EIO || err == -EAGAIN ? err : -ETIMEDOUT;
 }
 
 static int device_close(struct context *cxt, bool forked)
@@ -161,8 +205,7 @@ static int device_close(struct context *cxt, bool forked)
     if (cxt->fd >= 0)
         close(cxt->fd);
     free(dev);
-    /* A context that is gone has stopped. */
-    return err == -ENODEV ? 0 : err;
+    return !err || err == -EIO ? 0 : -ETIMEDOUT;
 }
 
 static int classify_key(const struct device *dev, const __le32 data[4],
@@ -186,7 +229,8 @@ static int classify_key(const struct device *dev, const __le32 data[4],
     return 0;
 }
 
-/* From the driver, since a program may have set keys through the context fd. */
+/* The driver is asked, as a program may have set keys through the context fd.
+ */
 static int device_read_keys(struct context *cxt, enum akey *keys)
 {
     struct sdxi_get_keys_args *args =
@@ -200,28 +244,98 @@ static int device_read_keys(struct context *cxt, enum akey *keys)
     for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++)
         args->entries[i].index = i;
 
-    err = request(cxt->fd, SDXI_GET_AKEYS, args);
+    err = request_when_available(cxt, SDXI_GET_AKEYS, args,
+                                 SDXI_DEFAULT_TIMEOUT_MS);
     for (unsigned int i = 0; !err && i < SDXI_USER_AKEYS; i++)
         err = classify_key(device_of(cxt), args->entries[i].data, &keys[i]);
     free(args);
     return err;
 }
 
-static const char *device_reason(struct context *cxt)
+static uint64_t device_describe_akey(struct context *cxt, uint16_t akey)
 {
-    return "the context died; see the kernel log";
+    union {
+        struct sdxi_get_keys_args args;
+        char room[sizeof(struct sdxi_get_keys_args) +
+                  sizeof(struct sdxi_key_entry)];
+    } u = {.args = {.argsz = sizeof(u.args), .nkeys = 1}};
+    struct sdxi_key_ent key;
+    uint64_t info = AKEY_VALID;
+    uint32_t pasid;
+    uint16_t flags;
+
+    u.args.entries[0] = (struct sdxi_key_entry){.index = akey};
+    /* If the driver cannot say, the key is left for the function to judge. */
+    if (request(cxt->fd, SDXI_GET_AKEYS, &u))
+        return AKEY_VALID | AKEY_CAN_INTERRUPT |
+               (akey == SDXI_AKEY_SELF ? SPACE_SELF : SPACE_UNKNOWN(akey));
+
+    memcpy(&key, u.args.entries[0].data, sizeof(key));
+    flags = sdxi_from_le(16, key.flags);
+    pasid = SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key.pasid));
+    if (!(flags & SDXI_KEY_VL))
+        return SPACE_UNKNOWN(akey);
+    /* Only the other function knows whether its RKey has a vector. */
+    if (key.sfunc)
+        return info | AKEY_CAN_INTERRUPT | SPACE_RKEY(key.sfunc, key.rkey);
+    if (flags & SDXI_KEY_IV)
+        info |= AKEY_CAN_INTERRUPT;
+    if (!(flags & SDXI_KEY_PV))
+        return info | SPACE_UNKNOWN(akey);
+    return info |
+           (pasid == device_of(cxt)->pasid ? SPACE_SELF : SPACE_PROCESS(pasid));
 }
 
+static void fetch_reason(struct device *dev)
+{
+    int64_t deadline_ns = now_ns() + REASON_TIMEOUT_MS * NS_PER_MS;
+    struct sdxi_reason_args args;
+    int err;
+
+    while (!*ask_reason(dev->context.fd, &args, &err) && !err &&
+           now_ns() < deadline_ns)
+        usleep(RETRY_PERIOD_US);
+    snprintf(dev->reason, sizeof(dev->reason), "%s",
+             *args.text ? args.text
+                        : "the context died, and the driver does not say why: "
+                          "see the kernel log");
+}
+
+static const char *device_reason(struct context *cxt)
+{
+    struct device *dev = device_of(cxt);
+
+    pthread_mutex_lock(&dev->reason_lock);
+    if (!*dev->reason)
+        fetch_reason(dev);
+    pthread_mutex_unlock(&dev->reason_lock);
+    return dev->reason;
+}
+
+/*
+ * Closing any fd of a grant ends it, so one that gets a standard fd cannot be
+ * moved. It holds that number instead, while another grant is created.
+ */
 static int device_grant(struct context *cxt, int event_fd)
 {
-    struct sdxi_create_grant_args args = {
-        .argsz = sizeof(args),
-        .options = event_fd < 0 ? 0 : SDXI_GRANT_INTERRUPT,
-        .eventfd = event_fd,
-    };
-    int err = request(cxt->fd, SDXI_CREATE_GRANT, &args);
+    int placeholders[STDERR_FILENO + 1], fd;
+    size_t count = 0;
 
-    return err ? err : args.grant_fd;
+    for (;;) {
+        struct sdxi_create_grant_args args = {
+            .argsz = sizeof(args),
+            .options = event_fd < 0 ? 0 : SDXI_GRANT_INTERRUPT,
+            .eventfd = event_fd,
+        };
+
+        fd = request(cxt->fd, SDXI_CREATE_GRANT, &args) ?: args.grant_fd;
+        if (fd < 0 || fd > STDERR_FILENO || count == ARRAY_SIZE(placeholders))
+            break;
+        placeholders[count++] = fd;
+    }
+    while (count)
+        close(placeholders[--count]);
+    return fd;
 }
 
 int device_revoke(int grant_fd)
@@ -275,6 +389,7 @@ static const struct context_ops device_ops = {
     .stop = device_stop,
     .close = device_close,
     .read_keys = device_read_keys,
+    .describe_akey = device_describe_akey,
     .reason = device_reason,
     .grant = device_grant,
     .attach = device_attach,
@@ -282,24 +397,63 @@ static const struct context_ops device_ops = {
     .detach = device_detach,
 };
 
+static int explain_no_context(int dev_fd, const char *path, int err)
+{
+    struct sdxi_reason_args args;
+    int unanswered;
+
+    if (err == -ENOTTY)
+        return explain(NULL, err, "%s is not an SDXI function", path);
+    if (err == -EPROTONOSUPPORT)
+        return explain(NULL, err,
+                       "the driver of %s does not have ABI version %d", path,
+                       SDXI_UAPI_MAJOR);
+    if (*ask_reason(dev_fd, &args, &unanswered))
+        return explain(NULL, err, "cannot create a context on %s: %s", path,
+                       args.text);
+    return explain(NULL, err, "cannot create a context on %s: %m%s", path,
+                   unanswered ? "; see the kernel log" : "");
+}
+
+static int open_context(struct sdxi_client *c, struct device *dev,
+                        const char *path)
+{
+    int dev_fd =
+        avoid_standard_fds(TEMP_FAILURE_RETRY(open(path, O_RDWR | O_CLOEXEC)));
+    int err;
+
+    if (dev_fd < 0)
+        return explain(NULL, dev_fd, "cannot open %s: %m", path);
+    err = read_limits(c, dev, dev_fd) ?: create_context(c, dev, dev_fd);
+    if (err)
+        explain_no_context(dev_fd, path, err);
+    close(dev_fd);
+    return err;
+}
+
 int device_open(struct sdxi_client *c, const char *path)
 {
     struct device *dev = calloc(1, sizeof(*dev));
-    int dev_fd, err;
+    char first[sizeof("/dev/") + NAME_MAX];
+    int err = 0;
 
     if (!dev)
-        return -ENOMEM;
+        return explain(NULL, -ENOMEM, "cannot allocate the context: %m");
     dev->context = (struct context){.ops = &device_ops, .fd = -1};
+    pthread_mutex_init(&dev->reason_lock, NULL);
     c->context = &dev->context;
 
-    dev_fd = open_device(path);
-    if (dev_fd < 0)
-        return dev_fd;
-    err = read_limits(c, dev, dev_fd);
+    if (!path) {
+        err = find_first_function(first, sizeof(first));
+        path = first;
+    }
     if (!err)
-        err = create_context(c, dev, dev_fd);
-    if (!err && c->event_fd >= 0)
-        err = attach_eventfd(c, dev);
-    close(dev_fd);
-    return err;
+        err = open_context(c, dev, path);
+    if (err || c->event_fd < 0)
+        return err;
+
+    err = attach_eventfd(c, dev);
+    if (err)
+        return explain(NULL, err, "cannot get interrupts from %s: %m", path);
+    return 0;
 }

@@ -5,7 +5,7 @@
  * (attachment.c) asks for. That needs no right to ptrace.
  *
  * The grant fd is a socket to that thread. To attach, a receiver sends over it
- * one end of a channel of its own, and reads a verdict from the other.
+ * one end of a channel of its own, and reads the reply from the other.
  */
 #ifndef SDXI_CLIENT_GRANT_H
 #define SDXI_CLIENT_GRANT_H
@@ -15,29 +15,28 @@
 
 #include "internal.h"
 
-#define GRANT_SOCKET (SOCK_SEQPACKET | SOCK_CLOEXEC)
-
-struct grant_verdict {
-    int32_t error;       /* an errno, or 0 */
-    uint32_t interrupts; /* the grant has an eventfd */
+/* The answer to a receiver that asks to attach. */
+struct grant_reply {
+    int32_t error;       /* An errno, or 0. */
+    uint32_t interrupts; /* The grant has an eventfd. */
 };
 
-enum grant_verb {
+enum grant_request {
     GRANT_READ,
     GRANT_WRITE,
-    GRANT_SWAP, /* writes 4 or 8 bytes, if they still hold what is expected */
+    GRANT_SWAP, /* Write 4 or 8 bytes, if they still hold what is expected. */
     GRANT_INTERRUPT,
 };
 
 enum grant_outcome {
     GRANT_DONE,
-    GRANT_CHANGED, /* a swap found another value */
-    GRANT_FAILED,  /* the data is a string that says why */
+    GRANT_CHANGED, /* A swap found another value. */
+    GRANT_FAILED,  /* The data is a string that says why. */
 };
 
-/* A request, and then its answer. Only the data that matters is sent. */
+/* A message holds a request, and then its answer. Unused data is not sent. */
 struct grant_message {
-    uint32_t code; /* a verb, and then an outcome */
+    uint32_t code; /* An enum grant_request, or an enum grant_outcome. */
     uint32_t len;
     uint64_t addr;
     uint64_t expected;
@@ -65,13 +64,13 @@ static inline void fd_message_init(struct fd_message *m)
     };
 }
 
-/* An fd of the program's. We are not told when it is closed, so we look. */
+/* The library is not told when the program closes an fd, so it has to look. */
 struct watched_fd {
     int fd;
     uint64_t cookie;
 };
 
-/* A number that no other socket has had since boot, or 0. */
+/* Returns a number that no other socket has had since boot, or 0. */
 static inline uint64_t socket_cookie(int fd)
 {
     socklen_t len = sizeof(uint64_t);
@@ -89,6 +88,8 @@ static inline bool is_still_open(struct watched_fd watched)
 /* grantor.c */
 int grant_create(int event_fd);
 bool is_software_grant(int fd);
+/* Returns 0 for a process that is outside the caller's PID namespace. */
+pid_t grantor_pid(int fd);
 int grant_revoke(int fd);
 
 /* attachment.c */

@@ -3,7 +3,6 @@
  * The grantor's side of a software grant: see grant.h. The lock covers the list
  * and every change to a grant's fds, so that a forked child can close them all.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -14,27 +13,30 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "fault-guard.h"
 #include "grant.h"
 #include "memory.h"
 
 #define MAX_ATTACHMENTS 1024
 
-/* In the abstract name of the thread's end, to tell a grant from any socket. */
+/* The thread's end has this abstract name, which marks a socket as a grant. */
 #define NAME_PREFIX "sdxi-grant-"
 
 struct grant {
     struct grant *next;
-    struct watched_fd given;
-    int event_fd; /* a copy of the grantor's, or -1 */
+    struct thread thread;
+    struct watched_fd given; /* The grant fd that the program was given. */
+    int event_fd;            /* A copy of the program's eventfd, or -1. */
     unsigned int count;
-    struct pollfd fds[1 + MAX_ATTACHMENTS]; /* its own end, then the channels */
+    /* The thread's end of the grant fd comes first, and then the channels. */
+    struct pollfd fds[1 + MAX_ATTACHMENTS];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t one_ended = PTHREAD_COND_INITIALIZER;
 static struct grant *grants;
 
-static struct grant **find(uint64_t cookie)
+static struct grant **find_grant(uint64_t cookie)
 {
     struct grant **link = &grants;
 
@@ -43,7 +45,7 @@ static struct grant **find(uint64_t cookie)
     return link;
 }
 
-static void discard(struct grant **link)
+static void free_grant(struct grant **link)
 {
     struct grant *g = *link;
 
@@ -69,7 +71,7 @@ static void drop_lock(void)
 static void forget_in_child(void)
 {
     while (grants)
-        discard(&grants);
+        free_grant(&grants);
     pthread_cond_init(&one_ended, NULL);
     drop_lock();
 }
@@ -79,20 +81,18 @@ static void watch_forks(void)
     pthread_atfork(take_lock, drop_lock, forget_in_child);
 }
 
-static bool swap(const struct grant_message *m)
+/* Sets the outcome. Returns null, or why the word cannot be written. */
+static const char *swap_word(struct grant_message *m, pid_t tid)
 {
-    void *target = (void *)(uintptr_t)m->addr;
-    union {
-        uint32_t narrow;
-        uint64_t wide;
-    } old, new;
+    const char *why = memory_begin_atomic(tid, m->addr, m->len);
+    enum guarded_result result;
 
-    old.wide = m->expected;
-    memcpy(&new, m->data, m->len);
-    if (m->len == sizeof(uint32_t))
-        return __sync_bool_compare_and_swap((uint32_t *)target, old.narrow,
-                                            new.narrow);
-    return __sync_bool_compare_and_swap((uint64_t *)target, old.wide, new.wide);
+    if (why)
+        return why;
+    result = guarded_swap(m->addr, m->len, &m->expected, m->data);
+    fault_guard_disarm();
+    m->code = result == GUARDED_DONE ? GRANT_DONE : GRANT_CHANGED;
+    return result == GUARDED_FAULT ? GUARDED_FAULT_REASON : NULL;
 }
 
 static bool is_well_formed(const struct grant_message *m, ssize_t received)
@@ -107,8 +107,8 @@ static bool is_well_formed(const struct grant_message *m, ssize_t received)
                (m->code == GRANT_READ ? 0 : m->len);
 }
 
-/* Never waits for the receiver. False if the channel is of no more use. */
-static bool serve(const struct grant *g, int channel, pid_t tid)
+/* Answers one request without waiting. Returns false to drop the channel. */
+static bool serve_request(const struct grant *g, int channel, pid_t tid)
 {
     struct grant_message m;
     size_t len = 0;
@@ -117,12 +117,13 @@ static bool serve(const struct grant *g, int channel, pid_t tid)
     if (!is_well_formed(&m, recv(channel, &m, sizeof(m), MSG_DONTWAIT)))
         return false;
 
-    if (m.code == GRANT_INTERRUPT) {
+    if (!is_still_open(g->given)) {
+        why = "the grant has ended";
+    } else if (m.code == GRANT_INTERRUPT) {
         why = eventfd_write(g->event_fd, 1) ? "the eventfd refuses" : NULL;
         m.code = GRANT_DONE;
     } else if (m.code == GRANT_SWAP) {
-        why = memory_probe(tid, m.addr);
-        m.code = why || swap(&m) ? GRANT_DONE : GRANT_CHANGED;
+        why = swap_word(&m, tid);
     } else {
         why =
             memory_transfer(tid, m.addr, m.data, m.len, m.code == GRANT_WRITE);
@@ -137,9 +138,9 @@ static bool serve(const struct grant *g, int channel, pid_t tid)
                 MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
-static void admit(struct grant *g)
+static void accept_channel(struct grant *g)
 {
-    struct grant_verdict verdict = {
+    struct grant_reply reply = {
         .error = g->count > MAX_ATTACHMENTS ? ENOSPC : 0,
         .interrupts = g->event_fd >= 0,
     };
@@ -156,9 +157,12 @@ static void admit(struct grant *g)
     if (!rights || rights->cmsg_type != SCM_RIGHTS)
         return;
     memcpy(&channel, CMSG_DATA(rights), sizeof(channel));
+    channel = avoid_standard_fds(channel);
+    if (channel < 0)
+        return;
 
-    send(channel, &verdict, sizeof(verdict), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (verdict.error)
+    send(channel, &reply, sizeof(reply), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (reply.error)
         close(channel);
     else
         g->fds[g->count++] = (struct pollfd){channel, POLLIN, 0};
@@ -169,16 +173,15 @@ static bool has_ended(const struct grant *g)
     return g->fds[0].revents & ~POLLIN || !is_still_open(g->given);
 }
 
-static void *work(void *data)
+static void serve_grant(void *data)
 {
     struct grant *g = data;
     pid_t tid = gettid();
 
-    pthread_setname_np(pthread_self(), "sdxi-grant");
     while (TEMP_FAILURE_RETRY(poll(g->fds, g->count, -1)) > 0 &&
            !has_ended(g)) {
         for (unsigned int i = g->count - 1; i > 0; i--) {
-            if (!g->fds[i].revents || serve(g, g->fds[i].fd, tid))
+            if (!g->fds[i].revents || serve_request(g, g->fds[i].fd, tid))
                 continue;
             take_lock();
             close(g->fds[i].fd);
@@ -187,19 +190,19 @@ static void *work(void *data)
         }
         if (g->fds[0].revents) {
             take_lock();
-            admit(g);
+            accept_channel(g);
             drop_lock();
         }
     }
 
     take_lock();
-    discard(find(g->given.cookie));
+    free_grant(find_grant(g->given.cookie));
     pthread_cond_broadcast(&one_ended);
     drop_lock();
-    return NULL;
 }
 
-/* At random, so that nobody can take it first. It accepts no connection. */
+/* The name is random, so that nobody can take it first. Nothing listens on it.
+ */
 static int name_socket(int fd)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
@@ -235,25 +238,26 @@ static int keep_eventfd(struct grant *g, int fd)
         return -errno;
     if (file.st_mode & S_IFMT || eventfd_write(fd, 0))
         return -EINVAL;
-    g->event_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    g->event_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     return g->event_fd < 0 ? -errno : 0;
 }
 
 static int create_locked(int event_fd)
 {
-    pthread_t thread;
     struct grant *g;
     int fds[2], err;
 
     g = calloc(1, sizeof(*g));
-    if (!g || socketpair(AF_UNIX, GRANT_SOCKET, 0, fds)) {
-        err = -errno;
+    err = g ? open_socket_pair(SOCK_SEQPACKET, fds) : -ENOMEM;
+    if (err) {
         free(g);
         return err;
     }
     g->given = (struct watched_fd){fds[0], socket_cookie(fds[0])};
     g->fds[g->count++] = (struct pollfd){fds[1], POLLIN, 0};
     g->event_fd = -1;
+    g->thread =
+        (struct thread){.name = "sdxi-grant", .work = serve_grant, .data = g};
     g->next = grants;
     grants = g;
 
@@ -261,13 +265,13 @@ static int create_locked(int event_fd)
     if (!err && event_fd >= 0)
         err = keep_eventfd(g, event_fd);
     if (!err)
-        err = start_thread(&thread, work, g);
+        err = thread_start(&g->thread);
     if (err) {
-        discard(&grants);
+        free_grant(&grants);
         close(fds[0]);
         return err;
     }
-    pthread_detach(thread);
+    pthread_detach(g->thread.id);
     return fds[0];
 }
 
@@ -283,20 +287,25 @@ int grant_create(int event_fd)
     return fd;
 }
 
+pid_t grantor_pid(int fd)
+{
+    struct ucred grantor = {0};
+    socklen_t len = sizeof(grantor);
+
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &grantor, &len);
+    return grantor.pid;
+}
+
 int grant_revoke(int fd)
 {
     uint64_t cookie = socket_cookie(fd);
-    struct ucred grantor;
-    socklen_t len = sizeof(grantor);
 
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &grantor, &len))
-        return -errno;
-    if (grantor.pid != getpid())
+    if (grantor_pid(fd) != getpid())
         return -EPERM;
 
     shutdown(fd, SHUT_RDWR);
     take_lock();
-    while (*find(cookie))
+    while (*find_grant(cookie))
         pthread_cond_wait(&one_ended, &lock);
     drop_lock();
     return 0;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The kernel makes each access for us, so that a bad address is an errno and
- * not a signal, and the program's signal handlers stay its own business.
+ * The kernel makes each access for us, so that a bad address gives an errno and
+ * not a signal.
  *
- * The calls are raw: a sanitizer's wrappers would take this thread for one of
- * the program's, and report races that the ring has in fact ordered.
+ * The system calls are made directly. A sanitizer's wrappers would take this
+ * thread for one of the program's, and report races that the ring has ordered.
  */
 #include <errno.h>
 #include <linux/futex.h>
@@ -13,7 +13,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "fault-guard.h"
 #include "memory.h"
+#include "sanitizers.h"
 
 static void *pointer(uint64_t addr)
 {
@@ -42,16 +44,24 @@ int memory_check_support(void)
     return copy(gettid(), &to, &from, 1) ? 0 : -errno;
 }
 
-static const char *diagnose(pid_t tid, uint64_t addr, bool write)
+bool memory_is_mapped(uint64_t addr)
 {
     uint64_t page = addr & -(uint64_t)sysconf(_SC_PAGESIZE);
+    unsigned char resident;
+
+    return addr == (uintptr_t)addr &&
+           !syscall(SYS_mincore, pointer(page), 1L, &resident);
+}
+
+static const char *diagnose(pid_t tid, uint64_t addr, bool write)
+{
     unsigned char byte;
 
     if (addr != (uintptr_t)addr)
         return "the address is wider than a pointer";
     if (errno == ENOMEM)
         return "the kernel is out of memory";
-    if (mincore(pointer(page), 1, &byte))
+    if (!memory_is_mapped(addr))
         return "nothing is mapped there";
     if (write && copy(tid, &byte, pointer(addr), 1))
         return "the page is read-only";
@@ -61,25 +71,50 @@ static const char *diagnose(pid_t tid, uint64_t addr, bool write)
 const char *memory_transfer(pid_t tid, uint64_t addr, void *buf, size_t len,
                             bool write)
 {
-    if (addr == (uintptr_t)addr && (write ? copy(tid, pointer(addr), buf, len)
-                                          : copy(tid, buf, pointer(addr), len)))
-        return NULL;
-    return diagnose(tid, addr, write);
+    sanitizer_check_access(addr, len, write);
+    if (addr != (uintptr_t)addr ||
+        !(write ? copy(tid, pointer(addr), buf, len)
+                : copy(tid, buf, pointer(addr), len)))
+        return diagnose(tid, addr, write);
+    if (write)
+        sanitizer_mark_initialised(addr, len);
+    return NULL;
 }
 
 /*
- * Has the kernel add 0 to the word, atomically: the one write that changes
- * nothing, whoever else is writing. A futex there may wake for nothing, as its
- * waiters must expect, and only if it holds an unlikely value.
+ * FUTEX_WAKE_OP is the one way to have the kernel update a word atomically. It
+ * also wakes a waiter on the word if a comparison holds, so the comparison is
+ * with an unlikely value. Waiters must expect needless wake-ups in any case.
  */
-const char *memory_probe(pid_t tid, uint64_t addr)
+static const char *update_word(pid_t tid, uint64_t addr, unsigned int op,
+                               unsigned int operand)
 {
-    const long add_zero = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0x801);
+    unsigned long encoded = FUTEX_OP(op, operand, FUTEX_OP_CMP_EQ, 0x801);
     uint32_t unused = 0;
 
     if (addr == (uintptr_t)addr &&
         syscall(SYS_futex, &unused, (long)FUTEX_WAKE_OP_PRIVATE, 0L, 0L,
-                pointer(addr), add_zero) >= 0)
+                pointer(addr), encoded) >= 0)
         return NULL;
     return diagnose(tid, addr, true);
+}
+
+const char *memory_decrement(pid_t tid, uint64_t addr)
+{
+    return update_word(tid, addr, FUTEX_OP_ADD, -1U);
+}
+
+const char *memory_set_bit(pid_t tid, uint64_t addr, unsigned int bit)
+{
+    return update_word(tid, addr, FUTEX_OP_OR | FUTEX_OP_OPARG_SHIFT, bit);
+}
+
+/*
+ * Adding 0 is a write that changes nothing, whoever else is writing. It finds
+ * an address that is bad already, so that only a race ever raises a signal.
+ */
+const char *memory_begin_atomic(pid_t tid, uint64_t addr, size_t len)
+{
+    sanitizer_check_access(addr, len, true);
+    return update_word(tid, addr, FUTEX_OP_ADD, 0) ?: fault_guard_arm();
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The process's own memory, by addresses that may be bad. Each call returns
- * null, or why it failed in a string that lasts.
+ * Access to the process's own memory, by addresses that may be bad. A call that
+ * returns a string gives null on success, or else a constant that says why not.
  */
 #ifndef SDXI_CLIENT_MEMORY_H
 #define SDXI_CLIENT_MEMORY_H
@@ -14,11 +14,21 @@
 /* Returns 0, or the negative errno with which the kernel refuses the rest. */
 int memory_check_support(void);
 
-/* Within one page. The tid is the calling thread's. */
+bool memory_is_mapped(uint64_t addr);
+
+/* The bytes lie within one page. The tid is the calling thread's. */
 const char *memory_transfer(pid_t tid, uint64_t addr, void *buf, size_t len,
                             bool write);
 
-/* Whether the CPU could now write the aligned word at addr. */
-const char *memory_probe(pid_t tid, uint64_t addr);
+/* These atomically update the aligned 32-bit word at addr. */
+const char *memory_decrement(pid_t tid, uint64_t addr);
+const char *memory_set_bit(pid_t tid, uint64_t addr, unsigned int bit);
+
+/*
+ * Prepares for the guarded accesses of fault-guard.h to an aligned word, if the
+ * CPU can write it at present. On success, call fault_guard_disarm()
+ * afterwards.
+ */
+const char *memory_begin_atomic(pid_t tid, uint64_t addr, size_t len);
 
 #endif

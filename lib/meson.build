@@ -1,29 +1,36 @@
 # SPDX-License-Identifier: MIT
 sdxi_client_map = files('libsdxi-client.map')
-sdxi_client_ring = files('ring.c')
-sdxi_client_sources = sdxi_client_ring + files(
+sdxi_client_sources = files(
   'attachment.c',
   'client.c',
   'device.c',
+  'fault-guard.c',
+  'fill.c',
   'grantor.c',
+  'last-thread.c',
   'memory.c',
+  'process.c',
+  'reason.c',
+  'ring.c',
+  'sanitizers.c',
   'settings.c',
   'software-host.c',
   'software-keys.c',
   'software.c',
   'thread.c',
+  'validate.c',
 )
 sdxi_client_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
 sdxi_client_internal_inc = [sdxi_inc, include_directories('.')]
 
 sdxi_client = shared_library(
   'sdxi-client', sdxi_client_sources,
-  version: '1.0.0',
+  version: '1.1.0',
   c_args: sdxi_client_args,
   dependencies: [sdxi_engine_dep, dependency('threads')],
   link_args: [
     '-Wl,--version-script=' + meson.current_source_dir() / 'libsdxi-client.map',
-    # A grant's thread outlives its client, and so might a dlclose().
+    # A grant's thread and the fault handler must survive a dlclose().
     '-Wl,-z,nodelete',
   ],
   link_depends: sdxi_client_map,
@@ -48,5 +55,5 @@ install_headers(
 import('pkgconfig').generate(
   sdxi_client,
   description: 'Move data with an SDXI function, by plain pointers',
-  version: '1.0.0',
+  version: '1.1.0',
 )

@@ -9,7 +9,6 @@
  * Read_Index only frees slots. It says nothing about completion, for a function
  * may advance it early and finish unfenced descriptors in any order.
  */
-#include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <time.h>
@@ -22,12 +21,13 @@
 #define MIN_NAP_NS 16000
 #define MAX_NAP_NS NS_PER_MS
 
-/* One wait, for room or for a job. */
+/* The state of one wait, for room in the ring or for a job. */
 struct waiter {
     int timeout_ms;
-    bool interrupt; /* one will follow what is awaited */
+    bool interrupt; /* An interrupt will follow what is awaited. */
     int spins;
-    int64_t deadline_ns; /* set when the spin ends, like the rest */
+    /* The members below are set when the spin ends. */
+    int64_t deadline_ns;
     long nap_ns;
     const struct context *watched;
     int epoll_fd;
@@ -43,11 +43,16 @@ static struct waiter waiter_start(int timeout_ms, bool interrupt)
     };
 }
 
-static void waiter_end(struct waiter *w)
+static void waiter_end(void *waiter)
 {
-    if (w->epoll_fd >= 0)
+    struct waiter *w = waiter;
+
+    if (w->epoll_fd >= 0) {
+        PROTECT_CALLER();
+
         close(w->epoll_fd);
-    w->epoll_fd = -1;
+        w->epoll_fd = -1;
+    }
 }
 
 /*
@@ -59,7 +64,7 @@ static int watch_events(int event_fd, int cxt_fd)
 {
     struct epoll_event edges = {.events = EPOLLIN | EPOLLET};
     struct epoll_event errors = {.events = EPOLLERR | EPOLLHUP};
-    int fd = epoll_create1(EPOLL_CLOEXEC);
+    int fd = avoid_standard_fds(epoll_create1(EPOLL_CLOEXEC));
 
     if (fd >= 0 && (epoll_ctl(fd, EPOLL_CTL_ADD, event_fd, &edges) ||
                     epoll_ctl(fd, EPOLL_CTL_ADD, cxt_fd, &errors))) {
@@ -102,31 +107,53 @@ static bool waiter_sleep(struct waiter *w, int64_t left_ns)
     return ppoll(&cxt, 1, &nap, NULL) > 0;
 }
 
-/* Lets some time pass. Returns 0 to look again, -EIO or -ETIMEDOUT. */
-static int waiter_pause(struct waiter *w, const struct sdxi_client *c)
+/* The sleep is the only point at which the library lets a thread be cancelled.
+ */
+static bool waiter_sleep_cancellably(struct waiter *w, int64_t left_ns,
+                                     int cancel_state)
 {
-    int64_t now, left_ns;
+    bool ended;
 
-    if (is_dead(c))
-        return -EIO;
-    if (w->spins) {
-        w->spins--;
-        cpu_relax();
-        return 0;
-    }
+    pthread_cleanup_push(waiter_end, w);
+    pthread_setcancelstate(cancel_state, NULL);
+    ended = waiter_sleep(w, left_ns);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    pthread_cleanup_pop(false);
+    return ended;
+}
 
-    now = now_ns();
+static int waiter_block(struct waiter *w, const struct sdxi_client *c)
+{
+    PROTECT_CALLER();
+    struct context *cxt = context_of(c);
+    int64_t now = now_ns(), left_ns;
+
     if (!w->nap_ns) {
         w->deadline_ns = now + w->timeout_ms * NS_PER_MS;
         w->nap_ns = MIN_NAP_NS;
     }
+    if (cxt->ops->make_way)
+        cxt->ops->make_way(cxt);
     waiter_watch(w, c);
 
     left_ns = w->timeout_ms < 0 ? INT32_MAX * NS_PER_MS : w->deadline_ns - now;
-    if (waiter_sleep(w, left_ns > 0 ? left_ns : 0) &&
+    if (waiter_sleep_cancellably(w, left_ns > 0 ? left_ns : 0,
+                                 caller.cancel_state) &&
         w->watched == context_to_watch(c))
         return -EIO;
     return left_ns > 0 ? 0 : -ETIMEDOUT;
+}
+
+/* Lets some time pass. Returns 0 to look again, -EIO or -ETIMEDOUT. */
+static int waiter_pause(struct waiter *w, const struct sdxi_client *c)
+{
+    if (is_dead(c))
+        return -EIO;
+    if (!w->spins)
+        return waiter_block(w, c);
+    w->spins--;
+    cpu_relax();
+    return 0;
 }
 
 /* The block lies inside the job, so that a job from malloc() is good enough. */
@@ -135,17 +162,6 @@ static struct sdxi_cst_blk *job_block(struct sdxi_job *job)
     size_t padding = -(uintptr_t)job % sizeof(struct sdxi_cst_blk);
 
     return (struct sdxi_cst_blk *)((char *)job + padding);
-}
-
-/* Catches the mistakes that are easy to make and would kill the context. */
-static bool is_acceptable(const struct sdxi_client *c,
-                          const struct sdxi_desc *d, bool has_job)
-{
-    if (has_job && !(sdxi_from_le(64, d->csb_ptr) & SDXI_DSC_NP))
-        return false;
-    if (sdxi_desc_op(d) == SDXI_OP_COPY)
-        return sdxi_from_le(32, d->param) < c->max_buffer;
-    return sdxi_from_le(32, d->opcode) & SDXI_DSC_TYPE;
 }
 
 static bool try_reserve(struct sdxi_client *c, unsigned int count,
@@ -157,7 +173,7 @@ static bool try_reserve(struct sdxi_client *c, unsigned int count,
     do {
         *first = sdxi_from_le(64, seen);
         read_index = sdxi_from_le(64, load_once(&c->ring->sts.read_index));
-        /* Signed: Read_Index may have passed a Write_Index that is stale. */
+        /* The test is signed, as Read_Index may pass a stale Write_Index. */
         if ((int64_t)(*first + count - read_index) > c->entries)
             return false;
     } while (!__atomic_compare_exchange_n(&c->ring->write_index, &seen,
@@ -198,8 +214,8 @@ static void publish(struct sdxi_client *c, uint64_t index,
  * Where it can, each descriptor counts the job's block down, which leaves them
  * free to overlap. Otherwise the last one speaks for all, behind a fence.
  */
-static void report_to(const struct sdxi_client *c, struct sdxi_desc *d,
-                      struct sdxi_job *job, unsigned int i, unsigned int count)
+static void attach_job(const struct sdxi_client *c, struct sdxi_desc *d,
+                       struct sdxi_job *job, unsigned int i, unsigned int count)
 {
     d->opcode &= ~sdxi_to_le(32, SDXI_DSC_CSR);
     if (!c->atomic_completion) {
@@ -220,50 +236,75 @@ void ring_doorbell(struct sdxi_client *c)
     /* The valid bits and Write_Index come before the doorbell. */
     device_release();
     /*
-     * Not our own index: a later submitter may have rung while the function
-     * waited at our slots, and a lower value could pass for a stale one.
+     * The doorbell gets the newest index, and not the end of our batch. A later
+     * submitter may have rung while the function waited at our slots, and the
+     * function could then ignore a lower value as stale.
      */
     cxt->ops->ring(cxt, load_once(&c->ring->write_index));
+}
+
+static bool ends_in_interrupt(const struct batch *batch)
+{
+    return batch->job && batch->client->event_fd >= 0;
+}
+
+int batch_begin(struct batch *batch, struct sdxi_client *c, unsigned int count,
+                struct sdxi_job *job, int timeout_ms)
+{
+    int err;
+
+    *batch = (struct batch){.client = c, .job = job, .count = count};
+    err = reserve(c, count + ends_in_interrupt(batch), timeout_ms,
+                  &batch->next_index);
+    if (!err && job) {
+        *job_block(job) = (struct sdxi_cst_blk){
+            .signal = sdxi_to_le(64, c->atomic_completion ? count : 1),
+        };
+    }
+    return err;
+}
+
+void batch_add(struct batch *batch, const struct sdxi_desc *desc)
+{
+    struct sdxi_desc d = *desc;
+
+    if (batch->job)
+        attach_job(batch->client, &d, batch->job, batch->added, batch->count);
+    batch->added++;
+    publish(batch->client, batch->next_index++, &d);
+}
+
+void batch_end(struct batch *batch)
+{
+    if (ends_in_interrupt(batch)) {
+        struct sdxi_desc d;
+
+        sdxi_prep_intr(&d, batch->client->intr_akey);
+        sdxi_desc_set_flags(&d, SDXI_DSC_FE);
+        publish(batch->client, batch->next_index, &d);
+    }
+    ring_doorbell(batch->client);
 }
 
 int sdxi_client_submit(struct sdxi_client *client,
                        const struct sdxi_desc *descs, unsigned int count,
                        struct sdxi_job *job, int timeout_ms)
 {
-    bool interrupt = job && client->event_fd >= 0;
-    struct sdxi_desc d;
-    uint64_t first;
+    struct batch batch;
     int err;
 
-    if (count == 0 || count > max_batch(client))
-        return -EINVAL;
-    for (unsigned int i = 0; i < count; i++) {
-        if (!is_acceptable(client, &descs[i], job))
-            return -EINVAL;
-    }
-
-    err = reserve(client, count + interrupt, timeout_ms, &first);
+    forget_explanation();
+    if (is_inherited(client))
+        return -EBADF;
+    err = is_dead(client) ? -EIO : validate_batch(client, descs, count, job);
+    if (!err)
+        err = batch_begin(&batch, client, count, job, timeout_ms);
     if (err)
         return err;
 
-    if (job) {
-        *job_block(job) = (struct sdxi_cst_blk){
-            .signal = sdxi_to_le(64, client->atomic_completion ? count : 1),
-        };
-    }
-    for (unsigned int i = 0; i < count; i++) {
-        d = descs[i];
-        if (job)
-            report_to(client, &d, job, i, count);
-        publish(client, first + i, &d);
-    }
-    if (interrupt) {
-        sdxi_prep_intr(&d, client->intr_akey);
-        sdxi_desc_set_flags(&d, SDXI_DSC_FE);
-        publish(client, first + count, &d);
-    }
-
-    ring_doorbell(client);
+    for (unsigned int i = 0; i < count; i++)
+        batch_add(&batch, &descs[i]);
+    batch_end(&batch);
     return 0;
 }
 
@@ -280,12 +321,9 @@ static int job_status(struct sdxi_job *job)
     return finished ? 0 : -EINPROGRESS;
 }
 
-/*
- * Operations that were in flight beside a failed one may still be writing. Wait
- * them out, so that the caller can free the job and its buffers.
- */
-static int settle_failure(struct sdxi_client *c, struct sdxi_job *job)
+int stop_dead_context(struct sdxi_client *c)
 {
+    PROTECT_CALLER();
     int err;
 
     pthread_mutex_lock(&c->lock);
@@ -293,11 +331,7 @@ static int settle_failure(struct sdxi_client *c, struct sdxi_job *job)
     wake_waiters(c);
     err = c->context->ops->stop(c->context, SDXI_DEFAULT_TIMEOUT_MS);
     pthread_mutex_unlock(&c->lock);
-
-    /* A context that is gone has stopped. */
-    if (err && err != -ENODEV)
-        return -ETIMEDOUT;
-    return job_status(job) ? -EIO : 0;
+    return !err || err == -EIO ? -EIO : -ETIMEDOUT;
 }
 
 int sdxi_client_wait(struct sdxi_client *client, struct sdxi_job *job,
@@ -306,11 +340,22 @@ int sdxi_client_wait(struct sdxi_client *client, struct sdxi_job *job,
     struct waiter w = waiter_start(timeout_ms, client->event_fd >= 0);
     int err;
 
+    forget_explanation();
+    if (is_inherited(client))
+        return -EBADF;
     while ((err = job_status(job)) == -EINPROGRESS) {
         err = waiter_pause(&w, client);
         if (err)
             break;
     }
     waiter_end(&w);
-    return err == -EIO ? settle_failure(client, job) : err;
+    if (err != -EIO)
+        return err;
+
+    /*
+     * Operations that were in flight beside a failed one may still be writing.
+     * They must end before the caller frees anything, and may finish the job.
+     */
+    err = stop_dead_context(client);
+    return err == -EIO && !job_status(job) ? 0 : err;
 }

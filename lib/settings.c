@@ -1,67 +1,78 @@
 /* SPDX-License-Identifier: MIT */
-/* What the library takes from the environment, and says on standard error. */
+/* The settings that the library takes from the environment. */
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "internal.h"
 
-/* Not through stderr, whose lock a thread may hold while it waits for us. */
-void log_line(const char *format, ...)
-{
-    char line[512];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(line, sizeof(line), format, args);
-    va_end(args);
-    dprintf(STDERR_FILENO, "sdxi-client: %s\n", line);
-}
-
-static bool is_blank(const char *text)
+static const char *skip_spaces(const char *text)
 {
     while (isspace((unsigned char)*text))
         text++;
-    return !*text;
+    return text;
+}
+
+/* A variable that is not set counts as empty. */
+static const char *read_setting(const char *name)
+{
+    return skip_spaces(secure_getenv(name) ?: "");
+}
+
+static bool parse_switch(const char *text, bool *on)
+{
+    static const struct {
+        const char *word;
+        bool on;
+    } words[] = {
+        {"", false},      {"0", false},   {"1", true},   {"off", false},
+        {"on", true},     {"no", false},  {"yes", true}, {"n", false},
+        {"false", false}, {"true", true}, {"y", true},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        size_t len = strlen(words[i].word);
+
+        if (strncasecmp(text, words[i].word, len) == 0 &&
+            !*skip_spaces(text + len)) {
+            *on = words[i].on;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int refuse_setting(const char *name, const char *allowed)
+{
+    explain(NULL, -EINVAL, "%s is '%.64s': it must be %s", name,
+            read_setting(name), allowed);
+    log_line("%s", explanation(NULL));
+    return -EINVAL;
 }
 
 int setting_switch(const char *name, bool *on)
 {
-    static const char *const words[] = {"0",  "1",   "off",   "on",
-                                        "no", "yes", "false", "true"};
-    const char *text = secure_getenv(name);
-
-    *on = false;
-    if (!text || is_blank(text))
+    if (parse_switch(read_setting(name), on))
         return 0;
-    for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
-        size_t len = strlen(words[i]);
-
-        if (strncasecmp(text, words[i], len) == 0 && is_blank(text + len)) {
-            *on = i % 2;
-            return 0;
-        }
-    }
-    log_line("%s is '%s': it must be 1 or 0, or on or off", name, text);
-    return -EINVAL;
+    return refuse_setting(name, "1 or 0, on or off, or yes or no");
 }
 
-int setting_number(const char *name, bool *present, uint64_t *number)
+/* Every number is a seed, 0 included. A word such as "on" stands for seed 1. */
+int setting_seed(const char *name, bool *on, uint64_t *seed)
 {
-    const char *text = secure_getenv(name);
+    const char *text = read_setting(name);
     char *end;
 
-    *present = text && !is_blank(text);
-    if (!*present)
+    *seed = 1;
+    if (isdigit((unsigned char)*text)) {
+        errno = 0;
+        *on = true;
+        *seed = strtoull(text, &end, 0);
+        if (!errno && !*skip_spaces(end))
+            return 0;
+    } else if (parse_switch(text, on)) {
         return 0;
-    errno = 0;
-    *number = strtoull(text, &end, 0);
-    if (!errno && is_blank(end) && !strchr(text, '-'))
-        return 0;
-    log_line("%s is '%s': it must be a number from 0 to 2^64 - 1", name, text);
-    return -EINVAL;
+    }
+    return refuse_setting(name, "on, off, or a seed from 0 to 2^64 - 1");
 }

@@ -3,17 +3,20 @@
  * The software function's AKeys. Each that names this process has one PASID,
  * and each that names a grantor has its own index for a PASID and a vector.
  */
-#include <errno.h>
+#include <unistd.h>
 
 #include "software.h"
 
 static void set_key(struct software *s, unsigned int index, uint16_t flags,
-                    uint32_t pasid)
+                    uint32_t pasid, uint64_t space)
 {
     s->tables.akeys[index] = (struct sdxi_key_ent){
         .flags = sdxi_to_le(16, flags | SDXI_KEY_VL | SDXI_KEY_PV),
         .pasid = sdxi_to_le(32, pasid),
     };
+    store_once(&s->akey_info[index],
+               AKEY_VALID | (flags & SDXI_KEY_IV ? AKEY_CAN_INTERRUPT : 0) |
+                   space);
 }
 
 static uint16_t vector_flags(unsigned int vector)
@@ -28,7 +31,7 @@ void software_write_keys(struct software *s, const enum akey *keys)
     for (unsigned int i = 0; i < SDXI_USER_AKEYS; i++) {
         if (keys[i] != AKEY_NONE)
             set_key(s, i, keys[i] == AKEY_INTERRUPT ? interrupt : 0,
-                    SOFTWARE_PASID);
+                    SOFTWARE_PASID, SPACE_SELF);
     }
 }
 
@@ -49,6 +52,19 @@ int software_read_keys(struct context *cxt, enum akey *keys)
     return 0;
 }
 
+uint64_t software_describe_akey(struct context *cxt, uint16_t akey)
+{
+    return load_once(&software_of(cxt)->akey_info[akey]);
+}
+
+/* A grantor in a PID namespace that we cannot see into has pid 0. */
+static uint64_t space_of_grantor(pid_t grantor, uint16_t akey)
+{
+    if (grantor == getpid())
+        return SPACE_SELF;
+    return grantor > 0 ? SPACE_PROCESS(grantor) : SPACE_UNKNOWN(akey);
+}
+
 int software_attach(struct context *cxt, int grant_fd)
 {
     struct software *s = software_of(cxt);
@@ -67,7 +83,8 @@ int software_attach(struct context *cxt, int grant_fd)
 
     take_turn_lock(s);
     s->attachments[akey] = attachment;
-    set_key(s, akey, attachment.interrupts ? vector_flags(akey) : 0, akey);
+    set_key(s, akey, attachment.interrupts ? vector_flags(akey) : 0, akey,
+            space_of_grantor(grantor_pid(grant_fd), akey));
     drop_turn_lock(s);
     return akey;
 }
@@ -81,6 +98,7 @@ int software_detach(struct context *cxt, uint16_t akey)
         return -EINVAL;
     take_turn_lock(s);
     s->tables.akeys[akey] = (struct sdxi_key_ent){0};
+    store_once(&s->akey_info[akey], 0);
     attachment_close(&s->attachments[akey], false);
     drop_turn_lock(s);
     return 0;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The software function's driver and thread. See software.h. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -73,20 +72,23 @@ static bool wait_until(sem_t *sem, uint64_t deadline_ns)
             : sem_clockwait(sem, CLOCK_MONOTONIC, &deadline));
 }
 
-/* Gives the engine a turn, and sleeps if it is idle. False at the end. */
+/*
+ * Gives the engine a turn, and then sleeps if it is idle. Returns false once
+ * the context has ended.
+ */
 static bool take_turn(struct software *s)
 {
     enum sdxi_fn_gsv state;
-    enum order order;
+    enum command command;
     bool busy;
 
     /* This turn answers all that has been posted so far. */
-    while (sem_trywait(&s->work) == 0)
+    while (sem_trywait(&s->wakeup) == 0)
         continue;
-    order = load_once(&s->order);
-    if (order == ORDER_QUIT)
+    command = load_once(&s->command);
+    if (command == COMMAND_QUIT)
         return false;
-    if (order == ORDER_STOP && function_state(s) == SDXI_GSV_ACTIVE)
+    if (command == COMMAND_STOP && function_state(s) == SDXI_GSV_ACTIVE)
         write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
 
     take_turn_lock(s);
@@ -100,59 +102,67 @@ static bool take_turn(struct software *s)
         return false;
 
     if (!busy)
-        wait_until(&s->work, sdxi_fn_deadline(s->fn));
+        wait_until(&s->wakeup, sdxi_fn_deadline(s->fn));
     return true;
 }
 
-static void *work(void *data)
+static void run_function(void *data)
 {
     struct software *s = data;
 
     s->tid = gettid();
-    pthread_setname_np(pthread_self(), "sdxi-software");
     while (take_turn(s))
         continue;
     /* Unlike a close, this hangs up even while a forked child has the fds. */
     shutdown(s->peer_fd, SHUT_RDWR);
-    sem_post(&s->ended);
-    return NULL;
+    sem_post(&s->stopped);
+    while (load_once(&s->command) != COMMAND_QUIT)
+        wait_until(&s->wakeup, SDXI_NEVER);
 }
 
-static int end_thread(struct software *s, enum order order,
-                      unsigned int timeout_ms)
+static int stop_function(struct software *s, enum command command,
+                         unsigned int timeout_ms)
 {
-    if (!s->joinable)
-        return 0;
-    store_once(&s->order, order);
-    sem_post(&s->work);
-    if (!wait_until(&s->ended, now_ns() + timeout_ms * NS_PER_MS))
-        return -ETIMEDOUT;
-    pthread_join(s->thread, NULL);
-    s->joinable = false;
-    return 0;
+    store_once(&s->command, command);
+    sem_post(&s->wakeup);
+    if (!s->has_stopped)
+        s->has_stopped =
+            wait_until(&s->stopped, now_ns() + timeout_ms * NS_PER_MS);
+    return s->has_stopped ? 0 : -ETIMEDOUT;
 }
 
+static void software_make_way(struct context *cxt)
+{
+    thread_make_way(&software_of(cxt)->thread);
+}
+
+/* The submitter may go on to poll memory, with no further call to the library.
+ */
 static void software_ring(struct context *cxt, sdxi_le64 write_index)
 {
     struct software *s = software_of(cxt);
 
     sdxi_fn_doorbell(s->fn, SOFTWARE_CXT);
-    sem_post(&s->work);
+    sem_post(&s->wakeup);
+    software_make_way(cxt);
 }
 
 static int software_stop(struct context *cxt, unsigned int timeout_ms)
 {
-    return end_thread(software_of(cxt), ORDER_STOP, timeout_ms);
+    return stop_function(software_of(cxt), COMMAND_STOP, timeout_ms);
 }
 
 static int software_close(struct context *cxt, bool forked)
 {
     struct software *s = software_of(cxt);
 
-    /* A thread that is stuck on a page keeps all that it uses. */
-    if (!forked && end_thread(s, ORDER_QUIT, SDXI_DEFAULT_TIMEOUT_MS)) {
-        pthread_detach(s->thread);
-        return -ETIMEDOUT;
+    if (s->has_thread && !forked) {
+        /* A thread that is stuck on a page keeps all that it uses. */
+        if (stop_function(s, COMMAND_QUIT, SDXI_DEFAULT_TIMEOUT_MS)) {
+            pthread_detach(s->thread.id);
+            return -ETIMEDOUT;
+        }
+        pthread_join(s->thread.id, NULL);
     }
     if (s->event_fd >= 0)
         close(s->event_fd);
@@ -170,7 +180,7 @@ static int software_close(struct context *cxt, bool forked)
 static const char *software_reason(struct context *cxt)
 {
     return __atomic_load_n(&software_of(cxt)->reason, __ATOMIC_ACQUIRE)
-               ?: "a stop abandoned an operation, or did not end";
+               ?: "an operation was unfinished when the context stopped";
 }
 
 static int software_grant(struct context *cxt, int event_fd)
@@ -178,7 +188,7 @@ static int software_grant(struct context *cxt, int event_fd)
     return grant_create(event_fd);
 }
 
-/* It is in no group. */
+/* The software function is in no group, so it can reach no RKey. */
 static int software_import(struct context *cxt, uint16_t sfunc, uint16_t rkey)
 {
     return -EOPNOTSUPP;
@@ -186,9 +196,11 @@ static int software_import(struct context *cxt, uint16_t sfunc, uint16_t rkey)
 
 static const struct context_ops software_ops = {
     .ring = software_ring,
+    .make_way = software_make_way,
     .stop = software_stop,
     .close = software_close,
     .read_keys = software_read_keys,
+    .describe_akey = software_describe_akey,
     .reason = software_reason,
     .grant = software_grant,
     .attach = software_attach,
@@ -198,16 +210,19 @@ static const struct context_ops software_ops = {
 
 static int open_fds(struct software *s, int event_fd)
 {
-    int fds[2];
+    int fds[2], err = open_socket_pair(SOCK_STREAM, fds);
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds))
-        return -errno;
+    if (err)
+        return explain(NULL, err, "cannot create the context's fd: %m");
     s->context.fd = fds[0];
     s->peer_fd = fds[1];
-    /* A copy, for a thread that outlives the client. */
-    if (event_fd >= 0)
-        s->event_fd = fcntl(event_fd, F_DUPFD_CLOEXEC, 0);
-    return event_fd >= 0 && s->event_fd < 0 ? -errno : 0;
+    if (event_fd < 0)
+        return 0;
+    /* The thread has its own fd, as it may outlive a close that times out. */
+    s->event_fd = fcntl(event_fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (s->event_fd < 0)
+        return explain(NULL, -errno, "cannot duplicate the eventfd: %m");
+    return 0;
 }
 
 static int inject(struct software *s, const char *rules)
@@ -217,7 +232,28 @@ static int inject(struct software *s, const char *rules)
     if (!rules || sdxi_fn_inject(s->fn, rules, why, sizeof(why)))
         return 0;
     log_line("SDXI_INJECT: %s", why);
-    return -EINVAL;
+    return explain(NULL, -EINVAL, "SDXI_INJECT: %s", why);
+}
+
+static int start_function(struct software *s)
+{
+    int err;
+
+    s->thread = (struct thread){
+        .name = "sdxi-software",
+        .work = run_function,
+        .data = s,
+    };
+    err = thread_start(&s->thread);
+    s->has_thread = !err;
+    if (err == -EAGAIN && sched_getscheduler(0) == SCHED_DEADLINE)
+        return explain(NULL, err,
+                       "a SCHED_DEADLINE thread cannot start the software "
+                       "function's thread without SCHED_FLAG_RESET_ON_FORK");
+    if (err)
+        return explain(NULL, err,
+                       "cannot start the software function's thread: %m");
+    return 0;
 }
 
 static int create(const struct sdxi_client *c, const enum akey *keys,
@@ -228,17 +264,17 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     int err;
 
     if (!s)
-        return -ENOMEM;
+        return explain(NULL, -ENOMEM, "cannot allocate the context: %m");
     s->context = (struct context){&software_ops, .fd = -1, .software = true};
     s->ring = c->ring;
-    /* As it is mapped: the engine asks for the rest of a page. */
+    /* The size is rounded up, as the engine asks for the rest of a page. */
     s->ring_bytes =
         (ring_bytes(c) + SDXI_PAGE_SIZE - 1) / SDXI_PAGE_SIZE * SDXI_PAGE_SIZE;
     s->event_fd = -1;
     pthread_mutex_init(&s->gate, NULL);
     pthread_mutex_init(&s->turn, NULL);
-    sem_init(&s->work, 0, 0);
-    sem_init(&s->ended, 0, 0);
+    sem_init(&s->wakeup, 0, 0);
+    sem_init(&s->stopped, 0, 0);
     fill_tables(s, c->entries);
     software_write_keys(s, keys);
     *cxt = &s->context;
@@ -249,20 +285,14 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
     s->fn = sdxi_fn_new(&config, &software_host_ops, s);
     if (!s->fn)
-        return -ENOMEM;
+        return explain(NULL, -ENOMEM, "cannot allocate the function: %m");
     activate(s);
 
     err = memory_check_support();
     if (err)
-        log_line("the software function needs process_vm_readv(): %m");
-    if (!err)
-        err = inject(s, rules);
-    if (!err)
-        err = open_fds(s, c->event_fd);
-    if (!err)
-        err = start_thread(&s->thread, work, s);
-    s->joinable = !err;
-    return err;
+        return explain(NULL, err,
+                       "the software function needs process_vm_readv(): %m");
+    return inject(s, rules) ?: open_fds(s, c->event_fd) ?: start_function(s);
 }
 
 int software_prepare(const struct sdxi_client *c, const enum akey *keys,
@@ -277,7 +307,7 @@ int software_open(struct sdxi_client *c)
     struct sdxi_config config = {0};
 
     if (setting_switch("SDXI_STRICT", &config.strict) ||
-        setting_number("SDXI_REORDER", &config.reorder, &config.reorder_seed))
+        setting_seed("SDXI_REORDER", &config.reorder, &config.reorder_seed))
         return -EINVAL;
 
     if (c->event_fd >= 0) {

@@ -66,7 +66,20 @@ static struct libscols_table *new_table(const struct command *command,
     return table;
 }
 
-static void print_help(void)
+static int flush_output(void)
+{
+    if (fflush(stdout) || ferror(stdout))
+        err(EXIT_FAILURE, "cannot print");
+    return EXIT_SUCCESS;
+}
+
+static int print_version(void)
+{
+    puts("sdxictl " SDXI_VERSION);
+    return flush_output();
+}
+
+static int print_help(void)
 {
     puts("Usage: sdxictl [--json] [COMMAND [FUNCTION]]\n\nCommands:");
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
@@ -74,14 +87,16 @@ static void print_help(void)
     puts("\nFUNCTION is sdxi0, /dev/sdxi0 or 0. Without it, all are taken.\n"
          "selftest also takes 'software', which needs no device or driver.\n\n"
          "Options:\n"
-         "  -j, --json  print JSON instead of a table\n"
-         "  -h, --help  print this help");
+         "  -j, --json     print JSON instead of a table\n"
+         "  -h, --help     print this help\n"
+         "  -V, --version  print the version");
+    return flush_output();
 }
 
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        if (strcmp(name, commands[i]->name) == 0)
+        if (strcasecmp(name, commands[i]->name) == 0)
             return commands[i];
     }
     errx(EXIT_USAGE, "unknown command '%s'; try --help", name);
@@ -134,12 +149,13 @@ static bool run(const struct command *command, const char *typed, bool json)
 
     if (is_software(typed) && !command->takes_software)
         errx(EXIT_USAGE, "only selftest takes the software function");
-    /* Or the software function would be tested under a device's name. */
+    /* Otherwise the software function would be tested under a device's name. */
     unsetenv("SDXI_SOFTWARE");
     ok = is_software(typed) ? command->run(table, typed)
                             : run_on_devices(command, typed, table);
-    if (scols_print_table(table) || fflush(stdout) || ferror(stdout))
+    if (scols_print_table(table))
         err(EXIT_FAILURE, "cannot print");
+    flush_output();
     scols_unref_table(table);
     return ok;
 }
@@ -149,6 +165,7 @@ int main(int argc, char **argv)
     static const struct option options[] = {
         {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
         {0},
     };
     const struct command *command = &list_command;
@@ -156,15 +173,19 @@ int main(int argc, char **argv)
     bool json = false;
     int option;
 
-    while ((option = getopt_long(argc, argv, "jh", options, NULL)) != -1) {
-        if (option == 'h') {
-            print_help();
-            return EXIT_SUCCESS;
-        }
+    while ((option = getopt_long(argc, argv, "jhV", options, NULL)) != -1) {
+        if (option == 'h')
+            return print_help();
+        if (option == 'V')
+            return print_version();
         if (option != 'j')
-            return EXIT_USAGE;
+            errx(EXIT_USAGE, "try --help");
         json = true;
     }
+    if (optind < argc && strcmp(argv[optind], "help") == 0)
+        return print_help();
+    if (optind < argc && strcmp(argv[optind], "version") == 0)
+        return print_version();
     if (optind < argc)
         command = find_command(argv[optind++]);
     if (optind < argc)

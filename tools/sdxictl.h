@@ -12,14 +12,14 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 struct column {
-    const char *name; /* in lower case, also the JSON key */
+    const char *name; /* In lower case, this is also the JSON key. */
     int type;         /* SCOLS_JSON_* */
 };
 
 struct command {
     const char *name;
     const char *summary;
-    /* After the function's name. A null name ends them. */
+    /* These columns follow the function's name. A null name ends the list. */
     const struct column *columns;
     /* Returns false on a failure, which it has reported. */
     bool (*run)(struct libscols_table *table, const char *function);

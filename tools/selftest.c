@@ -6,10 +6,12 @@
 #include <err.h>
 #include <errno.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <sdxi/client.h>
@@ -19,7 +21,11 @@
 #define TIMEOUT_MS 30000
 #define BYTES      (1UL << 20)
 
-/* Its pages are absent until they are first used. */
+/* The function makes this many additions while the CPU makes its own. */
+#define RACE_ROUNDS 40
+#define RACE_BATCH  250
+
+/* The pages of these buffers are absent until they are first used. */
 struct buffers {
     uint8_t src[BYTES];
     uint8_t dst[BYTES];
@@ -27,17 +33,24 @@ struct buffers {
     struct sdxi_job job;
 };
 
-/* Runs a descriptor. Like each check, it returns what went wrong, or null. */
+/* Like each check, this returns what went wrong, or null. */
+static const char *describe(struct sdxi_client *client, int error)
+{
+    return error ? sdxi_client_reason(client) ?: strerror(-error) : NULL;
+}
+
+static const char *finish(struct sdxi_client *client, struct buffers *b,
+                          int submitted)
+{
+    return describe(client,
+                    submitted ?: sdxi_client_wait(client, &b->job, TIMEOUT_MS));
+}
+
 static const char *perform(struct sdxi_client *client, struct buffers *b,
                            const struct sdxi_desc *d)
 {
-    int error = sdxi_client_submit(client, d, 1, &b->job, TIMEOUT_MS);
-
-    if (!error)
-        error = sdxi_client_wait(client, &b->job, TIMEOUT_MS);
-    if (error == -EIO)
-        return sdxi_client_reason(client);
-    return error ? strerror(-error) : NULL;
+    return finish(client, b,
+                  sdxi_client_submit(client, d, 1, &b->job, TIMEOUT_MS));
 }
 
 static const char *expect(bool right)
@@ -77,7 +90,18 @@ static const char *check_fill(struct sdxi_client *client, struct buffers *b)
     failure = perform(client, b, &d);
     for (size_t at = 0; !failure && at < BYTES; at += SDXI_PAGE_SIZE)
         failure = expect(!memcmp(b->dst + at, b->src, SDXI_PAGE_SIZE));
-    return failure;
+    if (failure)
+        return failure;
+
+    /* This fill has an unaligned start and end, and spares one byte at each. */
+    memset(b->src, 0, BYTES);
+    memset(b->src + 1, 0xa5, BYTES - 2);
+    memset(b->dst, 0, BYTES);
+    return finish(client, b,
+                  sdxi_client_fill(client, SDXI_AKEY_SELF,
+                                   sdxi_addr(b->dst + 1), 0xa5, BYTES - 2, 0,
+                                   &b->job, TIMEOUT_MS))
+               ?: expect(!memcmp(b->dst, b->src, BYTES));
 }
 
 static const char *check_immediate(struct sdxi_client *client,
@@ -91,6 +115,50 @@ static const char *check_immediate(struct sdxi_client *client,
                ?: expect(!memcmp(b->dst, b->src, SDXI_WRT_IMM_MAX_BYTES));
 }
 
+/* Adds to the counter with the CPU until the job ends, and counts those adds.
+ */
+static int add_until_done(struct sdxi_client *client, struct buffers *b,
+                          uint64_t *adds)
+{
+    time_t deadline = time(NULL) + TIMEOUT_MS / 1000;
+    int error;
+
+    do {
+        for (int i = 0; i < 10000; i++, ++*adds)
+            __atomic_fetch_add(&b->counter, 1, __ATOMIC_RELAXED);
+        error = sdxi_client_wait(client, &b->job, 0);
+    } while (error == -ETIMEDOUT && time(NULL) < deadline);
+    return error;
+}
+
+/*
+ * An emulator with one vCPU may run the CPU's atomic instructions as a plain
+ * load and store, which then overwrite what the function did in between.
+ */
+static const char *race_with_the_cpu(struct sdxi_client *client,
+                                     struct buffers *b)
+{
+    static char lost[100];
+    struct sdxi_desc descs[RACE_BATCH];
+    uint64_t adds = 0;
+    int error = 0;
+
+    b->counter = 0;
+    for (int i = 0; i < RACE_BATCH; i++)
+        sdxi_prep_atomic(&descs[i], SDXI_OP_UADD, 8, SDXI_AKEY_SELF,
+                         sdxi_addr(&b->counter), 1, 0, 0);
+    for (int i = 0; !error && i < RACE_ROUNDS; i++, adds += RACE_BATCH)
+        error =
+            sdxi_client_submit(client, descs, RACE_BATCH, &b->job, TIMEOUT_MS)
+                ?: add_until_done(client, b, &adds);
+    if (error || b->counter == adds)
+        return describe(client, error);
+    snprintf(lost, sizeof(lost),
+             "%" PRId64 " additions were lost between the CPU and the function",
+             (int64_t)(adds - b->counter));
+    return lost;
+}
+
 static const char *check_atomic(struct sdxi_client *client, struct buffers *b)
 {
     struct sdxi_desc d;
@@ -98,7 +166,7 @@ static const char *check_atomic(struct sdxi_client *client, struct buffers *b)
     b->counter = 40;
     sdxi_prep_atomic(&d, SDXI_OP_UADD, 8, SDXI_AKEY_SELF,
                      sdxi_addr(&b->counter), 2, 0, sdxi_addr(&b->old));
-    return perform(client, b, &d) ?: expect(b->counter == 42 && b->old == 40);
+    return perform(client, b, &d) ?: expect(b->counter == 42 && b->old == 40) ?: race_with_the_cpu(client, b);
 }
 
 static const char *check_interrupt(struct sdxi_client *client,
@@ -129,7 +197,7 @@ static const char *check_grant(struct sdxi_client *client, struct buffers *b)
     return failure;
 }
 
-static const char alone[] = "no other function in its group takes a grant";
+static const char no_peer[] = "no other function in its group takes a grant";
 
 /* Returns a grant of the function at this path, or a negative errno. */
 static int grant_on(const char *path, int64_t unless_sfunc)
@@ -146,16 +214,16 @@ static int grant_on(const char *path, int64_t unless_sfunc)
     return grant;
 }
 
-/* A copy through the first other function that this one can reach. */
+/* Copies through the first other function that this one can reach. */
 static const char *check_remote(struct sdxi_client *client, struct buffers *b)
 {
     int64_t own = sdxi_client_query(client, SDXI_QUERY_SFUNC);
-    const char *failure = alone;
+    const char *failure = no_peer;
     glob_t nodes;
 
     if (!own || glob("/dev/sdxi[0-9]*", 0, NULL, &nodes))
-        return alone;
-    for (size_t i = 0; failure == alone && i < nodes.gl_pathc; i++) {
+        return no_peer;
+    for (size_t i = 0; failure == no_peer && i < nodes.gl_pathc; i++) {
         int grant = grant_on(nodes.gl_pathv[i], own), akey;
 
         if (grant < 0)
@@ -172,7 +240,7 @@ static const char *check_remote(struct sdxi_client *client, struct buffers *b)
 static const struct check {
     const char *name;
     const char *(*run)(struct sdxi_client *client, struct buffers *b);
-    uint32_t groups; /* it needs one of these, if any */
+    uint32_t groups; /* The check needs one of these groups, if any. */
 } checks[] = {
     {"copy", check_copy, 0},
     {"page-fault", check_page_fault, 0},
@@ -191,7 +259,7 @@ static bool run_check(const struct check *check, struct row *row,
                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct sdxi_client *client;
     const char *failure;
-    char reason[256];
+    char reason[320];
     int error;
 
     if (b == MAP_FAILED)
@@ -203,8 +271,8 @@ static bool run_check(const struct check *check, struct row *row,
     if (check->groups == SDXI_OPB_INTR)
         flags |= SDXI_CLIENT_EVENTFD;
     error = sdxi_client_open(&client, path, 0, flags);
-    failure = error ? strerror(-error) : check->run(client, b);
-    /* The client's reason goes with the client. */
+    failure = describe(client, error) ?: check->run(client, b);
+    /* The text is copied, as closing the client frees it. */
     snprintf(reason, sizeof(reason), "%s", failure ?: "");
     if (!sdxi_client_close(client))
         munmap(b, sizeof(*b));
@@ -212,11 +280,11 @@ static bool run_check(const struct check *check, struct row *row,
         snprintf(reason, sizeof(reason), "the context would not stop");
 
     add_cell(row, "%s",
-             failure == alone ? "unsupported"
-             : reason[0]      ? "failed"
-                              : "ok");
+             failure == no_peer ? "unsupported"
+             : reason[0]        ? "failed"
+                                : "ok");
     add_cell(row, "%s", reason);
-    return failure == alone || !reason[0];
+    return failure == no_peer || !reason[0];
 }
 
 static bool selftest(struct libscols_table *table, const char *function)
@@ -231,8 +299,7 @@ static bool selftest(struct libscols_table *table, const char *function)
     snprintf(path, sizeof(path), "/dev/%s", function);
     error = sdxi_client_open(&client, path, 0, flags);
     if (error) {
-        warnx("%s: cannot create a context: %s%s", path, strerror(-error),
-              flags || error == -EACCES ? "" : "; see the kernel log");
+        warnx("%s", describe(client, error));
         return false;
     }
     groups = sdxi_client_query(client, SDXI_QUERY_GROUPS);

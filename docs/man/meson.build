@@ -5,13 +5,15 @@ install_man('sdxictl.1', 'sdxi-client.7')
 foreach page, calls : {
   'sdxi_client_open': ['sdxi_client_query', 'sdxi_client_close'],
   'sdxi_client_submit': ['sdxi_client_wait', 'sdxi_client_reason'],
+  'sdxi_client_fill': [],
   'sdxi_client_switch': [],
   'sdxi_client_grant': ['sdxi_client_grant_eventfd', 'sdxi_client_revoke',
                         'sdxi_client_attach', 'sdxi_client_detach'],
   'sdxi_client_export': ['sdxi_client_import'],
   'sdxi_prep_memcpy': ['sdxi_prep_copy', 'sdxi_prep_repcopy',
                        'sdxi_prep_wrt_imm', 'sdxi_prep_atomic', 'sdxi_prep_nop',
-                       'sdxi_prep_intr', 'sdxi_desc_set_flags', 'sdxi_addr'],
+                       'sdxi_prep_intr', 'sdxi_desc_set_flags',
+                       'sdxi_desc_set_zero_source', 'sdxi_addr'],
 }
   install_man(page + '.3')
   foreach call : calls

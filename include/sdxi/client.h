@@ -3,8 +3,9 @@
  * libsdxi-client: move data with an SDXI function, by plain pointers. See
  * sdxi-client(7). Link with -lsdxi-client.
  *
- * Calls return a negative errno on failure. Any number of threads may use one
- * client at once, until it is closed. A forked child may only close it.
+ * Calls return a negative errno on failure, and leave errno itself alone. Any
+ * number of threads may use one client at once, until it is closed. A forked
+ * child may only close it.
  */
 #ifndef SDXI_CLIENT_H
 #define SDXI_CLIENT_H
@@ -66,11 +67,20 @@ int64_t sdxi_client_query(const struct sdxi_client *client,
 
 /*
  * Copies a batch into the ring, whole or not at all, and starts it. The job
- * may be null. The time-out is for room in the ring.
+ * may be null. The time-out is for room in the ring. A batch with an argument
+ * out of range gives -EINVAL, and sdxi_client_reason() then says which.
  */
 int sdxi_client_submit(struct sdxi_client *client,
                        const struct sdxi_desc *descs, unsigned int count,
                        struct sdxi_job *job, int timeout_ms);
+
+/*
+ * Submits a fill of len bytes with one byte value, at any alignment. The flags
+ * are 0, or SDXI_DSC_FE to wait for earlier work. The rest is as above.
+ */
+int sdxi_client_fill(struct sdxi_client *client, uint64_t akey, uint64_t dst,
+                     int value, uint64_t len, uint64_t flags,
+                     struct sdxi_job *job, int timeout_ms);
 
 /*
  * Returns 0 once all of the job's results are in memory, -EIO if the context
@@ -80,8 +90,11 @@ int sdxi_client_wait(struct sdxi_client *client, struct sdxi_job *job,
                      int timeout_ms);
 
 /*
- * Why the context died, in a line that lasts until the client is closed. Null
- * if it is alive.
+ * Explains a failure in one line, or returns null if there is none to explain.
+ * If the context is dead, the line says why, and lasts until the client is
+ * closed. Otherwise it says why this thread's last submission was refused or,
+ * for a null client, why its last open failed. Such a line lasts until the
+ * thread's next open, submission or wait.
  */
 const char *sdxi_client_reason(const struct sdxi_client *client);
 

@@ -34,6 +34,17 @@ static inline int run(struct sdxi_client *client, const struct sdxi_desc *descs,
                ?: sdxi_client_wait(client, &job, PATIENCE_MS);
 }
 
+static inline bool has_reason(const struct sdxi_client *client,
+                              const char *text)
+{
+    const char *reason = sdxi_client_reason(client);
+
+    if (reason && strstr(reason, text))
+        return true;
+    printf("# the reason is: %s\n", reason ?: "(none)");
+    return false;
+}
+
 static inline bool works(struct sdxi_client *client)
 {
     void *dst = map(16 * PAGE, MAP_PRIVATE);

@@ -149,9 +149,48 @@ TEST_F(grants, interrupts)
     EXPECT_EQ(1, count);
 
     sdxi_prep_intr(&d, sdxi_client_attach(self->client, mute));
-    EXPECT_EQ(-EIO, run(self->client, &d, 1));
+    EXPECT_EQ(-EINVAL, run(self->client, &d, 1));
+    EXPECT_TRUE(has_reason(self->client, "has no eventfd"));
     EXPECT_EQ(0, poll_fd(self->event, 0));
     EXPECT_EQ(0, sdxi_client_revoke(mute));
+}
+
+TEST_F(grants, an_interrupt_fails_once_revoked)
+{
+    struct sdxi_desc d;
+
+    ASSERT_TRUE(order(self->sock, REVOKE));
+    sdxi_prep_intr(&d, self->akey);
+    EXPECT_EQ(-EIO, run(self->client, &d, 1));
+    EXPECT_TRUE(has_reason(self->client,
+                           on_software() ? "the grant has ended" : "AKey"));
+    EXPECT_EQ(0, poll_fd(self->event, 0));
+}
+
+TEST_F(grants, two_akeys_of_one_process_cannot_hide_an_overlap)
+{
+    int again = sdxi_client_attach(self->client, self->grant);
+    int own = sdxi_client_attach(self->client, sdxi_client_grant(self->client));
+    char *bytes = self->private;
+
+    EXPECT_EQ(-EINVAL, copy(self->client, again, bytes + 1, self->akey, bytes));
+    EXPECT_TRUE(has_reason(self->client, "overlaps"));
+    EXPECT_EQ(-EINVAL, copy(self->client, own, bytes, SDXI_AKEY_SELF, bytes));
+    EXPECT_EQ(0, copy(self->client, own, bytes, self->akey, bytes));
+    EXPECT_TRUE(is_filled(bytes, BYTES, 2));
+}
+
+TEST_F(grants, fill)
+{
+    char *bytes = (char *)self->shared;
+    struct sdxi_job job;
+
+    ASSERT_EQ(0,
+              sdxi_client_fill(self->client, self->akey, sdxi_addr(bytes + 1),
+                               'x', 3 * PAGE, 0, &job, 0));
+    ASSERT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(3 * PAGE, strspn(bytes + 1, "x"));
+    EXPECT_EQ(0, bytes[0]);
 }
 
 TEST_F(grants, a_bad_pointer_spares_the_grantor)
@@ -180,11 +219,15 @@ static bool flood(struct sdxi_client *c, int akey, uint64_t *dst,
 
 /* Whether the flood, which may yet have been through, has ended for good. */
 static bool has_ceased(struct sdxi_client *c, int akey, uint64_t *dst,
-                       struct sdxi_job *job)
+                       struct sdxi_job *job, int error_if_alive)
 {
+    int result;
+
     memset(dst, 0, BYTES);
-    return sdxi_client_wait(c, job, PATIENCE_MS) != -ETIMEDOUT &&
-           copy(c, akey, dst, SDXI_AKEY_SELF, map_filled(BYTES, 1)) == -EIO &&
+    result = sdxi_client_wait(c, job, PATIENCE_MS);
+    return result != -ETIMEDOUT &&
+           copy(c, akey, dst, SDXI_AKEY_SELF, map_filled(BYTES, 1)) ==
+               (result ? -EIO : error_if_alive) &&
            is_zero(dst, BYTES);
 }
 
@@ -195,7 +238,7 @@ TEST_F(grants, revoke_in_mid_copy)
     EXPECT_EQ(-EPERM, sdxi_client_revoke(self->grant));
     ASSERT_TRUE(flood(self->client, self->akey, self->shared, &job));
     ASSERT_TRUE(order(self->sock, REVOKE));
-    EXPECT_TRUE(has_ceased(self->client, self->akey, self->shared, &job));
+    EXPECT_TRUE(has_ceased(self->client, self->akey, self->shared, &job, -EIO));
     EXPECT_TRUE(poll_fd(self->grant, 0) & POLLHUP);
     /* The grantor exits if it cannot revoke again. */
     ASSERT_TRUE(order(self->sock, REVOKE));
@@ -208,7 +251,8 @@ TEST_F(grants, detach_in_mid_copy)
 
     ASSERT_TRUE(flood(self->client, self->akey, self->shared, &job));
     ASSERT_EQ(0, sdxi_client_detach(self->client, self->akey));
-    EXPECT_TRUE(has_ceased(self->client, self->akey, self->shared, &job));
+    EXPECT_TRUE(
+        has_ceased(self->client, self->akey, self->shared, &job, -EINVAL));
 }
 
 TEST_F(grants, end_when_the_grantor_closes)

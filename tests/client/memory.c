@@ -145,8 +145,7 @@ TEST_F(bad, pointer_kills_the_context)
         ASSERT_EQ(-EIO, run(c, &fence, 1)) TH_LOG("use %d", use);
 
         snprintf(where, sizeof(where), " at 0x%llx", (unsigned long long)bad);
-        EXPECT_NE(NULL, strstr(sdxi_client_reason(c),
-                               on_software() ? where : "kernel log"));
+        EXPECT_TRUE(has_reason(c, on_software() ? where : "descriptor 1"));
         if (on_software())
             EXPECT_NE(NULL, strstr(sdxi_client_reason(c), variant->why));
         EXPECT_EQ(0, sdxi_client_close(c));
@@ -203,8 +202,7 @@ TEST_F(memory, copy_on_write)
     EXPECT_EQ(0, reap(child));
 }
 
-/* Copies to dst for far longer than a test takes, and sees the copying begin.
- */
+/* Queues more copies than a test has time for, and sees them begin. */
 static bool flood(struct sdxi_client *c, void *dst, const void *src,
                   struct sdxi_job *job)
 {

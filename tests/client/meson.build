@@ -4,14 +4,23 @@ client_sanitizers = declare_dependency(
   link_args: '-fsanitize=address,undefined',
 )
 
+client_sanitized = static_library(
+  'sdxi-client-sanitized', sdxi_client_sources, sdxi_engine_sources,
+  c_args: sdxi_client_args,
+  include_directories: sdxi_engine_inc,
+  dependencies: client_sanitizers,
+  build_by_default: false,
+)
+
 test(
   'client-ring',
   executable(
-    'client-ring-test', 'ring-test.c', sdxi_client_ring,
+    'client-ring-test', 'ring-test.c',
     c_args: sdxi_client_args,
     include_directories: sdxi_client_internal_inc,
     dependencies: [client_sanitizers, dependency('glib-2.0'),
                    dependency('threads')],
+    link_with: client_sanitized,
     build_by_default: false,
   ),
   suite: 'client',
@@ -24,6 +33,16 @@ test('client-symbols', find_program('symbols.sh'), suite: 'client',
 
 test('client-programs', find_program('programs.sh'), suite: 'client',
      args: [sdxictl, sdxi_examples], timeout: 300)
+
+test('client-sanitizers', find_program('sanitizers.sh'), suite: 'client',
+     args: sdxi_client, timeout: 300)
+
+test('client-doorbell', find_program('doorbell.sh'), suite: 'client')
+
+test('client-dlopen',
+     executable('client-dlopen-test', 'dlopen.c', include_directories: sdxi_inc,
+                dependencies: dependency('dl'), build_by_default: false),
+     args: sdxi_client, suite: 'client')
 
 # The harness comes from a kernel's source tree.
 if not all_tests
@@ -40,17 +59,12 @@ client_harness = declare_dependency(
   include_directories: sdxi_inc,
   dependencies: dependency('threads'),
 )
-client_sanitized = static_library(
-  'sdxi-client-sanitized', sdxi_client_sources, sdxi_engine_sources,
-  c_args: sdxi_client_args,
-  include_directories: sdxi_engine_inc,
-  dependencies: client_sanitizers,
-  build_by_default: false,
-)
 
 # Each runs here on the software function, under the sanitizers.
 foreach name, source : {
   'basic': '../kselftest/client.c',
+  'builders': 'builders.c',
+  'faults': 'faults.c',
   'grants': 'grants.c',
   'memory': 'memory.c',
   'software': 'software.c',
@@ -60,20 +74,29 @@ foreach name, source : {
     'client-@0@-test'.format(name), source,
     dependencies: [client_harness, client_sanitizers],
     link_with: client_sanitized,
+    link_args: name == 'faults' ? '-Wl,--wrap=pthread_sigmask' : [],
     build_by_default: false,
   )
   test('client-' + name, program, env: {'SDXI_SOFTWARE': '1'}, suite: 'client',
        protocol: 'tap', timeout: 900)
-  if name in ['basic', 'switch']
+  if name in ['basic', 'builders', 'switch']
     test('client-@0@-reordered'.format(name), program,
          env: {'SDXI_SOFTWARE': '1', 'SDXI_REORDER': '1'}, suite: 'client',
          protocol: 'tap', timeout: 900)
   endif
 endforeach
 
+# The sanitizers would get in the way of its forks, stacks and limits.
+test('client-process',
+     executable('client-process-test', 'process.c',
+                dependencies: [client_harness, sdxi_client_dep],
+                build_by_default: false),
+     env: {'SDXI_SOFTWARE': '1'}, suite: 'client', protocol: 'tap', timeout: 900)
+
 # For the guest, where the basic tests are among the kselftests.
-foreach name : ['grants', 'memory', 'switch']
-  executable('sdxi-client-test-' + name, name + '.c',
+foreach name : ['builders', 'grants', 'memory', 'process',
+                 'slow-source', 'switch']
+  executable('sdxi-client-test-' + name, name + '.c', c_args: '-DIN_GUEST',
              dependencies: [client_harness, sdxi_client_dep],
              install: true, install_tag: 'tests')
 endforeach

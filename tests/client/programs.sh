@@ -25,3 +25,20 @@ assert_match "$out" '^software +atomic +failed +context 1, .*inject rule'
 assert_eq "$(echo "$out" | grep -c ' ok *$')" 6
 
 assert_match "$("$sdxictl" caps software 2>&1)" 'only selftest takes'
+
+for option in --version -V version; do
+	assert_match "$("$sdxictl" $option)" '^sdxictl [0-9]+\.[0-9]+\.[0-9]+$'
+done
+for option in --help -h help; do
+	assert_match "$("$sdxictl" $option)" '^Usage: sdxictl '
+done
+assert_fails "$sdxictl" --version >/dev/full
+
+# Each program prints the library's reason, for a failed open too.
+export SDXI_SOFTWARE=yes
+for program in "$copy" "$counter" "$share"; do
+	assert_refused '(copy|open): SDXI_INJECT: ' env SDXI_INJECT=break "$program"
+	assert_refused '(copy|wait|submit): context 1, .*inject rule' \
+		env SDXI_INJECT=fail "$program"
+done
+assert_refused '^sdxictl: SDXI_STRICT is' env SDXI_STRICT=very "$sdxictl" selftest software

@@ -53,6 +53,11 @@ static int quiesce(struct context *cxt, unsigned int timeout_ms)
     return f->quiesce_error;
 }
 
+static uint64_t describe_akey(struct context *cxt, uint16_t akey)
+{
+    return akey == SDXI_AKEY_SELF ? AKEY_VALID | SPACE_SELF : 0;
+}
+
 static void *pointer(uint64_t address)
 {
     return GSIZE_TO_POINTER(address);
@@ -76,6 +81,15 @@ static void execute(struct function *f, const struct sdxi_desc *d)
         eventfd_write(f->client.event_fd, 1);
     } else if (sdxi_desc_op(d) == SDXI_OP_COPY && !failed) {
         memcpy(pointer(d->addr1), pointer(d->addr0), d->param + 1);
+    }
+
+    if (sdxi_desc_op(d) == SDXI_OP_REPCOPY) {
+        uint64_t pages = SDXI_GET(SDXI_REPCOPY_NUM, d->num) + 1;
+
+        g_assert_cmpuint(pages * SDXI_PAGE_SIZE, <=, f->client.max_buffer);
+        for (uint64_t i = 0; i < pages; i++)
+            memcpy(pointer(d->addr1 + i * SDXI_PAGE_SIZE), pointer(d->addr0),
+                   SDXI_PAGE_SIZE);
     }
 
     if (block) {
@@ -157,7 +171,11 @@ static void start(struct function *f)
 
 static void set_up(struct function *f, const void *data)
 {
-    static const struct context_ops ops = {.ring = ring, .stop = quiesce};
+    static const struct context_ops ops = {
+        .ring = ring,
+        .stop = quiesce,
+        .describe_akey = describe_akey,
+    };
     const struct mode *mode = data;
     int fds[2];
 
@@ -174,6 +192,7 @@ static void set_up(struct function *f, const void *data)
         .context = &f->context,
         .event_fd = mode->interrupts ? eventfd(0, 0) : -1,
         .intr_akey = INTR_AKEY,
+        .serial = 1,
     };
     f->client.ring->sts.state = SDXI_CXTV_RUN;
 }
@@ -187,6 +206,7 @@ static void tear_down(struct function *f, G_GNUC_UNUSED const void *mode)
     close(f->context.fd);
     if (f->client.event_fd >= 0)
         close(f->client.event_fd);
+    free_patterns(&f->client);
     g_aligned_free(f->client.ring);
     g_rand_free(f->rand);
 }
@@ -342,6 +362,7 @@ static void test_hang_up(struct function *f, G_GNUC_UNUSED const void *mode)
 static void test_refusals(struct function *f, G_GNUC_UNUSED const void *mode)
 {
     static struct sdxi_desc d[ENTRIES];
+    void *far = pointer(0x10000000);
     struct sdxi_client *c = &f->client;
     struct sdxi_job job;
 
@@ -352,17 +373,44 @@ static void test_refusals(struct function *f, G_GNUC_UNUSED const void *mode)
     g_assert_cmpint(sdxi_client_submit(c, d, ENTRIES / 2 + 1, &job, 0), ==,
                     -EINVAL);
 
-    sdxi_prep_memcpy(&d[1], NULL, NULL, c->max_buffer + 1);
+    sdxi_prep_memcpy(&d[1], far, NULL, c->max_buffer + 1);
     g_assert_cmpint(sdxi_client_submit(c, d, 2, NULL, 0), ==, -EINVAL);
-    sdxi_prep_memcpy(&d[1], NULL, NULL, SDXI_COPY_MAX_BYTES + 1);
+    g_assert_nonnull(strstr(explanation(c), "at most 2097152 in one"));
+    sdxi_prep_repcopy(&d[1], SDXI_AKEY_SELF, sdxi_addr(far), SDXI_AKEY_SELF, 0,
+                      SDXI_PAGE_SIZE, c->max_buffer / SDXI_PAGE_SIZE + 1);
     g_assert_cmpint(sdxi_client_submit(c, d, 2, NULL, 0), ==, -EINVAL);
-    sdxi_prep_memcpy(&d[1], NULL, NULL, c->max_buffer);
+    g_assert_nonnull(strstr(explanation(c), "at most 2097152 in one"));
+    sdxi_prep_atomic(&d[1], SDXI_OP_UADD, 8, SDXI_AKEY_SELF, 8, 1, 0, 0);
+    g_assert_cmpint(sdxi_client_submit(c, d, 2, NULL, 0), ==, -EINVAL);
+    g_assert_nonnull(strstr(explanation(c), "no atomic operations"));
+    sdxi_prep_intr(&d[1], INTR_AKEY);
+    g_assert_cmpint(sdxi_client_submit(c, d, 2, NULL, 0), ==, -EINVAL);
+    g_assert_nonnull(strstr(explanation(c), "no interrupts"));
+    sdxi_prep_memcpy(&d[1], far, pointer(0x1000), c->max_buffer);
     sdxi_desc_set_csb(&d[1], 0x20);
     g_assert_cmpint(sdxi_client_submit(c, d, 2, &job, 0), ==, -EINVAL);
     g_assert_cmpuint(c->ring->write_index, ==, 0);
 
     g_assert_cmpint(sdxi_client_submit(c, d, ENTRIES / 2, NULL, 0), ==, 0);
     g_assert_cmpuint(c->ring->slots[1].csb_ptr, ==, 0x20);
+}
+
+/* With a small max_buffer, one fill needs more slots than the ring has. */
+static void test_long_fill(struct function *f, G_GNUC_UNUSED const void *mode)
+{
+    const size_t len = 3 * ENTRIES * SDXI_PAGE_SIZE + 5;
+    g_autofree char *bytes = g_malloc0(len + 2);
+    struct sdxi_job job;
+
+    f->client.max_buffer = 2 * SDXI_PAGE_SIZE;
+    start(f);
+    g_assert_cmpint(sdxi_client_fill(&f->client, SDXI_AKEY_SELF,
+                                     sdxi_addr(bytes + 1), 'x', len, 0, &job,
+                                     0),
+                    ==, 0);
+    g_assert_cmpint(sdxi_client_wait(&f->client, &job, TIMEOUT_MS), ==, 0);
+    g_assert_cmpuint(strspn(bytes + 1, "x"), ==, len);
+    g_assert_cmpint(bytes[0] | bytes[len + 1], ==, 0);
 }
 
 /* Wherever malloc() may put a job, the function writes nothing outside it. */
@@ -394,10 +442,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(struct function *f, const void *mode);
     } tests[] = {
-        {"order", test_order},     {"full", test_full},
-        {"timeout", test_timeout}, {"failure", test_failure},
-        {"hang-up", test_hang_up}, {"refusals", test_refusals},
-        {"threads", test_threads}, {"alignment", test_alignment},
+        {"order", test_order},         {"full", test_full},
+        {"timeout", test_timeout},     {"failure", test_failure},
+        {"hang-up", test_hang_up},     {"refusals", test_refusals},
+        {"threads", test_threads},     {"alignment", test_alignment},
+        {"long-fill", test_long_fill},
     };
 
     g_test_init(&argc, &argv, NULL);

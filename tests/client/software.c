@@ -49,8 +49,8 @@ static bool has_logged(int log, const char *text)
 
 TEST_F(software, is_never_a_fallback)
 {
-    static const char *const off[] = {"", "0", "off", "No", "false"};
-    static const char *const on[] = {"1", "on", "YES", "true", "1\r"};
+    static const char *const off[] = {"", "0", "off", "No", "false", " N "};
+    static const char *const on[] = {"1", "on", "YES", "true", "1\r", " y"};
 
     EXPECT_EQ(-ENOENT, sdxi_client_open(&self->client, "/dev/sdxi99", 0, 0));
     for (size_t i = 0; i < ARRAY_SIZE(on); i++) {
@@ -77,6 +77,7 @@ TEST_F(software, names_a_bad_setting)
         setenv("SDXI_SOFTWARE", "1", 1);
         setenv(bad[i][0], bad[i][1], 1);
         EXPECT_EQ(-EINVAL, LOGGED(sdxi_client_open(&self->client, NULL, 0, 0)));
+        EXPECT_TRUE(has_logged(self->log, sdxi_client_reason(NULL)));
         EXPECT_TRUE(has_logged(self->log, bad[i][0]));
         EXPECT_TRUE(has_logged(self->log, bad[i][1]));
         unsetenv(bad[i][0]);
@@ -89,23 +90,23 @@ TEST_F(software, logs_a_failure)
     struct sdxi_desc d;
 
     ASSERT_EQ(0, open_software(&self->client));
-    sdxi_prep_wrt_imm(&d, 7, 0, "x", 1);
+    sdxi_prep_wrt_imm(&d, SDXI_AKEY_SELF, 7, "x", 1);
     EXPECT_EQ(-EIO, LOGGED(run(self->client, &d, 1)));
-    EXPECT_NE(NULL, strstr(sdxi_client_reason(self->client), "AKey 7"));
+    EXPECT_NE(NULL, strstr(sdxi_client_reason(self->client), " at 0x7 "));
     EXPECT_TRUE(has_logged(self->log, sdxi_client_reason(self->client)));
 }
 
-TEST_F(software, strict_warns_of_an_overlap)
+TEST_F(software, strict_warns_of_a_reserved_bit)
 {
     struct sdxi_desc d;
-    char buf[16] = "";
 
-    setenv("SDXI_STRICT", "1", 1);
+    setenv("SDXI_STRICT", "ON", 1);
     ASSERT_EQ(0, LOGGED(open_software(&self->client)));
     EXPECT_TRUE(LOGGED(works(self->client)));
     EXPECT_FALSE(has_logged(self->log, ""));
 
-    sdxi_prep_memcpy(&d, buf + 1, buf, 10);
+    sdxi_prep_nop(&d);
+    d.data[0] = 1;
     EXPECT_EQ(0, LOGGED(run(self->client, &d, 1)));
     EXPECT_TRUE(has_logged(self->log, "sdxi-client: strict: "));
     EXPECT_EQ(NULL, sdxi_client_reason(self->client));
@@ -128,6 +129,7 @@ static bool runs_in_order(struct sdxi_client *c)
 
 TEST_F(software, reorders_when_asked)
 {
+    setenv("SDXI_REORDER", "Off", 1);
     ASSERT_EQ(0, open_software(&self->client));
     EXPECT_TRUE(runs_in_order(self->client));
     EXPECT_EQ(0, sdxi_client_close(self->client));

@@ -97,12 +97,13 @@ TEST_F(switching, after_the_programs_own_requests)
     ASSERT_EQ(0, open_under("hold:op=WRT_IMM", &self->client, variant->flags));
     raw.fd = (int)sdxi_client_query(self->client, SDXI_QUERY_CXT_FD);
     sdxi_prep_wrt_imm(&d, akey, sdxi_addr(&byte), "x", 1);
-    ASSERT_EQ(0, sdxi_client_submit(self->client, &d, 1, &job, 0));
     if (!on_software()) {
         ASSERT_EQ(0, get_akey(&raw, SDXI_AKEY_SELF, key));
         ASSERT_EQ(0, set_akey(&raw, akey, key));
-        ASSERT_EQ(0, request(raw.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
     }
+    ASSERT_EQ(0, sdxi_client_submit(self->client, &d, 1, &job, 0));
+    if (!on_software())
+        ASSERT_EQ(0, request(raw.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
 
     ASSERT_EQ(0, sdxi_client_switch(self->client));
     EXPECT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));

@@ -87,7 +87,7 @@ assert_eq "$(cat /tmp/counter)" 'counted 40000 of 40000'
 # The self-test reports a failure, and goes on to the other checks.
 inject fail:op=atomic
 assert_fails sdxictl selftest 0 >/tmp/out
-assert_match "$(cat /tmp/out)" '^sdxi0 +atomic +failed +the context died'
+assert_match "$(cat /tmp/out)" '^sdxi0 +atomic +failed +.*descriptor 0'
 assert_eq "$(grep -c ' ok *$' /tmp/out)" 7 'the number of checks that passed'
 inject ''
 
@@ -101,7 +101,7 @@ assert_fails sdxictl list >/dev/full
 assert rmmod sdxi
 refuses 1 'is the sdxi driver loaded' list
 assert_fails sdxi-example-copy 2>/tmp/err
-assert_eq "$(cat /tmp/err)" 'cannot copy: No such device'
+assert_match "$(cat /tmp/err)" '^cannot copy: there is no /dev/sdxiN: the sdxi driver is not loaded'
 
 # The software function needs no driver.
 assert_eq "$(SDXI_SOFTWARE=1 sdxi-example-share)" 'Hello from another process'

@@ -25,5 +25,6 @@ else
 fi
 assert_dmesg "no user context for pid [0-9]+: .*$reason"
 assert_match "$(sdxi-test-reason /dev/sdxi0)" "$reason"
+assert_match "$(cat /tmp/err)" "cannot create a context on /dev/sdxi0: .*$reason"
 assert_fails grep -w user /sys/class/sdxi/sdxi0/contexts
 run_dmatest iterations=10

@@ -3,65 +3,8 @@
  * A context that waits for a page holds up no other. The page belongs to a FUSE
  * file, whose server answers a read only when the test lets it.
  */
-#include <linux/fuse.h>
-#include <sys/mount.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
-
 #include "harness.h"
-
-#define SLOW_FILE "/tmp/sdxi-slow-page"
-
-static void reply(int fuse, __u64 unique, int error, void *data, size_t len)
-{
-    struct fuse_out_header header = {sizeof(header) + len, error, unique};
-    struct iovec parts[] = {{&header, sizeof(header)}, {data, len}};
-
-    if (writev(fuse, parts, ARRAY_SIZE(parts)) < 0)
-        _exit(1);
-}
-
-/* Tells the test of each read, and waits for it to shut the socket down. */
-static void serve(int fuse, int sock)
-{
-    struct fuse_in_header *in = map(MIB, MAP_PRIVATE);
-    struct fuse_init_out init = {.major = 7, .minor = 31, .max_write = PAGE};
-    struct fuse_attr_out attr = {
-        .attr = {.ino = 1, .size = PAGE, .mode = S_IFREG | 0444, .nlink = 1},
-    };
-    struct fuse_open_out opened = {};
-
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while (read(fuse, in, MIB) > 0) {
-        switch (in->opcode) {
-        case FUSE_INIT:
-            reply(fuse, in->unique, 0, &init, sizeof(init));
-            break;
-        case FUSE_GETATTR:
-            reply(fuse, in->unique, 0, &attr, sizeof(attr));
-            break;
-        case FUSE_OPEN:
-            reply(fuse, in->unique, 0, &opened, sizeof(opened));
-            break;
-        case FUSE_READ:
-            send(sock, "r", 1, MSG_NOSIGNAL);
-            poll_fd(sock, -1);
-            reply(fuse, in->unique, 0, map_filled(PAGE, 7), PAGE);
-            break;
-        case FUSE_FLUSH:
-        case FUSE_RELEASE:
-            reply(fuse, in->unique, 0, NULL, 0);
-            break;
-        case FUSE_INTERRUPT:
-            break;
-        default:
-            reply(fuse, in->unique, -EOPNOTSUPP, NULL, 0);
-        }
-    }
-    _exit(0);
-}
+#include "slow-file.h"
 
 FIXTURE(slow_page)
 {
@@ -106,22 +49,8 @@ static int wait_for_the_page(struct _test_data_slow_page *self)
 
 FIXTURE_SETUP(slow_page)
 {
-    int fuse = open("/dev/fuse", O_RDWR), socks[2];
-    char options[80];
-
-    ASSERT_LE(0, fuse);
-    close(creat(SLOW_FILE, 0600));
-    snprintf(options, sizeof(options), "fd=%d,rootmode=%o,user_id=0,group_id=0",
-             fuse, S_IFREG);
-    ASSERT_EQ(0, mount("slow", SLOW_FILE, "fuse", 0, options));
-    ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, socks));
-    self->sock = socks[0];
-    self->server = spawn();
-    if (!self->server) {
-        close(socks[0]);
-        serve(fuse, socks[1]);
-    }
-    close(fuse);
+    self->server = mount_slow_file(&self->sock);
+    ASSERT_LT(0, self->server);
 
     self->dst = map(PAGE, MAP_SHARED);
     self->quiesce = map(PAGE, MAP_SHARED);

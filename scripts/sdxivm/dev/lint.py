@@ -122,7 +122,7 @@ def clang_format(paths: list[Path]) -> Iterable[str]:
 
 def clang_tidy(paths: list[Path]) -> Iterable[str]:
     glib = output(["pkg-config", "--cflags-only-I", "glib-2.0", "smartcols"])
-    common = ["-std=gnu11", "-D_GNU_SOURCE",
+    common = ["-std=gnu11", "-D_GNU_SOURCE", '-DSDXI_VERSION=""',
               *(f"-I{ROOT / name}" for name in INCLUDES),
               *(f"-isystem{flag[2:]}" for flag in glib.split()),
               f"-isystem{kernel.source_tree()}/tools/testing/selftests"]

@@ -1,10 +1,41 @@
 /* SPDX-License-Identifier: MIT */
 /* Puts a function together from the core, its operations and its features. */
+#include <stdio.h>
+
 #include "debug/check/check.h"
 #include "debug/inject/inject.h"
 #include "debug/reorder.h"
 #include "ops/table.h"
 #include "remote/remote.h"
+
+static bool check_config(const struct sdxi_config *config, char *why,
+                         size_t size)
+{
+    const struct {
+        const char *name;
+        unsigned int value, least, most;
+    } fields[] = {
+        {"contexts", config->contexts, 1, SDXI_MAX_CONTEXTS},
+        {"vectors", config->vectors, 1, SDXI_MAX_VECTORS},
+        {"vf_num", config->vf_num, 0, config->sfunc},
+        {"max_buffer", config->max_buffer, 0, SDXI_MAX_BUFFER_LIMIT},
+        {"max_ds_ring_sz", config->max_ds_ring_sz, 0, SDXI_MAX_RING_SZ_LIMIT},
+        {"max_akey_sz", config->max_akey_sz, 0, SDXI_MAX_AKEY_SZ_LIMIT},
+        {"max_rkey_sz", config->max_rkey_sz, 0, SDXI_MAX_RKEY_SZ_LIMIT},
+        {"db_stride", config->db_stride, 0, SDXI_DB_STRIDE_LIMIT},
+    };
+
+    for (size_t i = 0; i < SDXI_COUNT(fields); i++) {
+        if (fields[i].value < fields[i].least ||
+            fields[i].value > fields[i].most) {
+            snprintf(why, size, "%s is %u: it must be from %u to %u",
+                     fields[i].name, fields[i].value, fields[i].least,
+                     fields[i].most);
+            return false;
+        }
+    }
+    return true;
+}
 
 /* The most jobs that all of a function's contexts can have in flight. */
 static size_t most_jobs(const struct sdxi_config *config)
@@ -14,8 +45,8 @@ static size_t most_jobs(const struct sdxi_config *config)
     return config->contexts * each + SDXI_REMOTE_JOBS;
 }
 
-struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
-                            const struct sdxi_host_ops *ops, void *host)
+static struct sdxi_fn *assemble(const struct sdxi_config *config,
+                                const struct sdxi_host_ops *ops, void *host)
 {
     struct sdxi_fn *fn = sdxi_fn_alloc(config, ops, host, most_jobs(config));
 
@@ -30,5 +61,24 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
     if (config->reorder)
         fn->order = &sdxi_reordered;
     sdxi_fn_power_on(fn);
+    return fn;
+}
+
+struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
+                            const struct sdxi_host_ops *ops, void *host,
+                            char *why, size_t why_size)
+{
+    struct sdxi_fn *fn;
+
+    if (!check_config(config, why, why_size))
+        return NULL;
+    if (!ops->map || !ops->interrupt || !ops->now) {
+        snprintf(why, why_size,
+                 "the host must provide map(), interrupt() and now()");
+        return NULL;
+    }
+    fn = assemble(config, ops, host);
+    if (!fn)
+        snprintf(why, why_size, "there is not enough memory for the function");
     return fn;
 }

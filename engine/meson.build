@@ -53,8 +53,17 @@ if meson.project_name() != 'sdxi'
   subdir_done()
 endif
 
+# The engine's own tests also include its private headers.
 sdxi_engine_inc = [sdxi_inc, include_directories('.')]
+# It is static because its structures may change from one release to the next.
 sdxi_engine = static_library('sdxi-engine', sdxi_engine_sources,
-                             include_directories: sdxi_engine_inc)
-sdxi_engine_dep = declare_dependency(include_directories: sdxi_engine_inc,
+                             include_directories: sdxi_inc, install: true)
+sdxi_engine_dep = declare_dependency(include_directories: sdxi_inc,
                                      link_with: sdxi_engine)
+
+# lib/ installs the headers that this one includes.
+install_headers('../include/sdxi/engine.h', subdir: 'sdxi')
+import('pkgconfig').generate(
+  sdxi_engine,
+  description: 'An SDXI function to embed in a simulator',
+)

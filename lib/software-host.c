@@ -179,11 +179,12 @@ static uint64_t now(void *host)
 }
 
 /* Standard error stands in for the kernel log. */
-static void report(void *host, const char *message)
+static void report(void *host, const struct sdxi_report *report)
 {
+    const char *message = report->message;
     struct software *s = host;
 
-    if (!s->reason && strncmp(message, "strict:", strlen("strict:")) != 0) {
+    if (!s->reason && report->kind != SDXI_REPORT_FINDING) {
         snprintf(s->first_error, sizeof(s->first_error), "%s", message);
         __atomic_store_n(&s->reason, s->first_error, __ATOMIC_RELEASE);
     }

@@ -96,7 +96,9 @@ static bool take_turn(struct software *s)
     drop_turn_lock(s);
     state = function_state(s);
     if (state == SDXI_GSV_ERROR)
-        software_host_ops.report(s, "the function is in GSV_ERROR");
+        software_host_ops.report(
+            s, &(struct sdxi_report){SDXI_REPORT_FAULT, NULL, SDXI_NO_CXT,
+                                     "the function is in GSV_ERROR"});
     if (state == SDXI_GSV_ERROR || state == SDXI_GSV_STOP ||
         ring_state(s->ring) == SDXI_CXTV_ERR_FN)
         return false;
@@ -283,7 +285,7 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     config.vectors = SDXI_USER_AKEYS;
     config.max_buffer = SDXI_MAX_BUFFER_LIMIT;
     config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
-    s->fn = sdxi_fn_new(&config, &software_host_ops, s);
+    s->fn = sdxi_fn_new(&config, &software_host_ops, s, NULL, 0);
     if (!s->fn)
         return explain(NULL, -ENOMEM, "cannot allocate the function: %m");
     activate(s);

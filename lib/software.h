@@ -13,8 +13,8 @@
 
 #include <semaphore.h>
 
-#include "engine.h"
 #include "grant.h"
+#include "sdxi/engine.h"
 
 #define SOFTWARE_CXT    1
 #define SOFTWARE_VECTOR 1

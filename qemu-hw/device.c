@@ -236,6 +236,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
 {
     SdxiState *s = SDXI(pdev);
     struct sdxi_config config;
+    char why[128];
 
     /* QEMU leaves what is outside the capabilities writable, like RAM. */
     memset(pdev->wmask + PCI_CONFIG_HEADER_SIZE, 0,
@@ -257,9 +258,9 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     if (sdxi_is_below_root_port(s)) {
         s->host_ops.pcie_error = sdxi_aer_raise;
     }
-    s->fn = sdxi_fn_new(&config, &s->host_ops, s);
+    s->fn = sdxi_fn_new(&config, &s->host_ops, s, why, sizeof(why));
     if (!s->fn) {
-        error_setg(errp, "no memory for %" PRIu32 " contexts", config.contexts);
+        error_setg(errp, "%s", why);
         return;
     }
     if (!sdxi_debug_realize(s, errp) || !sdxi_init_bars(s, errp)) {

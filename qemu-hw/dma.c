@@ -73,8 +73,8 @@ static enum sdxi_status sdxi_iommu_translate(SdxiState *s, void *opaque)
 static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
 {
     SdxiState *origin = t->access->origin;
-    unsigned *generation = sdxi_fn_abroad(origin->fn) ? &s->group->generation
-                                                      : &s->generation;
+    unsigned *generation = sdxi_fn_turn_is_remote(origin->fn) ?
+                           &s->group->generation : &s->generation;
     unsigned before = *generation;
     enum sdxi_status status;
 

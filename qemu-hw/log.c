@@ -37,14 +37,17 @@ static bool sdxi_log_allowed(SdxiState *s)
     return false;
 }
 
-void sdxi_log_report(void *host, const char *message)
+static void sdxi_log_line(SdxiState *s, const char *message)
 {
-    SdxiState *s = host;
-
     trace_sdxi_err_guest(s->name, message);
     if (qemu_loglevel_mask(LOG_GUEST_ERROR) && sdxi_log_allowed(s)) {
         qemu_log("%s: %s\n", s->name, message);
     }
+}
+
+void sdxi_log_report(void *host, const struct sdxi_report *report)
+{
+    sdxi_log_line(host, report->message);
 }
 
 void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
@@ -57,7 +60,7 @@ void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
     va_end(args);
 
     sdxi_lock(s);
-    sdxi_log_report(s, message);
+    sdxi_log_line(s, message);
     sdxi_unlock(s);
 }
 

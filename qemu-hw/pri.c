@@ -34,12 +34,12 @@ static uint64_t sdxi_page_of(const struct sdxi_access *access)
 
 static unsigned sdxi_pri_contexts(SdxiState *s)
 {
-    return s->params.contexts + SDXI_OWN_CONTEXTS;
+    return SDXI_TASKS(s->params.contexts);
 }
 
 static SdxiPageFault *sdxi_fault_of(const struct sdxi_access *access)
 {
-    return &((SdxiState *)access->origin)->pri.faults[access->cxt];
+    return &((SdxiState *)access->origin)->pri.faults[access->task];
 }
 
 static bool sdxi_fault_matches(SdxiState *s, const SdxiPageFault *fault,
@@ -62,7 +62,7 @@ void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access)
 
     /* A successful read does not end the wait of a write to the same page. */
     if (sdxi_fault_matches(s, fault, access) && access->write >= fault->write) {
-        sdxi_pri_abandon(access->origin, access->cxt);
+        sdxi_pri_abandon(access->origin, access->task);
     }
 }
 
@@ -156,7 +156,7 @@ static SdxiPrg *sdxi_prg_begin(SdxiState *s, const struct sdxi_access *access,
     *prg = (SdxiPrg) {
         .pasid = access->pasid,
         .origin = access->origin,
-        .cxt = access->cxt,
+        .cxt = access->task,
         .pages = ctpop64(*pages),
     };
     pri->outstanding += prg->pages;
@@ -171,7 +171,7 @@ static int sdxi_prg_send(SdxiState *s, SdxiPrg *prg,
     uint64_t first = sdxi_page_of(access);
     int ret = 0;
 
-    trace_sdxi_pri_request(s->name, access->cxt, access->pasid, index, first,
+    trace_sdxi_pri_request(s->name, access->task, access->pasid, index, first,
                            prg->pages, access->write);
     while (pages && !ret) {
         uint64_t page = first + ctz64(pages) * SDXI_PAGE_SIZE;
@@ -188,7 +188,7 @@ static enum sdxi_status sdxi_pri_retry_later(const struct sdxi_access *access)
 {
     SdxiState *s = access->origin;
 
-    set_bit(access->cxt, s->pri.retrying);
+    set_bit(access->task, s->pri.retrying);
     timer_mod_anticipate(s->pri.timer, qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) +
                                        SDXI_PRI_RETRY_MS);
     return SDXI_WAIT;
@@ -212,7 +212,7 @@ static void sdxi_pri_retry(void *opaque)
 static enum sdxi_status sdxi_pri_give_up(struct sdxi_access *access,
                                          const char *why)
 {
-    sdxi_pri_abandon(access->origin, access->cxt);
+    sdxi_pri_abandon(access->origin, access->task);
     return sdxi_untranslatable(access, why);
 }
 

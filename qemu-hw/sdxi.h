@@ -26,7 +26,7 @@
 #include "system/iothread.h"
 #include "system/memory.h"
 #include "system/memory_cached.h"
-#include "engine/engine.h"
+#include "sdxi/engine.h"
 
 #define TYPE_SDXI "sdxi"
 OBJECT_DECLARE_SIMPLE_TYPE(SdxiState, SDXI)
@@ -360,7 +360,7 @@ void sdxi_pri_abandon(void *host, uint32_t cxt);
 /* log.c */
 void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
     G_GNUC_PRINTF(2, 3);
-void sdxi_log_report(void *host, const char *message);
+void sdxi_log_report(void *host, const struct sdxi_report *report);
 void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state);
 void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state);
 void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,

@@ -169,7 +169,7 @@ static enum sdxi_status sdxi_call(SdxiPendingCall *pending)
     SdxiState *s = pending->s;
 
     if (!s->worker.running || !pending->runner->worker.running ||
-        sdxi_fn_disturbed(pending->runner->fn) ||
+        sdxi_fn_turn_is_cancelled(pending->runner->fn) ||
         s->no_dma != pending->no_dma) {
         return SDXI_AGAIN;
     }

@@ -65,7 +65,7 @@ static void set_phase(struct sdxi_cxt *cxt, enum sdxi_phase phase)
 
 void sdxi_cxt_release(struct sdxi_cxt *cxt)
 {
-    sdxi_queue_leave(&cxt->task);
+    sdxi_task_queue_leave(&cxt->task);
     if (cxt->order->release)
         cxt->order->release(cxt);
 }
@@ -347,7 +347,7 @@ static enum sdxi_status await_page(struct sdxi_task *task,
 
     if (!cxt->requests && !cxt->stop && !sdxi_fn_stopping(task->fn))
         return SDXI_WAIT;
-    if (sdxi_task_wait_at_most(task, SDXI_PATIENCE_NS) == SDXI_WAIT)
+    if (sdxi_task_wait_at_most(task, SDXI_STOP_TIMEOUT_NS) == SDXI_WAIT)
         return SDXI_WAIT;
     if (!by_operation || cxt->stop != SDXI_STOP_SOFT)
         return SDXI_FAILED;

@@ -12,6 +12,8 @@ void sdxi_report_about(struct sdxi_fn *fn, enum sdxi_report_kind kind,
                        const struct sdxi_cxt_job *job, const char *text)
 {
     char subject[96] = "", line[sizeof(subject) + SDXI_REPORT_BYTES];
+    const struct sdxi_report report = {kind, check, cxt ? cxt->id : SDXI_NO_CXT,
+                                       line};
 
     if (!fn->ops.report)
         return;
@@ -30,11 +32,11 @@ void sdxi_report_about(struct sdxi_fn *fn, enum sdxi_report_kind kind,
              : kind == SDXI_REPORT_LINK  ? "link: "
                                          : "",
              subject, text);
-    fn->ops.report(fn->host, line);
+    fn->ops.report(fn->host, &report);
 }
 
-void sdxi_report(struct sdxi_fn *fn, enum sdxi_report_kind kind,
-                 const char *fmt, ...)
+void sdxi_fn_report(struct sdxi_fn *fn, enum sdxi_report_kind kind,
+                    const char *fmt, ...)
 {
     char text[SDXI_REPORT_BYTES];
     va_list args;
@@ -82,8 +84,8 @@ static enum sdxi_status append(struct sdxi_task *task,
     if (sdxi_not_yet(status))
         return status;
     if (status) {
-        sdxi_report(fn, SDXI_REPORT_FAULT,
-                    "cannot write the error log at 0x%" PRIx64, addr);
+        sdxi_fn_report(fn, SDXI_REPORT_FAULT,
+                       "cannot write the error log at 0x%" PRIx64, addr);
         regs->err_sts |= SDXI_ERR_STS_ERR;
     } else {
         regs->err_wrt++;

@@ -9,13 +9,6 @@
 /* The longest line of a report, with its terminator. */
 #define SDXI_REPORT_BYTES 256
 
-enum sdxi_report_kind {
-    SDXI_REPORT_FAULT,
-    SDXI_REPORT_IGNORED,
-    SDXI_REPORT_FINDING,
-    SDXI_REPORT_LINK,
-};
-
 /* What went wrong, in the error log's terms and in words. */
 struct sdxi_fault {
     const struct sdxi_cxt_job *job; /* the descriptor at fault, or NULL */
@@ -26,8 +19,8 @@ struct sdxi_fault {
 };
 
 /* Tells the host of something that concerns no one context. */
-void sdxi_report(struct sdxi_fn *fn, enum sdxi_report_kind kind,
-                 const char *fmt, ...) SDXI_PRINTF(3);
+void sdxi_fn_report(struct sdxi_fn *fn, enum sdxi_report_kind kind,
+                    const char *fmt, ...) SDXI_PRINTF(3);
 
 /* Also names a finding's check, a context and a job. Each may be NULL. */
 void sdxi_report_about(struct sdxi_fn *fn, enum sdxi_report_kind kind,

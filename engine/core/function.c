@@ -50,7 +50,7 @@ void sdxi_fn_drop_contexts(struct sdxi_fn *fn)
 {
     /* All leave their queues first, so that none gets what another lets go. */
     for (uint32_t id = 0; id < fn->config.contexts; id++)
-        sdxi_queue_leave(&fn->cxts[id].task);
+        sdxi_task_queue_leave(&fn->cxts[id].task);
     /* The doorbells stay, as the function may have been activated again. */
     sdxi_sched_reset(&fn->sched);
     for (uint32_t id = 0; id < fn->config.contexts; id++)
@@ -103,9 +103,9 @@ void sdxi_fn_finish_init(struct sdxi_fn *fn)
 static void refuse_request(struct sdxi_fn *fn, const char *request,
                            const char *advice)
 {
-    sdxi_report(fn, SDXI_REPORT_FAULT,
-                "MMIO_CTL0.fn_gsr = %s in %s is a function error: %s", request,
-                sdxi_fn_state_name(fn->state), advice);
+    sdxi_fn_report(fn, SDXI_REPORT_FAULT,
+                   "MMIO_CTL0.fn_gsr = %s in %s is a function error: %s",
+                   request, sdxi_fn_state_name(fn->state), advice);
     sdxi_fn_fail(fn);
 }
 
@@ -249,12 +249,12 @@ void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t task)
         sdxi_task_ready(fn->sched.services[task - contexts]);
 }
 
-bool sdxi_fn_disturbed(const struct sdxi_fn *fn)
+bool sdxi_fn_turn_is_cancelled(const struct sdxi_fn *fn)
 {
     return fn->turn.cancelled;
 }
 
-bool sdxi_fn_abroad(const struct sdxi_fn *fn)
+bool sdxi_fn_turn_is_remote(const struct sdxi_fn *fn)
 {
     return fn->turn.remote;
 }

@@ -94,7 +94,7 @@ static inline struct sdxi_access sdxi_mem_describe(const struct sdxi_task *task,
         .len = len,
         .ahead = ahead,
         .pasid = ref->pasid,
-        .cxt = task->id,
+        .task = task->id,
         .origin = task->fn->host,
         .write = write,
     };

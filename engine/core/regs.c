@@ -120,9 +120,9 @@ static void write_cxt_l2(struct sdxi_fn *fn, uint64_t value)
     if (fn->state == SDXI_GSV_STOP)
         fn->regs.cxt_l2 = value & SDXI_CXT_L2_PTR;
     else
-        sdxi_report(fn, SDXI_REPORT_IGNORED,
-                    "write to MMIO_CXT_L2 ignored in %s: it needs GSV_STOP",
-                    sdxi_fn_state_name(fn->state));
+        sdxi_fn_report(fn, SDXI_REPORT_IGNORED,
+                       "write to MMIO_CXT_L2 ignored in %s: it needs GSV_STOP",
+                       sdxi_fn_state_name(fn->state));
 }
 
 static void write_err_wrt(struct sdxi_fn *fn, uint64_t value)
@@ -131,9 +131,9 @@ static void write_err_wrt(struct sdxi_fn *fn, uint64_t value)
         fn->regs.err_sts & SDXI_ERR_STS_ERR)
         fn->regs.err_wrt = value;
     else
-        sdxi_report(fn, SDXI_REPORT_IGNORED,
-                    "write to MMIO_ERR_WRT ignored: it needs "
-                    "MMIO_ERR_CFG.en = 0 or MMIO_ERR_STS.err = 1");
+        sdxi_fn_report(fn, SDXI_REPORT_IGNORED,
+                       "write to MMIO_ERR_WRT ignored: it needs "
+                       "MMIO_ERR_CFG.en = 0 or MMIO_ERR_STS.err = 1");
 }
 
 /* The value is whole, and the mask says which half or halves were written. */
@@ -159,8 +159,9 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         break;
     case SDXI_MMIO_RKEY:
         if (fn->config.no_rkeys && value)
-            sdxi_report(fn, SDXI_REPORT_IGNORED,
-                        "write to MMIO_RKEY ignored: MMIO_CAP1.rkey_cap is 0");
+            sdxi_fn_report(
+                fn, SDXI_REPORT_IGNORED,
+                "write to MMIO_RKEY ignored: MMIO_CAP1.rkey_cap is 0");
         regs->rkey = clamp_rkey(&fn->config, value);
         break;
     case SDXI_MMIO_ERR_CTL:
@@ -182,9 +183,10 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         /* There is no mailbox, so its interrupts are off already. */
         break;
     default:
-        sdxi_report(fn, SDXI_REPORT_IGNORED,
-                    "write to offset 0x%" PRIx64 " ignored: it is %s", offset,
-                    sdxi_register_name(offset) ? "read-only" : "reserved");
+        sdxi_fn_report(fn, SDXI_REPORT_IGNORED,
+                       "write to offset 0x%" PRIx64 " ignored: it is %s",
+                       offset,
+                       sdxi_register_name(offset) ? "read-only" : "reserved");
         break;
     }
 }
@@ -195,10 +197,10 @@ static uint64_t access_mask(struct sdxi_fn *fn, uint64_t offset,
 {
     if ((size == 4 || size == 8) && offset % size == 0)
         return SDXI_BITS(size * 8 - 1, 0) << offset % 8 * 8;
-    sdxi_report(fn, SDXI_REPORT_IGNORED,
-                "%u-byte access at offset 0x%" PRIx64 " ignored: registers "
-                "take 4 or 8 aligned bytes",
-                size, offset);
+    sdxi_fn_report(fn, SDXI_REPORT_IGNORED,
+                   "%u-byte access at offset 0x%" PRIx64 " ignored: registers "
+                   "take 4 or 8 aligned bytes",
+                   size, offset);
     return 0;
 }
 

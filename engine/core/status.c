@@ -26,10 +26,12 @@ static const char *waiting_for(const struct sdxi_cxt *cxt)
 bool sdxi_fn_cxt_status(const struct sdxi_fn *fn, uint16_t id,
                         struct sdxi_cxt_status *status)
 {
-    const struct sdxi_cxt *cxt = &fn->cxts[id];
+    const struct sdxi_cxt *cxt;
 
-    if (fn->must_drop_contexts || !sdxi_cxt_has_history(cxt))
+    if (id >= fn->config.contexts || fn->must_drop_contexts ||
+        !sdxi_cxt_has_history(&fn->cxts[id]))
         return false;
+    cxt = &fn->cxts[id];
     *status = (struct sdxi_cxt_status){
         .state = cxt->state,
         .read_index = cxt->read_index,

@@ -71,11 +71,11 @@ void sdxi_task_abandon_access(struct sdxi_task *task)
         fn->ops.abandon(fn->host, task->id);
 }
 
-void sdxi_queue_join(struct sdxi_queue *queue, struct sdxi_task *task)
+void sdxi_task_queue_join(struct sdxi_task_queue *queue, struct sdxi_task *task)
 {
     if (task->queue == queue)
         return;
-    sdxi_queue_leave(task);
+    sdxi_task_queue_leave(task);
     task->queue = queue;
     task->prev_queued = queue->tail;
     task->next_queued = NULL;
@@ -83,10 +83,10 @@ void sdxi_queue_join(struct sdxi_queue *queue, struct sdxi_task *task)
     queue->tail = task;
 }
 
-void sdxi_queue_leave(struct sdxi_task *task)
+void sdxi_task_queue_leave(struct sdxi_task *task)
 {
     struct sdxi_task *prev = task->prev_queued, *next = task->next_queued;
-    struct sdxi_queue *queue = task->queue;
+    struct sdxi_task_queue *queue = task->queue;
 
     if (!queue)
         return;
@@ -95,10 +95,10 @@ void sdxi_queue_leave(struct sdxi_task *task)
     task->queue = NULL;
 }
 
-void sdxi_queue_wake(struct sdxi_queue *queue)
+void sdxi_task_queue_wake(struct sdxi_task_queue *queue)
 {
     for (struct sdxi_task *task; (task = queue->head);) {
-        sdxi_queue_leave(task);
+        sdxi_task_queue_leave(task);
         sdxi_task_wake(task);
     }
 }

@@ -56,7 +56,7 @@ struct sdxi_task {
     bool ready, sleeping;
     uint64_t wake_at;
     struct sdxi_task *next_ready, *next_sleeper;
-    struct sdxi_queue *queue;
+    struct sdxi_task_queue *queue;
     struct sdxi_task *prev_queued, *next_queued;
 };
 
@@ -66,7 +66,7 @@ struct sdxi_sched {
     struct sdxi_task *sleepers;    /* tasks that have set a time to wake at */
     uint64_t deadline;             /* the earliest of those times */
 
-    struct sdxi_task *services[SDXI_OWN_CONTEXTS];
+    struct sdxi_task *services[SDXI_MAX_SERVICES];
     unsigned int service_count;
 };
 
@@ -97,9 +97,10 @@ enum sdxi_status sdxi_task_wait_at_most(struct sdxi_task *task, uint64_t ns);
 void sdxi_task_abandon_access(struct sdxi_task *task);
 
 /* A task is in one queue at most, and keeps its place if it joins again. */
-void sdxi_queue_join(struct sdxi_queue *queue, struct sdxi_task *task);
-void sdxi_queue_leave(struct sdxi_task *task);
-void sdxi_queue_wake(struct sdxi_queue *queue);
+void sdxi_task_queue_join(struct sdxi_task_queue *queue,
+                          struct sdxi_task *task);
+void sdxi_task_queue_leave(struct sdxi_task *task);
+void sdxi_task_queue_wake(struct sdxi_task_queue *queue);
 
 /* Empties the run queue, and cancels every timer. */
 void sdxi_sched_reset(struct sdxi_sched *sched);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "../engine.h"
+#include "sdxi/engine.h"
 
 #define SDXI_PRINTF(fmt) __attribute__((format(printf, fmt, (fmt) + 1)))
 

@@ -12,7 +12,7 @@
 extern const struct sdxi_op_group sdxi_dma_group, sdxi_admin_group,
     sdxi_atomic_group, sdxi_intr_group;
 
-/* The groups by type. A type that has none is NULL. */
+/* The operation groups by type. A type that has none is NULL. */
 extern const struct sdxi_op_group *const sdxi_op_groups[SDXI_OP_TYPES];
 
 /* Starts the row of an operation: SDXI_ROW(COPY) is that of SDXI_OP_COPY. */

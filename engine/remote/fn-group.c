@@ -39,7 +39,7 @@ static struct sdxi_fn_group *fn_group_of(const struct sdxi_fn *fn)
 static void wake_waiters(struct sdxi_fn_group *fn_group)
 {
     if (fn_group)
-        sdxi_queue_wake(&fn_group->waiting);
+        sdxi_task_queue_wake(&fn_group->waiting);
 }
 
 void sdxi_fn_join(struct sdxi_fn *fn, struct sdxi_fn_group *fn_group)
@@ -61,7 +61,7 @@ void sdxi_fn_leave(struct sdxi_fn *fn)
     SDXI_NOTIFY(fn, leaving_fn_group, fn);
     /* All leave their queues first, so that none gets what another lets go. */
     for (uint32_t id = 0; id < fn->config.contexts; id++)
-        sdxi_queue_leave(&fn->cxts[id].task);
+        sdxi_task_queue_leave(&fn->cxts[id].task);
     for (uint32_t id = 0; id < fn->config.contexts; id++)
         sdxi_cxt_release(&fn->cxts[id]);
     while (*place != member)
@@ -92,7 +92,7 @@ static struct sdxi_fn *find_vf(const struct sdxi_fn *pf, uint16_t number)
 enum sdxi_status sdxi_fn_group_wait(struct sdxi_task *task,
                                     enum sdxi_wait reason)
 {
-    sdxi_queue_join(&fn_group_of(task->fn)->waiting, task);
+    sdxi_task_queue_join(&fn_group_of(task->fn)->waiting, task);
     return sdxi_task_wait(task, reason);
 }
 

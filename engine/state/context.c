@@ -114,7 +114,7 @@ static void check_saved(struct sdxi_state_stream *s,
     const struct sdxi_cxt *cxt = &saved->cxt;
 
     sdxi_walk_require(s, !cxt->stop || cxt->phase != SDXI_PHASE_OFF, "stop");
-    sdxi_walk_require(s, cxt->task.give_up_at <= s->now + SDXI_PATIENCE_NS,
+    sdxi_walk_require(s, cxt->task.give_up_at <= s->now + SDXI_STOP_TIMEOUT_NS,
                       "time-out");
     check_jobs(s, saved);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The admin group, and the context state machine that it drives. */
+/* The admin operations, and the context state machine that they drive. */
 #include "suites.h"
 
 static void test_transitions(struct rig *rig)
@@ -40,7 +40,7 @@ static void test_transitions(struct rig *rig)
     }
 }
 
-/* With or without dv, and from the Read_Index that it finds. */
+/* A start looks at the ring, whatever dv is, from the Read_Index it finds. */
 static void test_start_resumes(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -105,7 +105,7 @@ static void test_update_reloads(struct rig *rig)
         assert_eq(cxt_run(cxt, NOP), SUCCEEDED);
 
     /* Its own tables, too, with a descriptor in hand. */
-    rig->admin->groups = 0;
+    rig->admin->op_groups = 0;
     cxt_publish(rig->admin);
     cxt_admin(rig->admin, SDXI_OP_CXT_UPD, SDXI_UPD_L1);
     cxt_expect_refusal(rig->admin, INTR, "*IntrGrp is off*");
@@ -208,7 +208,7 @@ static void test_stops_itself(struct rig *rig)
     }
 }
 
-/* It must not wait for its own restart, which waits for it. */
+/* The admin context must not wait for its own restart, which waits for it. */
 static void test_starts_itself_while_stopping(struct rig *rig)
 {
     uint64_t block;

@@ -38,7 +38,7 @@ static void clear_log(struct rig *rig)
     rig_write(rig, SDXI_MMIO_ERR_RD, 0);
 }
 
-/* Up to, but without, the activation. */
+/* Probes the function as the driver does, up to just before its activation. */
 static void probe(struct rig *rig)
 {
     uint64_t cap1 = rig_read(rig, SDXI_MMIO_CAP1);
@@ -72,7 +72,7 @@ static void activate(struct rig *rig)
     assert_eq(rig_state(rig), SDXI_GSV_ACTIVE);
 }
 
-/* Write_Index first, then the descriptors, of which only the last signals. */
+/* Writes Write_Index, and then the descriptors, of which the last signals. */
 static void issue(struct cxt *cxt, const struct sdxi_desc *descs, size_t count)
 {
     uint64_t index = cxt_reserve(cxt, count), block = rig_block(cxt->rig, 1);
@@ -250,7 +250,7 @@ static void test_p2(struct rig *rig)
     rig_write(rig, SDXI_MMIO_RKEY, 0);
 }
 
-/* Its selftest wraps the log. No CXT_STOP follows a context's error. */
+/* The driver's selftest wraps the log, and sends no CXT_STOP after an error. */
 static void test_p2_errors(struct rig *rig)
 {
     p2_probe(rig);
@@ -334,7 +334,7 @@ static void test_2025(struct rig *rig)
     assert_eq(cxt_state(rig->admin), SDXI_CXTV_STOP_SW);
 }
 
-/* Halves, stray bits, limits too high and too late, and no admin start. */
+/* This driver writes halves, stray bits and late limits, and sends no start. */
 static void test_2022(struct rig *rig)
 {
     struct cxt *cxt;
@@ -348,7 +348,7 @@ static void test_2022(struct rig *rig)
     dut_reg_write(rig->dut, SDXI_MMIO_CTL0, SDXI_GSRV_ACTIVE, 4);
     dut_reg_write(rig->dut, SDXI_MMIO_CTL0 + 4, 0, 4);
     dut_reg_write(rig->dut, SDXI_MMIO_CTL2, 0x80800b, 4);
-    dut_reg_write(rig->dut, SDXI_MMIO_CTL2 + 4, RIG_GROUPS, 4);
+    dut_reg_write(rig->dut, SDXI_MMIO_CTL2 + 4, RIG_OP_GROUPS, 4);
     assert_hex(rig_read(rig, SDXI_MMIO_CTL2), 0x18007f800b);
 
     cxt_push(cxt, with_block(INTR, block));

@@ -160,7 +160,7 @@ static void test_reset_drops_work(struct rig *rig)
     assert_eq(rig_interrupts(rig, 0) + rig_interrupts(rig, 1), 0);
 }
 
-/* One entry for the whole missing level-1 table, and the stop goes through. */
+/* A missing level-1 table is logged once, and the stop goes through. */
 static void test_stop_with_bad_tables(struct rig *rig)
 {
     rig_prepare(rig);

@@ -43,7 +43,7 @@ static void test_fail_by_operation(struct rig *rig)
     cxt_expect_failure(cxt, NOP, FAULT(DSC_GEN, OTHER), INJECTED);
 }
 
-/* A bit for each of 32 descriptors that failed. */
+/* Runs 32 descriptors, and returns a bit for each that failed. */
 static uint32_t failures(struct rig *rig, const char *rules)
 {
     uint32_t failed = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The DMA, atomic and interrupt groups. */
+/* The DMA, atomic and interrupt operations. */
 #include "suites.h"
 
 /* The bytes are at dst, and nothing else is in the pages around them. */
@@ -79,7 +79,7 @@ static void test_adjacent_copies(struct rig *rig)
     }
 }
 
-/* Their result is undefined, but must not depend on the path that they take. */
+/* An overlapping copy is undefined, but must not depend on the mover used. */
 static void test_overlapping_copies(struct rig *rig)
 {
     static const uint64_t lens[] = {KIB, 8 * MIB};

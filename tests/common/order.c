@@ -32,7 +32,7 @@ static struct order run_batch(struct rig *rig, uint32_t flags)
     return order;
 }
 
-/* How many ran before an earlier one. None of them may be a flagged one. */
+/* Counts the descriptors that overtook another. None may be a flagged one. */
 static int overtakers(struct order order, bool flagged)
 {
     int count = 0, latest = 0;

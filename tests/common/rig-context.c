@@ -26,7 +26,7 @@ struct cxt *cxt_new(struct rig *rig, uint16_t id, uint32_t entries)
     cxt->akeys = rig_alloc(rig, PAGE);
     cxt->ring = rig_alloc(rig, MAX(entries * sizeof(struct sdxi_desc), PAGE));
     cxt->entries = entries;
-    cxt->groups = RIG_GROUPS;
+    cxt->op_groups = RIG_OP_GROUPS;
     cxt->max_buffer = 11;
     cxt->l1_flags = SDXI_L1_VL;
     cxt->ctl_flags = SDXI_CXT_CTL_VL;
@@ -48,7 +48,7 @@ void cxt_publish(struct cxt *cxt)
         .akey_ptr = sdxi_to_le(64, cxt->akeys | cxt->akey_sz),
         .misc = sdxi_to_le(
             32, cxt->pasid | SDXI_PUT(SDXI_L1_MAX_BUFFER, cxt->max_buffer)),
-        .opb_000_enb = sdxi_to_le(32, cxt->groups),
+        .opb_000_enb = sdxi_to_le(32, cxt->op_groups),
     };
 
     dut_mem_write(cxt->rig->dut, cxt->ctl, &ctl, sizeof(ctl));

@@ -34,8 +34,8 @@ void rig_revoke(struct rig *target, uint16_t rkey)
     set_rkey(target, rkey, 0);
 }
 
-void cxt_aim_key(struct cxt *cxt, unsigned int index, uint16_t sfunc,
-                 uint16_t rkey)
+void cxt_set_remote_key(struct cxt *cxt, unsigned int index, uint16_t sfunc,
+                        uint16_t rkey)
 {
     struct sdxi_key_ent key = {
         .flags = sdxi_to_le(16, SDXI_KEY_VL),

@@ -136,7 +136,7 @@ void rig_prepare(struct rig *rig)
     rig->l2 = rig_alloc(rig, PAGE);
     rig->log = rig_alloc(rig, PAGE);
     rig_modify(rig, SDXI_MMIO_CTL2, SDXI_CTL2_OPB_000_AVL,
-               SDXI_PUT(SDXI_CTL2_OPB_000_AVL, RIG_GROUPS));
+               SDXI_PUT(SDXI_CTL2_OPB_000_AVL, RIG_OP_GROUPS));
     rig_write(rig, SDXI_MMIO_CXT_L2, rig->l2);
     rig_write(rig, SDXI_MMIO_ERR_CTL, SDXI_ERR_CTL_INTR_EN);
     rig_write(rig, SDXI_MMIO_ERR_CFG, rig->log | SDXI_ERR_CFG_EN);

@@ -21,7 +21,7 @@
 #define PAGE ((uint64_t)SDXI_PAGE_SIZE)
 #define MSEC 1000000ULL
 
-#define RIG_GROUPS (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
+#define RIG_OP_GROUPS (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
 
 #define assert_eq(a, b)  g_assert_cmpuint(a, ==, b)
 #define assert_hex(a, b) g_assert_cmphex(a, ==, b)
@@ -31,7 +31,7 @@ struct cxt {
     struct rig *rig;
     uint16_t id;
     uint64_t l1_entry, ctl, sts, write_index, ring, akeys;
-    uint32_t entries, groups, pasid;
+    uint32_t entries, op_groups, pasid;
     uint8_t akey_sz, max_buffer;
     uint64_t l1_flags, ctl_flags;
     uint64_t next; /* the index of the next descriptor */
@@ -46,7 +46,7 @@ struct rig {
     GPtrArray *cxts;
 };
 
-/* Each test gets a function fresh from reset. No config: the defaults. */
+/* Each test gets a function fresh from reset. A NULL config is the default. */
 typedef void rig_test(struct rig *rig);
 void rig_add(const char *path, rig_test *test, const struct dut_config *config);
 struct rig *rig_new(const struct dut_config *config);
@@ -68,9 +68,10 @@ void rig_modify(struct rig *rig, uint64_t offset, uint64_t mask, uint64_t bits);
 void rig_request(struct rig *rig, enum sdxi_fn_gsr request);
 enum sdxi_fn_gsv rig_state(struct rig *rig);
 
-/* Tables, all groups, a 64-entry log, both error interrupts, and context 0. */
+/* Sets up the tables, every operation group, a log with interrupts, and context
+ * 0. */
 void rig_prepare(struct rig *rig);
-/* The same, then GSV_ACTIVE. */
+/* Calls rig_prepare(), and takes the function to GSV_ACTIVE. */
 void rig_activate(struct rig *rig);
 /* Activates the function if it was never prepared, and starts a new context. */
 struct cxt *rig_start(struct rig *rig, uint16_t id);
@@ -106,7 +107,7 @@ struct fault {
 
 /* Consumes the next entry, which must be this one. */
 void cxt_expect_entry(struct cxt *cxt, struct fault fault);
-/* That, and CXTV_ERR_FN, and the line. */
+/* Expects that entry, the state CXTV_ERR_FN, and a line that matches. */
 void cxt_expect_error(struct cxt *cxt, struct fault fault, const char *pattern);
 
 /*
@@ -133,15 +134,15 @@ void cxt_ring(struct cxt *cxt);
 
 /* Fills the next slot, and then advances Write_Index. */
 void cxt_push(struct cxt *cxt, struct sdxi_desc desc);
-/* The same, with a new completion block, which it returns. */
+/* Pushes a descriptor with a new completion block, and returns the block. */
 uint64_t cxt_queue(struct cxt *cxt, struct sdxi_desc desc);
-/* Queues and rings. */
+/* Queues a descriptor, and rings the doorbell. */
 uint64_t cxt_submit(struct cxt *cxt, struct sdxi_desc desc);
 enum outcome cxt_run(struct cxt *cxt, struct sdxi_desc desc);
 /* The descriptor must fail in this way. The context is then recovered. */
 void cxt_expect_failure(struct cxt *cxt, struct sdxi_desc desc,
                         struct fault fault, const char *pattern);
-/* The same, for a bad field. */
+/* The descriptor must fail for a bad field. The context is then recovered. */
 void cxt_expect_refusal(struct cxt *cxt, struct sdxi_desc desc,
                         const char *pattern);
 
@@ -153,8 +154,8 @@ uint16_t rig_sfunc(struct rig *rig);
 void rig_grant(struct rig *target, uint16_t rkey, struct rig *requester,
                uint64_t first_word);
 void rig_revoke(struct rig *target, uint16_t rkey);
-void cxt_aim_key(struct cxt *cxt, unsigned int index, uint16_t sfunc,
-                 uint16_t rkey);
+void cxt_set_remote_key(struct cxt *cxt, unsigned int index, uint16_t sfunc,
+                        uint16_t rkey);
 /* Consumes the target's log entry for a refusal. */
 void rig_expect_refusal(struct rig *target);
 

@@ -92,19 +92,19 @@ static void republish(struct cxt *cxt)
     cxt_admin(cxt, SDXI_OP_CXT_UPD, SDXI_UPD_L1);
 }
 
-static void test_groups(struct rig *rig)
+static void test_op_groups(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
     struct sdxi_desc add =
         desc_atomic(SDXI_OP_UADD, 8, rig_alloc(rig, 8), 1, 0, 0);
 
-    cxt->groups = SDXI_OPB_MIN_ATOMIC;
+    cxt->op_groups = SDXI_OPB_MIN_ATOMIC;
     republish(cxt);
     assert_eq(cxt_run(cxt, NOP), SUCCEEDED);
     cxt_expect_refusal(cxt, add, "*AtomicGrp is off: bit 3 of CXT_L1_ENT.*");
     cxt_expect_refusal(cxt, INTR, "*IntrGrp is off: bit 4 of CXT_L1_ENT.*");
 
-    cxt->groups = RIG_GROUPS;
+    cxt->op_groups = RIG_OP_GROUPS;
     republish(cxt);
     rig_modify(rig, SDXI_MMIO_CTL2, SDXI_CTL2_OPB_000_AVL, 0);
     cxt_expect_refusal(cxt, add, "*AtomicGrp is off: bit 3 of MMIO_CTL2.*");
@@ -225,7 +225,7 @@ void add_table_tests(void)
     rig_add("/tables/invalid-entries", test_invalid_entries, &two_tables);
     rig_add("/tables/unreadable-entries", test_unreadable_entries, &two_tables);
     rig_add("/tables/max-cxt", test_max_cxt, NULL);
-    rig_add("/tables/groups", test_groups, NULL);
+    rig_add("/tables/operation-groups", test_op_groups, NULL);
     rig_add("/tables/max-buffer", test_max_buffer, NULL);
     rig_add("/keys/index", test_key_index, NULL);
     rig_add("/keys/invalid", test_key_invalid, NULL);

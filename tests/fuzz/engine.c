@@ -5,7 +5,7 @@
  * that start out valid. Beyond the sanitizers' checks, every turn must be
  * bounded, and at the end a hard stop must work and leave the function idle.
  */
-#include "engine.h"
+#include "sdxi/engine.h"
 #include "fuzz.h"
 
 #define CONTEXTS     4
@@ -38,7 +38,7 @@ static struct memory {
     struct context contexts[CONTEXTS];
 } memory;
 
-/* Above it lies a plain buffer, again and again, and above that nothing. */
+/* A plain buffer repeats from MEMORY_END to PLAIN_END. Above is nothing. */
 #define MEMORY_END 0x1000000
 #define PLAIN_END  0x400000000
 
@@ -47,9 +47,9 @@ static _Alignas(SDXI_PAGE_SIZE) uint8_t plain[16 * SDXI_PAGE_SIZE];
 static struct run {
     struct sdxi_fn *fn;
     uint64_t now;
-    uint64_t moods; /* how the host answers next, four bits an access */
-    bool no_pages;  /* it answers SDXI_WAIT to everything */
-    bool read_only; /* it refuses every write */
+    uint64_t quirks; /* how the host answers next, four bits an access */
+    bool no_pages;   /* it answers SDXI_WAIT to everything */
+    bool read_only;  /* it refuses every write */
     unsigned int accesses;
 } run;
 
@@ -99,55 +99,55 @@ static void save_and_load(void)
     free(state);
 }
 
-/* The next mood, once the guest has had its chance to interfere. */
-static unsigned int next_mood(void)
+/* Returns the host's next quirk, and lets the guest interfere if it says so. */
+static unsigned int next_quirk(void)
 {
-    unsigned int mood = run.moods % 16;
+    unsigned int quirk = run.quirks % 16;
 
     CHECK(++run.accesses < TURN_ACCESSES);
-    run.moods /= 16;
-    if (mood == 14)
+    run.quirks /= 16;
+    if (quirk == 14)
         write_register();
-    if (mood == 15)
+    if (quirk == 15)
         sdxi_fn_reset(run.fn);
-    return mood;
+    return quirk;
 }
 
 static enum sdxi_status answer(const struct sdxi_access *access,
-                               unsigned int mood)
+                               unsigned int quirk)
 {
     size_t room;
 
     CHECK(access->len && access->len <= access->ahead);
-    CHECK(access->cxt < CONTEXTS);
+    CHECK(access->task < CONTEXTS);
     if (run.no_pages)
         return SDXI_WAIT;
     if (run.read_only && access->write)
         return SDXI_FAILED;
-    if (mood >= SDXI_FAILED && mood <= SDXI_WAIT)
-        return mood;
+    if (quirk >= SDXI_FAILED && quirk <= SDXI_WAIT)
+        return quirk;
     return locate(access->addr, &room) ? SDXI_DONE : SDXI_FAILED;
 }
 
 static enum sdxi_status map(void *host, struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
-    unsigned int mood = next_mood();
+    unsigned int quirk = next_quirk();
     size_t room;
 
     mapping->ptr = locate(access->addr, &room);
-    if (mood == 4 || mood == 5)
+    if (quirk == 4 || quirk == 5)
         room = SDXI_PAGE_SIZE - access->addr % SDXI_PAGE_SIZE;
-    if (mood == 5 || mood == 6)
+    if (quirk == 5 || quirk == 6)
         mapping->ptr = NULL;
     mapping->len = access->len < room ? access->len : room;
-    return answer(access, mood);
+    return answer(access, quirk);
 }
 
 static enum sdxi_status transfer(void *host, struct sdxi_access *access,
                                  void *buf)
 {
-    enum sdxi_status status = answer(access, next_mood());
+    enum sdxi_status status = answer(access, next_quirk());
     size_t room;
     uint8_t *ptr = locate(access->addr, &room);
 
@@ -161,7 +161,7 @@ static enum sdxi_status transfer(void *host, struct sdxi_access *access,
 static enum sdxi_status interrupt(void *host, unsigned int vector)
 {
     CHECK(vector < VECTORS);
-    return next_mood() == SDXI_AGAIN ? SDXI_AGAIN : SDXI_DONE;
+    return next_quirk() == SDXI_AGAIN ? SDXI_AGAIN : SDXI_DONE;
 }
 
 static uint64_t now(void *host)
@@ -175,9 +175,16 @@ static void dirty(void *host, const struct sdxi_mapping *mapping, size_t offset,
     CHECK(mapping->ptr && len && offset + len <= mapping->len);
 }
 
-static void report(void *host, const char *message)
+static void report(void *host, const struct sdxi_report *report)
 {
-    CHECK(*message && !strchr(message, '\n'));
+    CHECK(*report->message && !strchr(report->message, '\n'));
+    CHECK(!report->check == (report->kind != SDXI_REPORT_FINDING));
+}
+
+static void pcie_error(void *host, enum sdxi_pcie_severity severity)
+{
+    CHECK(severity == SDXI_PCIE_NONFATAL);
+    next_quirk();
 }
 
 static void trace_desc(void *host, uint16_t cxt, uint64_t index,
@@ -235,7 +242,7 @@ static uint64_t take_address(void)
     return kind < 0xf0 ? take(2) + (kind & 1 ? MEMORY_END : 0) : take(8);
 }
 
-/* Mostly well formed: damage() sees to the rest. */
+/* Submits a descriptor that is mostly well formed. damage() spoils others. */
 static void submit(struct context *c)
 {
     uint64_t index = sdxi_from_le(64, c->write_index);
@@ -281,6 +288,7 @@ static void inject(void)
         "drop-irq:nth=2",
         "fatal",
         "fatal:nth=3",
+        "pcie-error:severity=nonfatal:rate=0.5",
     };
     char why[128];
 
@@ -329,13 +337,13 @@ static void play_command(void)
         damage(memory.l2, sizeof(memory.l2[0]));
         break;
     case 9:
-        run.moods = take(8);
+        run.quirks = take(8);
         break;
     case 10:
         sdxi_fn_wake(run.fn, id);
         break;
     case 11:
-        run.now += take(1) * (SDXI_PATIENCE_NS / 128);
+        run.now += take(1) * (SDXI_STOP_TIMEOUT_NS / 128);
         break;
     case 12:
         inject();
@@ -365,19 +373,19 @@ static enum sdxi_fn_gsv state(void)
 /* A function that can record no progress must not try for ever. */
 static void check_read_only(void)
 {
-    run.moods = 0;
+    run.quirks = 0;
     run.read_only = true;
     for (int turns = 0; turn(); turns++)
         CHECK(turns < 64);
 }
 
-/* Even if no page ever comes. */
+/* A hard stop must end, even if no page ever comes. */
 static void check_hard_stop(void)
 {
     uint64_t limit = run.now + 1000000000;
     char why[128];
 
-    run.moods = 0;
+    run.quirks = 0;
     CHECK(sdxi_fn_inject(run.fn, "", why, sizeof(why)));
     sdxi_fn_write(
         run.fn, SDXI_MMIO_CTL0,
@@ -410,6 +418,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .interrupt = interrupt,
         .now = now,
         .dirty = dirty,
+        .pcie_error = pcie_error,
         .report = report,
         .trace_desc = trace_desc,
     };
@@ -428,7 +437,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     config.strict = options & 1;
     config.reorder = options & 2;
     config.reorder_seed = options / 8;
-    run.fn = sdxi_fn_new(&config, &ops, NULL);
+    run.fn = sdxi_fn_new(&config, &ops, NULL, NULL, 0);
     CHECK(run.fn);
 
     bring_up();

@@ -5,9 +5,9 @@
  * address space of its one RKey and the buffers of that work may change, and in
  * the end every descriptor has completed.
  */
-#include "engine.h"
 #include "fuzz.h"
 #include "remote/link/wire.h"
+#include "sdxi/engine.h"
 
 #define CONTEXTS     (SDXI_WIRE_CHANNELS + 3)
 #define RING_ENTRIES 16
@@ -28,7 +28,7 @@ struct context {
     struct sdxi_desc ring[RING_ENTRIES];
 };
 
-/* What has no PASID, by its host address. */
+/* The structures that are reached with no PASID, by their host address. */
 static struct {
     _Alignas(SDXI_PAGE_SIZE) struct sdxi_cxt_l2_ent l2[SDXI_L2_ENTRIES];
     struct sdxi_cxt_l1_ent l1[SDXI_L1_ENTRIES];
@@ -36,13 +36,13 @@ static struct {
     struct context contexts[CONTEXTS];
 } tables;
 
-/* Any address under a PASID. */
+/* The memory that every address under a PASID leads to. */
 static _Alignas(SDXI_PAGE_SIZE) uint8_t space[16 * SDXI_PAGE_SIZE];
 
 static struct run {
     struct sdxi_fn *fn;
     struct sdxi_link *link;
-    uint64_t now, moods;
+    uint64_t now, quirks;
 } run;
 
 static uint64_t address_of(const void *object)
@@ -54,22 +54,22 @@ static enum sdxi_status map(void *host, struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
     size_t at = access->addr % sizeof(space), room = sizeof(space) - at;
-    unsigned int mood = run.moods % 8;
+    unsigned int quirk = run.quirks % 8;
 
     CHECK(access->len && access->len <= access->ahead);
     if (access->pasid == SDXI_NO_PASID) {
         CHECK(access->addr + access->len <= sizeof(tables));
-        CHECK(access->cxt < CONTEXTS || !access->write);
+        CHECK(access->task < CONTEXTS || !access->write);
         mapping->ptr = (uint8_t *)&tables + access->addr;
         mapping->len = access->len;
         return SDXI_DONE;
     }
     CHECK(access->pasid ==
-          (access->cxt < CONTEXTS ? BUFFER_PASID : GRANTED_PASID));
-    run.moods /= 8;
-    mapping->ptr = mood == 4 ? NULL : space + at;
+          (access->task < CONTEXTS ? BUFFER_PASID : GRANTED_PASID));
+    run.quirks /= 8;
+    mapping->ptr = quirk == 4 ? NULL : space + at;
     mapping->len = access->len < room ? access->len : room;
-    return mood <= SDXI_WAIT ? mood : SDXI_DONE;
+    return quirk <= SDXI_WAIT ? quirk : SDXI_DONE;
 }
 
 static enum sdxi_status transfer(void *host, struct sdxi_access *access,
@@ -136,7 +136,7 @@ static void bring_up(void)
     sdxi_fn_write(run.fn, SDXI_MMIO_CTL0, SDXI_GSRV_ACTIVE, 8);
 }
 
-/* No bytes: as many of any kind. */
+/* Gives the link input from the peer. With NULL for bytes, it gives zeroes. */
 static void feed(const void *bytes, size_t len)
 {
     for (size_t done = 0, part; done < len && sdxi_link_is_open(run.link);
@@ -260,7 +260,7 @@ static void play_command(void)
             sdxi_link_sent(run.link, id ? value : value / 2);
         break;
     case 10:
-        run.moods = take(4);
+        run.quirks = take(4);
         sdxi_fn_wake(run.fn, id);
         break;
     case 11:
@@ -284,11 +284,11 @@ static void play_command(void)
     }
 }
 
-/* Though the peer says no more, and takes nothing. */
+/* Every descriptor must complete, though the peer has gone silent and deaf. */
 static void check_all_complete(void)
 {
-    run.moods = 0;
-    for (unsigned int id = 0; id < CONTEXTS + SDXI_OWN_CONTEXTS; id++)
+    run.quirks = 0;
+    for (unsigned int id = 0; id < SDXI_TASKS(CONTEXTS); id++)
         sdxi_fn_wake(run.fn, id);
     for (int turns = 0;; turns++) {
         CHECK(turns < 10000);
@@ -326,7 +326,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     script = (struct script){data, data + size};
     run = (struct run){.now = 1};
     config.reorder = take(1) & 1;
-    run.fn = sdxi_fn_new(&config, &ops, NULL);
+    run.fn = sdxi_fn_new(&config, &ops, NULL, NULL, 0);
     CHECK(run.fn);
     sdxi_fn_join(run.fn, &group);
     run.link = sdxi_link_new(run.fn);

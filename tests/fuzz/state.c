@@ -21,7 +21,7 @@ struct context {
     struct sdxi_desc ring[ENTRIES];
 };
 
-/* It repeats through the whole address space. */
+/* The guest's memory, which repeats through the whole address space. */
 static struct memory {
     _Alignas(SDXI_PAGE_SIZE) struct sdxi_cxt_l2_ent l2[SDXI_L2_ENTRIES];
     struct sdxi_cxt_l1_ent l1[SDXI_L1_ENTRIES];
@@ -33,7 +33,7 @@ static struct memory {
 static struct sdxi_fn_group group;
 
 /* How many more calls the host serves before it answers "not yet". */
-static unsigned int patience;
+static unsigned int calls_left;
 
 static uint64_t address_of(const void *object)
 {
@@ -42,16 +42,16 @@ static uint64_t address_of(const void *object)
 
 static enum sdxi_status serve(void)
 {
-    if (!patience)
+    if (!calls_left)
         return SDXI_AGAIN;
-    patience--;
+    calls_left--;
     return SDXI_DONE;
 }
 
 static enum sdxi_status map(void *host, struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
-    CHECK(access->len && access->cxt <= CONTEXTS);
+    CHECK(access->len && access->task <= CONTEXTS);
     mapping->ptr = (uint8_t *)&memory + access->addr % sizeof(memory);
     mapping->len = sdxi_min(access->len, sdxi_page_left(access->addr));
     return serve();
@@ -123,7 +123,7 @@ static struct sdxi_fn *busy_function(unsigned int options)
         .strict = options & 1,
         .reorder = options & 2,
     };
-    struct sdxi_fn *fn = sdxi_fn_new(&config, &ops, NULL);
+    struct sdxi_fn *fn = sdxi_fn_new(&config, &ops, NULL, NULL, 0);
     char why[128];
 
     CHECK(fn);
@@ -147,7 +147,7 @@ static struct sdxi_fn *busy_function(unsigned int options)
 static void run(struct sdxi_fn *fn, unsigned int turns, unsigned int calls)
 {
     do
-        patience = calls;
+        calls_left = calls;
     while (turns-- && sdxi_fn_run(fn));
 }
 

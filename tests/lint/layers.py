@@ -41,8 +41,8 @@ LAYERS = (
     Layer("engine", (CORE, OPS, REMOTE, *DEBUG)),
 )
 
-# Each layer may include these, which are the interfaces that users see.
-PUBLIC = ("include", "engine/engine.h")
+# Each layer may include from here, which has the interfaces that users see.
+PUBLIC = "include"
 
 BY_FOLDER = {Path(layer.folder): layer for layer in LAYERS}
 PARTS = sorted({folder.parts[0] for folder in BY_FOLDER})
@@ -60,7 +60,7 @@ def find_header(source: Path, name: str) -> Path | None:
 def objection(source: Path, name: str) -> str | None:
     layer, header = BY_FOLDER[source.parent], find_header(source, name)
     if (header is None or header.parent == source.parent
-            or any(map(header.is_relative_to, PUBLIC))):
+            or header.is_relative_to(PUBLIC)):
         return None
     if str(header.parent) not in layer.uses:
         return f"{layer.folder}/ may not use {header.parent}/"

@@ -2,7 +2,7 @@
 /* Rates, each beside its baseline. */
 #include "bench.h"
 
-#include "hw/sdxi/engine/engine.h"
+#include "sdxi/engine.h"
 
 #define SMALL_COPIES (128 * KIB)
 #define THERE        1
@@ -80,7 +80,7 @@ static void bench_rkey(void)
     struct lane lane = lane_new(rig, 1, 0, BENCH_BYTES);
 
     rig_grant(target, 0, rig, SDXI_KEY_VL);
-    cxt_aim_key(lane.cxt, THERE, rig_sfunc(target), 0);
+    cxt_set_remote_key(lane.cxt, THERE, rig_sfunc(target), 0);
     FOR_EACH_ROUND(round) {
         lane.dst_key = THERE;
         bench_sample(round, lane_rate(&lane, MIB), "rkey");
@@ -146,7 +146,7 @@ static void bench_link(void)
     lane.to = peer->dut->m->ram + lane.dst;
     lane.dst_key = THERE;
     lane.naps = true;
-    cxt_aim_key(lane.cxt, THERE, rig_sfunc(peer), 0);
+    cxt_set_remote_key(lane.cxt, THERE, rig_sfunc(peer), 0);
     FOR_EACH_ROUND(round) {
         bench_sample(round, lane_rate(&lane, MIB), "link");
         bench_sample(round, socket_rate(&lane), "socket");
@@ -165,6 +165,17 @@ static enum sdxi_status map_flat(void *ram, struct sdxi_access *access,
     return SDXI_DONE;
 }
 
+/* The copies that are measured neither interrupt nor wait. */
+static enum sdxi_status no_interrupt(void *ram, unsigned int vector)
+{
+    g_assert_not_reached();
+}
+
+static uint64_t no_clock(void *ram)
+{
+    g_assert_not_reached();
+}
+
 /* An engine in this process runs the lane's context, on the same tables. */
 static double engine_rate(struct lane *lane, uint64_t piece)
 {
@@ -173,7 +184,9 @@ static double engine_rate(struct lane *lane, uint64_t piece)
         &(struct sdxi_config){.contexts = 128,
                               .vectors = 1,
                               .max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT},
-        &(struct sdxi_host_ops){.map = map_flat}, rig->dut->m->ram);
+        &(struct sdxi_host_ops){
+            .map = map_flat, .interrupt = no_interrupt, .now = no_clock},
+        rig->dut->m->ram, NULL, 0);
     double start, seconds;
 
     sdxi_fn_write(fn, SDXI_MMIO_CXT_L2, rig->l2, 8);

@@ -10,7 +10,7 @@ static struct cxt *granted_context(struct rig *rig, struct rig *target,
     struct cxt *cxt = rig_start(rig, 1);
 
     rig_grant(target, KEY, rig, first_word);
-    cxt_aim_key(cxt, KEY, rig_sfunc(target), KEY);
+    cxt_set_remote_key(cxt, KEY, rig_sfunc(target), KEY);
     return cxt;
 }
 
@@ -213,7 +213,7 @@ static void test_both_ways(const void *data)
     uint64_t src = rig_random(b, MIB), dst = rig_alloc(b, MIB), block;
 
     rig_grant(a, KEY, b, SDXI_KEY_VL);
-    cxt_aim_key(cxt, KEY, rig_sfunc(a), KEY);
+    cxt_set_remote_key(cxt, KEY, rig_sfunc(a), KEY);
     from_a = flood_start_into(a, 1, b);
     b->dut->busy = true;
     for (int i = 0; i < 64; i++) {

@@ -26,7 +26,7 @@ static struct site site_open(void)
     site.rig = rig_boot(&(struct setup){
         .args = args, .properties = "link=l", .below_port = true});
     site.cxt = rig_start(site.rig, 1);
-    cxt_aim_key(site.cxt, THERE, 0x1001, RKEY);
+    cxt_set_remote_key(site.cxt, THERE, 0x1001, RKEY);
     return site;
 }
 
@@ -83,7 +83,7 @@ static void check_both_ways(struct site *site, struct rig *peer)
     uint64_t there = rig_alloc(peer, len), copy = rig_alloc(peer, len);
     uint64_t block;
 
-    cxt_aim_key(theirs, THERE, 1, RKEY);
+    cxt_set_remote_key(theirs, THERE, 1, RKEY);
     cxt_push(site->cxt, with_keys(desc_copy(there, src, len), 0, THERE));
     cxt_push(site->cxt, with_flags(with_keys(INTR, THERE, 0), SDXI_DSC_FE));
     block = cxt_submit(
@@ -185,7 +185,7 @@ static void test_unplug(void)
     uint64_t src = rig_random(peer, 16 * MIB);
     uint64_t dst = rig_alloc(site.rig, 16 * MIB), block;
 
-    cxt_aim_key(theirs, THERE, 1, RKEY);
+    cxt_set_remote_key(theirs, THERE, 1, RKEY);
     peer->dut->busy = true;
     for (int i = 0; i < 1000; i++) {
         cxt_push(theirs, with_keys(desc_copy(dst, src, 16 * MIB), 0, THERE));

@@ -33,7 +33,7 @@ static struct ledger ledger_new(struct rig *rig, struct rig *target,
     cxt_start(cxt);
     if (target) {
         rig_grant(target, key, rig, SDXI_KEY_VL);
-        cxt_aim_key(cxt, key, rig_sfunc(target), key);
+        cxt_set_remote_key(cxt, key, rig_sfunc(target), key);
     }
     for (int i = 0; i < LEDGER_ROUNDS; i++) {
         struct sdxi_desc copy = desc_copy(ledger.dst, ledger.src + i, len);

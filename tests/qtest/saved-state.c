@@ -70,7 +70,7 @@ static void set_scene(struct rig *pf, struct rig *vf)
     memset(ram + SRC, 0x5a, LEN);
     rig_store(vf, BLOCK, 1, 8);
     rig_grant(pf, 1, vf, KEY_WITH_VECTOR(1));
-    cxt_aim_key(cxt, 1, rig_sfunc(pf), 1);
+    cxt_set_remote_key(cxt, 1, rig_sfunc(pf), 1);
     rig_inject(vf, "throttle:bps=4k");
     add_to_counter(cxt);
     cxt_push(cxt, with_keys(desc_copy(DST, SRC, LEN), 0, 1));

@@ -162,7 +162,7 @@ static void test_admin(void)
     rig_admin(pf, SDXI_OP_CXT_START_NM, on_vf(1), 1, 1);
     assert_eq(rig_outcome(vf, block), SUCCEEDED);
 
-    cxt->groups = 0;
+    cxt->op_groups = 0;
     cxt_publish(cxt);
     rig_admin(pf, SDXI_OP_CXT_UPD, on_vf(1), 1, 1);
     cxt_expect_refusal(cxt, INTR, "*IntrGrp is off*");

@@ -34,7 +34,7 @@ struct flood flood_start_into(struct rig *rig, uint16_t id, struct rig *target)
     cxt_start(flood.cxt);
     if (target) {
         rig_grant(target, 1, rig, SDXI_KEY_VL);
-        cxt_aim_key(flood.cxt, 1, rig_sfunc(target), 1);
+        cxt_set_remote_key(flood.cxt, 1, rig_sfunc(target), 1);
     }
     while (flood.cxt->next < FLOOD_ENTRIES) {
         cxt_push(flood.cxt, with_keys(desc_copy(flood.dst, src, FLOOD_BYTES), 0,

@@ -60,6 +60,10 @@ class Prebuilt(Installed):
         self.shell('cd; eval "cc copy.c $(pkg-config --cflags --libs '
                    f'sdxi-client)"; LD_LIBRARY_PATH="{prefix}/lib" '
                    "SDXI_SOFTWARE=1 ./a.out")
+        shutil.copy(ROOT / "examples/embedding/host.c", self.home)
+        self.assertIn("moved by SDXI", self.shell(
+            'cd; eval "cc host.c $(pkg-config --cflags --libs sdxi-engine)" '
+            "&& ./a.out"))
         self.shell("SDXI_SOFTWARE=1 sdxi-example-copy")
         self.assertIn("ok", self.shell("sdxictl selftest software"))
 

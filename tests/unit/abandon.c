@@ -42,7 +42,7 @@ static bool frees_slots_early(const struct pair *p)
     return p->far || p->rig->dut->config.reorder;
 }
 
-/* As a driver does after a stop or a reset of the function. */
+/* Restarts the context, as a driver does after a stop or a reset. */
 static void resume(struct pair *p)
 {
     struct rig *rig = p->rig;
@@ -73,7 +73,7 @@ static void finish_soft_stop(struct handover h)
 {
     struct pair *p = h.pair;
 
-    dut_advance(p->rig->dut, SDXI_PATIENCE_NS);
+    dut_advance(p->rig->dut, SDXI_STOP_TIMEOUT_NS);
     g_assert_cmpint(cxt_state(p->cxt), !=, SDXI_CXTV_STOPG_SW);
     g_assert_cmpint(cxt_state(p->cxt), !=, SDXI_CXTV_STOPG_FN);
     assert_flag_waits(&h);
@@ -231,7 +231,7 @@ static void test_error_not_written(struct pair *p)
     assert_restart_fails(h);
 }
 
-/* It waits for the page of its result before it changes anything. */
+/* An atomic waits for the page of its result before it changes anything. */
 static void test_atomic(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -241,7 +241,7 @@ static void test_atomic(struct rig *rig)
     host_trap(rig->dut, ret, PAGE, SDXI_WAIT);
     block = cxt_submit(cxt, desc_atomic(SDXI_OP_UADD, 8, word, 1, 0, ret));
     cxt_admin(cxt, SDXI_OP_CXT_STOP, 0);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS);
     host_release(rig->dut);
     cxt_start(cxt);
     assert_eq(rig_outcome(rig, block), SUCCEEDED);

@@ -10,17 +10,17 @@
 /* Far more than any test needs: an engine that gets here is spinning. */
 #define MAX_TURNS 500000
 
-enum mood {
-    MOOD_PLAIN,
-    MOOD_AGAIN,
-    MOOD_WAIT,
-    MOOD_ONE_PAGE,
-    MOOD_NO_POINTER,
-    MOOD_RELOAD,
-    MOODS = 12, /* the rest are plain too */
+enum quirk {
+    QUIRK_PLAIN,
+    QUIRK_AGAIN,
+    QUIRK_WAIT,
+    QUIRK_ONE_PAGE,
+    QUIRK_NO_POINTER,
+    QUIRK_RELOAD,
+    QUIRKS = 12, /* the rest are plain too */
 };
 
-bool host_is_moody;
+bool host_is_erratic;
 
 static uint8_t *locate(struct dut *dut, uint64_t addr, uint64_t *room)
 {
@@ -33,9 +33,9 @@ static uint8_t *locate(struct dut *dut, uint64_t addr, uint64_t *room)
                                           : NULL;
 }
 
-static enum mood next_mood(struct dut *dut)
+static enum quirk next_quirk(struct dut *dut)
 {
-    return dut->moods ? g_rand_int_range(dut->moods, 0, MOODS) : MOOD_PLAIN;
+    return dut->quirks ? g_rand_int_range(dut->quirks, 0, QUIRKS) : QUIRK_PLAIN;
 }
 
 static bool is_trapped(const struct trap *trap,
@@ -46,7 +46,7 @@ static bool is_trapped(const struct trap *trap,
 }
 
 static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
-                               enum mood mood)
+                               enum quirk quirk)
 {
     uint64_t room;
 
@@ -59,12 +59,12 @@ static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
         access->untranslatable = dut->trap.untranslatable;
         return dut->trap.status;
     }
-    if (mood == MOOD_AGAIN)
+    if (quirk == QUIRK_AGAIN)
         return SDXI_AGAIN;
-    if (mood == MOOD_WAIT) {
+    if (quirk == QUIRK_WAIT) {
         struct dut *origin = access->origin;
 
-        sdxi_fn_wake(origin->fn, access->cxt);
+        sdxi_fn_wake(origin->fn, access->task);
         return SDXI_WAIT;
     }
     return locate(dut, access->addr, &room) ? SDXI_DONE : SDXI_FAILED;
@@ -74,29 +74,30 @@ static enum sdxi_status map(void *host, struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
     struct dut *dut = host;
-    enum mood mood = next_mood(dut);
+    enum quirk quirk = next_quirk(dut);
     uint64_t room;
 
     mapping->ptr = locate(dut, access->addr, &room);
-    if (mood == MOOD_ONE_PAGE || (access->addr < dut->trap.end &&
-                                  access->addr + access->len > dut->trap.start))
+    if (quirk == QUIRK_ONE_PAGE ||
+        (access->addr < dut->trap.end &&
+         access->addr + access->len > dut->trap.start))
         room = PAGE - access->addr % PAGE;
-    if (mood == MOOD_NO_POINTER || is_trapped(&dut->trap, access))
+    if (quirk == QUIRK_NO_POINTER || is_trapped(&dut->trap, access))
         mapping->ptr = NULL;
     mapping->len = MIN(access->len, room);
-    return answer(dut, access, mood);
+    return answer(dut, access, quirk);
 }
 
 static enum sdxi_status transfer(void *host, struct sdxi_access *access,
                                  void *buf)
 {
     struct dut *dut = host;
-    enum sdxi_status status = answer(dut, access, next_mood(dut));
+    enum sdxi_status status = answer(dut, access, next_quirk(dut));
     uint64_t room;
     uint8_t *ptr = locate(dut, access->addr, &room);
 
     g_assert_cmpuint(access->addr % PAGE + access->len, <=, PAGE);
-    if (sdxi_fn_disturbed(((struct dut *)access->origin)->fn))
+    if (sdxi_fn_turn_is_cancelled(((struct dut *)access->origin)->fn))
         return SDXI_AGAIN;
     if (status)
         return status;
@@ -119,8 +120,8 @@ static enum sdxi_status interrupt(void *host, unsigned int vector)
     g_assert_cmpuint(vector, <, dut->config.vectors);
     if (dut->watch)
         dut->watch(dut, NULL);
-    if (dut->interrupts_busy || sdxi_fn_disturbed(dut->fn) ||
-        next_mood(dut) == MOOD_AGAIN)
+    if (dut->interrupts_busy || sdxi_fn_turn_is_cancelled(dut->fn) ||
+        next_quirk(dut) == QUIRK_AGAIN)
         return SDXI_AGAIN;
     dut->interrupts[vector]++;
     note_write(dut, 0);
@@ -149,11 +150,11 @@ static void move(void *host, sdxi_mover *mover, const struct sdxi_mapping *to,
     dirty(host, to, offset, len);
 }
 
-static void abandon(void *host, uint32_t cxt)
+static void abandon(void *host, uint32_t task)
 {
     struct dut *dut = host;
 
-    g_assert_cmpuint(cxt, <, dut->config.contexts + SDXI_OWN_CONTEXTS);
+    g_assert_cmpuint(task, <, SDXI_TASKS(dut->config.contexts));
     dut->abandoned++;
 }
 
@@ -167,11 +168,15 @@ static void pcie_error(void *host, enum sdxi_pcie_severity severity)
     ((struct dut *)host)->pcie_errors[severity]++;
 }
 
-static void report(void *host, const char *message)
+static void report(void *host, const struct sdxi_report *report)
 {
-    g_assert_null(strchr(message, '\n'));
-    g_assert_cmpuint(((struct dut *)host)->reports->len, <, MIB);
-    g_string_append_printf(((struct dut *)host)->reports, "%s\n", message);
+    struct dut *dut = host;
+
+    g_assert_null(strchr(report->message, '\n'));
+    g_assert_cmpuint(dut->reports->len, <, MIB);
+    g_string_append_printf(dut->reports, "%s\n", report->message);
+    dut->last_report = *report;
+    dut->last_report.message = NULL;
 }
 
 #define TRACE(host, ...)                                          \
@@ -258,13 +263,13 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
     dut->endless = dut->ram + DUT_RAM_BYTES;
     dut->reports = g_string_new("");
     /* Strict mode gives up a look at memory that is not to be had at once. */
-    if (host_is_moody && !g_str_has_prefix(g_test_get_path(), "/strict/"))
-        dut->moods = g_rand_new_with_seed(g_test_rand_int());
-    dut->fn = sdxi_fn_new(&dut->config, &host_ops, dut);
+    if (host_is_erratic && !g_str_has_prefix(g_test_get_path(), "/strict/"))
+        dut->quirks = g_rand_new_with_seed(g_test_rand_int());
+    dut->fn = sdxi_fn_new(&dut->config, &host_ops, dut, NULL, 0);
     g_assert_nonnull(dut->fn);
     dut->world = world;
     g_ptr_array_add(world->duts, dut);
-    sdxi_fn_join(dut->fn, &world->groups[node_of(dut)]);
+    sdxi_fn_join(dut->fn, &world->fn_groups[node_of(dut)]);
     return dut;
 }
 
@@ -301,7 +306,7 @@ void dut_free(struct dut *dut)
     struct world *world = dut->world;
 
     sdxi_fn_leave(dut->fn);
-    world->links[node_of(dut)] = world->groups[node_of(dut)].link;
+    world->links[node_of(dut)] = world->fn_groups[node_of(dut)].link;
     g_ptr_array_remove(world->duts, dut);
     if (!world->duts->len) {
         g_ptr_array_unref(world->duts);
@@ -312,7 +317,7 @@ void dut_free(struct dut *dut)
     g_string_free(dut->reports, true);
     if (dut->trace)
         g_string_free(dut->trace, true);
-    g_clear_pointer(&dut->moods, g_rand_free);
+    g_clear_pointer(&dut->quirks, g_rand_free);
     g_free(dut);
 }
 
@@ -376,13 +381,13 @@ static bool carry(struct dut *dut, unsigned int side)
     while (!world->deaf[!side] && sdxi_link_is_open(to) &&
            (left = sdxi_link_output(from, &bytes))) {
         len = MIN(left, sdxi_link_input(to, &room));
-        if (next_mood(dut) == MOOD_ONE_PAGE)
-            len = g_rand_int_range(dut->moods, 0, (int)len) / 64 + 1;
+        if (next_quirk(dut) == QUIRK_ONE_PAGE)
+            len = g_rand_int_range(dut->quirks, 0, (int)len) / 64 + 1;
         memcpy(room, bytes, len);
         sdxi_link_sent(from, len);
         sdxi_link_received(to, len);
         total += len;
-        if (next_mood(dut) == MOOD_AGAIN)
+        if (next_quirk(dut) == QUIRK_AGAIN)
             break;
     }
     world->writes[side] += total != 0;
@@ -407,7 +412,7 @@ static bool may_reload(const struct dut *dut)
            dut->config.contexts <= 1024;
 }
 
-/* Of the others, only one that was kicked runs, so that a lost kick shows. */
+/* Runs only the functions that were kicked, so that a lost kick shows. */
 static bool run_world(struct dut *dut)
 {
     GPtrArray *duts = dut->world->duts;
@@ -419,7 +424,7 @@ static bool run_world(struct dut *dut)
         if (each->paused ||
             (!each->kicked && sdxi_fn_deadline(each->fn) > each->now))
             continue;
-        if (next_mood(each) == MOOD_RELOAD && may_reload(each))
+        if (next_quirk(each) == QUIRK_RELOAD && may_reload(each))
             host_reload(each);
         each->kicked = false;
         if (sdxi_fn_run(each->fn))
@@ -492,8 +497,7 @@ void host_release(struct dut *dut)
     for (guint i = 0; i < dut->world->duts->len; i++) {
         struct dut *each = dut->world->duts->pdata[i];
 
-        for (uint32_t id = 0; id < each->config.contexts + SDXI_OWN_CONTEXTS;
-             id++)
+        for (uint32_t id = 0; id < SDXI_TASKS(each->config.contexts); id++)
             sdxi_fn_wake(each->fn, id);
         each->kicked = true;
     }

@@ -3,8 +3,8 @@
 #ifndef SDXI_TESTS_HOST_H
 #define SDXI_TESTS_HOST_H
 
-#include "engine.h"
 #include "rig.h"
+#include "sdxi/engine.h"
 
 /* 8 GiB in which one small buffer repeats, for operations of any size. */
 #define ENDLESS       0x1000000000ULL
@@ -22,7 +22,7 @@ struct trap {
 /* Functions that settle together. Each has its own memory. */
 struct world {
     GPtrArray *duts;
-    struct sdxi_fn_group groups[2]; /* by node */
+    struct sdxi_fn_group fn_groups[2]; /* by node */
     struct sdxi_link *links[2];
     bool deaf[2];       /* that end of the link reads nothing */
     uint64_t writes[2]; /* how often it has had something to send */
@@ -37,11 +37,12 @@ struct dut {
     uint64_t now;
     unsigned int interrupts[SDXI_MAX_VECTORS];
     GString *reports;
+    struct sdxi_report last_report; /* without its message */
 
     struct trap trap;
     bool interrupts_busy; /* they answer SDXI_AGAIN */
     bool paused;          /* the test gives the turns itself */
-    GRand *moods;         /* or NULL: see host_is_moody */
+    GRand *quirks;        /* or NULL: see host_is_erratic */
     /* Sees each access first, or NULL for an interrupt. It may re-enter. */
     void (*watch)(struct dut *dut, const struct sdxi_access *access);
     void *watch_data;
@@ -58,7 +59,7 @@ struct dut {
  * pointers, and save and load its function, at random. Software must not be
  * able to tell.
  */
-extern bool host_is_moody;
+extern bool host_is_erratic;
 
 extern const struct sdxi_host_ops host_ops;
 
@@ -79,7 +80,8 @@ struct rig *rig_beside(struct rig *rig, uint16_t sfunc, uint16_t vf_num,
 void host_connect(struct world *world);
 
 void add_abandon_tests(void);
-void add_group_tests(void);
+void add_fn_group_tests(void);
+void add_interface_tests(void);
 void add_link_tests(void);
 void add_remote_tests(void);
 void add_layout_tests(void);

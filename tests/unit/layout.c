@@ -10,7 +10,7 @@
 #define NO_BLOCK   "0100000000000000 "
 #define WITH_BLOCK "2000dcfe00000000 "
 
-/* In memory order, 8 bytes a group. What the text leaves out is zero. */
+/* The text has the bytes in memory order, by eights. Those left out are 0. */
 static void assert_bytes(const void *object, size_t size, const char *text)
 {
     g_autoptr(GString) found = g_string_new("");

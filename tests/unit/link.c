@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What only a link does: pipelining, and peers that are slow, dead or mad. */
+/* What only a link has: pipelining, and peers that are slow, dead or wrong. */
 #include "remote.h"
 #include "remote/link/wire.h"
 
-#define PEER_PATIENCE_NS (5000 * MSEC)
+#define PEER_TIMEOUT_NS (5000 * MSEC)
 
 static struct world *world_of(struct pair *p)
 {
@@ -32,7 +32,7 @@ static void test_bundles(struct pair *p)
     /* All are there, though the requester has yet to hear of the first. */
     assert_eq(rig_load(p->target, there + 8ULL * (COUNT - 1), 8), COUNT - 1);
     assert_eq(rig_load(p->rig, block, 8), COUNT);
-    if (!host_is_moody)
+    if (!host_is_erratic)
         assert_eq(world_of(p)->writes[0], 1);
     world_of(p)->deaf[0] = false;
     dut_settle(p->rig->dut);
@@ -121,20 +121,20 @@ static void test_missing_pages(struct pair *p)
     host_trap(p->target->dut, there + PAGE, PAGE, SDXI_WAIT);
     for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
         cxt_submit(pair_start(p, 20 + i), store_there(there + PAGE, 1));
-    dut_advance(p->rig->dut, PEER_PATIENCE_NS);
+    dut_advance(p->rig->dut, PEER_TIMEOUT_NS);
     g_free(dut_take_reports(p->rig->dut));
     g_free(dut_take_reports(p->target->dut));
     assert_eq(cxt_run(p->cxt, store_there(there, 2)), SUCCEEDED);
 }
 
 /* A context's own progress is not the peer's. */
-static void test_patience_is_not_renewed(struct pair *p)
+static void test_timeout_is_not_renewed(struct pair *p)
 {
     uint64_t there = rig_alloc(p->target, 8), block;
 
     world_of(p)->deaf[1] = true;
     block = cxt_submit(p->cxt, store_there(there, 1));
-    dut_advance(p->rig->dut, PEER_PATIENCE_NS - 1);
+    dut_advance(p->rig->dut, PEER_TIMEOUT_NS - 1);
     cxt_submit(p->cxt, store_there(there, 2));
     dut_advance(p->rig->dut, 1);
     assert_eq(rig_outcome(p->rig, block), FAILED);
@@ -155,7 +155,7 @@ static void test_silent_peer(struct pair *p)
         blocks[i] = cxt_submit(pair_start(p, 2 + i), store_there(there, 1));
     assert_eq(cxt_run(p->cxt, NOP), SUCCEEDED);
 
-    dut_advance(p->rig->dut, PEER_PATIENCE_NS - 1);
+    dut_advance(p->rig->dut, PEER_TIMEOUT_NS - 1);
     for (int i = 0; i < CONTEXTS; i++)
         assert_eq(rig_outcome(p->rig, blocks[i]), PENDING);
     dut_advance(p->rig->dut, 1);
@@ -198,7 +198,7 @@ static void test_other_members(struct pair *p)
     uint64_t src = rig_random(far, MIB), dst = rig_alloc(near, MIB), block;
 
     rig_grant(near, RKEY, far, SDXI_KEY_VL);
-    cxt_aim_key(cxt, THERE, NEAR_SFUNC, RKEY);
+    cxt_set_remote_key(cxt, THERE, NEAR_SFUNC, RKEY);
     host_trap(near->dut, dst + MIB / 2, PAGE, SDXI_WAIT);
     block = cxt_submit(cxt, desc_put(dst, src, MIB));
     dut_reset(p->rig->dut);
@@ -265,6 +265,7 @@ static void expect_hang_up(struct pair *p, const char *why)
     dut_settle(p->target->dut);
     g_assert_false(sdxi_link_is_open(world_of(p)->links[1]));
     rig_expect_reports(p->target, line);
+    assert_eq(p->target->dut->last_report.kind, SDXI_REPORT_LINK);
     host_connect(world_of(p));
     assert_eq(cxt_run(p->cxt, with_keys(INTR, THERE, 0)), SUCCEEDED);
 }
@@ -365,7 +366,7 @@ void add_link_tests(void)
     pair_add("/link/nothing-follows-a-failure", test_nothing_follows_a_failure,
              FAR_SFUNC, NULL);
     pair_add("/link/missing-pages", test_missing_pages, FAR_SFUNC, NULL);
-    pair_add("/link/patience-is-not-renewed", test_patience_is_not_renewed,
+    pair_add("/link/timeout-is-not-renewed", test_timeout_is_not_renewed,
              FAR_SFUNC, NULL);
     pair_add("/link/silent-peer", test_silent_peer, FAR_SFUNC, NULL);
     pair_add("/link/reconnect", test_reconnect, FAR_SFUNC, NULL);

@@ -6,7 +6,7 @@
 #define LARGEST_REPCOPY \
     desc_repcopy(ENDLESS + (1ULL << 32), ENDLESS, PAGE, SDXI_REPCOPY_MAX_COPIES)
 
-/* Each must be busy, and stay within a slice and a few accesses a step. */
+/* Each turn must be busy, and keep to a slice and a few accesses a step. */
 static void take_turns(struct dut *dut, unsigned int turns)
 {
     while (turns--) {

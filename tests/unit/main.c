@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* With --moody: the tests that must not care how the host answers. */
+/* With --erratic: the tests that must not care how the host answers. */
 #include "host.h"
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    host_is_moody = argc > 1 && g_str_equal(argv[1], "--moody");
+    host_is_erratic = argc > 1 && g_str_equal(argv[1], "--erratic");
 
     add_common_tests();
     add_abandon_tests();
-    add_group_tests();
+    add_fn_group_tests();
     add_link_tests();
     add_model_tests();
     add_pasid_tests();
     add_remote_tests();
-    if (!host_is_moody) {
+    if (!host_is_erratic) {
+        add_interface_tests();
         add_layout_tests();
         add_load_tests();
         add_memory_tests();

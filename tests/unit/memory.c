@@ -72,7 +72,7 @@ static void test_soft_stop_gives_up(struct rig *rig)
     struct slow_copy copy = begin_slow_copy(rig);
 
     cxt_admin(copy.cxt, SDXI_OP_CXT_STOP, 0);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS - 1);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS - 1);
     /* Neither of these is progress. */
     cxt_ring(copy.cxt);
     cxt_admin(copy.cxt, SDXI_OP_CXT_STOP, 0);
@@ -86,11 +86,11 @@ static void test_soft_stop_sees_progress(struct rig *rig)
     struct slow_copy copy = begin_slow_copy(rig);
 
     cxt_admin(copy.cxt, SDXI_OP_CXT_STOP, 0);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS - 1);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS - 1);
     host_trap(rig->dut, copy.dst + 2 * PAGE, PAGE, SDXI_WAIT);
     sdxi_fn_wake(rig->dut->fn, 1);
     dut_settle(rig->dut);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS - 1);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS - 1);
     host_release(rig->dut);
     assert_eq(rig_outcome(rig, copy.block), SUCCEEDED);
     assert_eq(cxt_state(copy.cxt), SDXI_CXTV_STOP_SW);
@@ -101,8 +101,8 @@ static void test_stop_without_any_page(struct rig *rig)
     begin_slow_copy(rig);
     host_trap(rig->dut, 0, UINT64_MAX, SDXI_WAIT);
     rig_request(rig, SDXI_GSRV_STOP_SF);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS);
     assert_eq(rig_state(rig), SDXI_GSV_STOP);
     g_assert_nonnull(strstr(rig->dut->reports->str, "gave up waiting"));
     g_string_truncate(rig->dut->reports, 0);
@@ -118,7 +118,7 @@ static void test_start_gives_up(struct rig *rig)
     host_trap(rig->dut, cxt->sts, 16, SDXI_WAIT);
     block = cxt_submit(rig->admin, desc_admin(SDXI_OP_CXT_START_NM, 0, 1, 1));
     assert_eq(rig_outcome(rig, block), PENDING);
-    dut_advance(rig->dut, SDXI_PATIENCE_NS);
+    dut_advance(rig->dut, SDXI_STOP_TIMEOUT_NS);
     assert_eq(rig_outcome(rig, block), SUCCEEDED);
     rig_expect_reports(rig, GAVE_UP);
     cxt_expect_entry(cxt, FAULT(CXT_STS, TRANSLATION));
@@ -238,7 +238,7 @@ static bool reset_at_access(int countdown, bool strict)
     return !countdown;
 }
 
-/* Wherever it lands, no access and no interrupt follows. */
+/* Wherever a reset lands, no access and no interrupt follows it. */
 static void test_reset_during_access(void)
 {
     for (int strict = 0; strict < 2; strict++) {

@@ -2,9 +2,9 @@
 unit_sources = [
   sdxi_engine_sources,
   sdxi_common_test_sources,
-  files('abandon.c', 'group.c', 'host.c', 'layout.c', 'link.c', 'load.c',
-        'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c', 'remote.c',
-        'state.c', 'status.c'),
+  files('abandon.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
+        'link.c', 'load.c', 'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c',
+        'remote.c', 'state.c', 'status.c'),
 ]
 unit_build = {
   'include_directories': [sdxi_engine_inc, include_directories('../common')],
@@ -19,13 +19,27 @@ unit_test = executable('engine-test', unit_sources, kwargs: unit_build,
                        override_options: ['optimization=1'])
 test('engine', unit_test, args: unit_seed, suite: 'unit', protocol: 'tap',
      timeout: 600)
-test('engine-moody', unit_test, args: [unit_seed, '--moody'], suite: 'unit',
+test('engine-erratic', unit_test, args: [unit_seed, '--erratic'], suite: 'unit',
      protocol: 'tap', timeout: 600)
 
-# Only gcc has the gcov that this needs.
+example_host = files('../../examples/embedding/host.c')
+check_example_host = find_program('embedding.sh')
+test('embedding', check_example_host, suite: 'unit',
+     args: executable('example-host', example_host, build_by_default: false,
+                      dependencies: sdxi_engine_dep))
+
+# The rest need clang, and gcc's gcov.
 if not all_tests
   subdir_done()
 endif
+
+test('embedding-c++', check_example_host, suite: 'unit', args: custom_target(
+  input: [example_host, sdxi_engine],
+  output: 'example-host-c++',
+  command: ['env', 'clang++', '-std=c++11', '-Wall', '-Werror',
+            '-I' + meson.project_source_root() / 'include', '-o', '@OUTPUT@',
+            '-x', 'c++', '@INPUT0@', '-x', 'none', '@INPUT1@'],
+))
 
 counted_test = executable('engine-counted', unit_sources, kwargs: unit_build,
                           c_args: '--coverage', link_args: '--coverage',

@@ -2,7 +2,7 @@
 /*
  * Random work on several contexts, amid random turns, stops, updates and
  * delays, against a model that does each descriptor at once. However the
- * function is disturbed, every descriptor must take effect exactly once.
+ * function is interrupted, every descriptor must take effect exactly once.
  */
 #include "host.h"
 

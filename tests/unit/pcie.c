@@ -61,7 +61,7 @@ static void test_host_without_pcie(struct rig *rig)
     char why[128];
 
     ops.pcie_error = NULL;
-    fn = sdxi_fn_new(&rig->dut->config, &ops, rig->dut);
+    fn = sdxi_fn_new(&rig->dut->config, &ops, rig->dut, NULL, 0);
     g_assert_false(sdxi_fn_inject(fn, "pcie-error:nth=2", why, sizeof(why)));
     g_assert_nonnull(strstr(why, "needs a PCIe device"));
     sdxi_fn_free(fn);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Access by RKey. Each test runs within a group, and again over a link. */
+/* Access by RKey. Each test runs within a function group, and over a link. */
 #include "remote.h"
 
 struct pair_case {
@@ -12,7 +12,7 @@ struct cxt *pair_start(struct pair *pair, uint16_t id)
 {
     struct cxt *cxt = rig_start(pair->rig, id);
 
-    cxt_aim_key(cxt, THERE, rig_sfunc(pair->target), RKEY);
+    cxt_set_remote_key(cxt, THERE, rig_sfunc(pair->target), RKEY);
     return cxt;
 }
 
@@ -88,7 +88,7 @@ static void test_third_party(struct pair *p)
     uint64_t src = rig_random(p->target, MIB), dst = rig_alloc(third, MIB);
 
     rig_grant(third, 255, p->rig, SDXI_KEY_VL);
-    cxt_aim_key(p->cxt, 2, 3, 255);
+    cxt_set_remote_key(p->cxt, 2, 3, 255);
     assert_eq(cxt_run(p->cxt, with_keys(desc_copy(dst, src, MIB), THERE, 2)),
               SUCCEEDED);
     g_assert_true(same_across(p->target, src, third, dst, MIB));
@@ -210,9 +210,9 @@ static void test_refusals(struct pair *p)
     expect_refused(p, intr, -1, "it has no vector");
     rig_grant(target, RKEY, p->rig, KEY_WITH_VECTOR(128));
     expect_refused(p, intr, -1, "past the 128 vectors");
-    cxt_aim_key(p->cxt, THERE, rig_sfunc(target), 256);
+    cxt_set_remote_key(p->cxt, THERE, rig_sfunc(target), 256);
     expect_refused(p, put, 1, "its table has 256 entries");
-    cxt_aim_key(p->cxt, THERE, rig_sfunc(target), RKEY);
+    cxt_set_remote_key(p->cxt, THERE, rig_sfunc(target), RKEY);
     rig_write(target, SDXI_MMIO_RKEY, target->rkeys);
     expect_refused(p, put, 1, "MMIO_RKEY.en is 0");
     for (int i = 0; i < 8; i++)
@@ -221,7 +221,7 @@ static void test_refusals(struct pair *p)
 
     rig_write(target, SDXI_MMIO_RKEY, DUT_HOLE | SDXI_RKEY_EN);
     expect_refused(p, put, 1, "cannot read the RKey entry");
-    cxt_aim_key(p->cxt, THERE, rig_sfunc(target) + 1, RKEY);
+    cxt_set_remote_key(p->cxt, THERE, rig_sfunc(target) + 1, RKEY);
     expect_refused(p, put, 1, "there is no such function");
 
     g_assert_true(rig_is_zero(target, there, PAGE));
@@ -294,7 +294,7 @@ static void test_slow_page(struct pair *p)
     g_assert_true(same_across(p->rig, s.here, p->target, s.there, 2 * MIB));
 }
 
-/* It has failed with no help from the page, and no byte moves afterwards. */
+/* The copy must fail before its page comes, and move no byte afterwards. */
 static void expect_cut(struct pair *p, struct stuck s, const char *why)
 {
     dut_settle(p->target->dut);
@@ -349,7 +349,7 @@ static void test_requester_stops(struct pair *p)
     struct stuck s = get_stuck(p);
 
     cxt_admin(p->cxt, SDXI_OP_CXT_STOP, 0);
-    dut_advance(p->rig->dut, SDXI_PATIENCE_NS - 1);
+    dut_advance(p->rig->dut, SDXI_STOP_TIMEOUT_NS - 1);
     assert_eq(cxt_state(p->cxt), SDXI_CXTV_STOPG_SW);
     dut_advance(p->rig->dut, 1);
     if (p->far || p->rig->dut->config.reorder) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Saved states. The moody host also saves and loads between the turns of every
- * shared test.
+ * Saved states. The erratic host also saves and loads between the turns of
+ * every shared test.
  */
 #include "host.h"
 
@@ -135,7 +135,7 @@ static void test_function_stop(struct rig *rig)
     assert_eq(cxt_state(cxt), SDXI_CXTV_STOP_FN);
 }
 
-/* Its interrupt is still due, and the work that it ended stays ended. */
+/* A function error's interrupt is still due, and its work stays ended. */
 static void test_function_error(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);

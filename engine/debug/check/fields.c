@@ -68,7 +68,7 @@ void sdxi_check_descriptor_bits(struct sdxi_cxt_job *job)
 {
     uint64_t defined[MAX_WORDS] = {
         [0] = (uint64_t)job->op->defined_param << 32 | SDXI_DSC_OP |
-              SDXI_BITS(5, 0),
+              SDXI_DSC_FLAGS,
         [7] = SDXI_DSC_CSB_PTR | SDXI_DSC_NP,
     };
 

@@ -61,7 +61,7 @@ static void lend_to_next_waiter(struct sdxi_channel *channel)
     while (is_free(channel) && (task = link->waiting.head)) {
         struct sdxi_cxt *cxt = sdxi_task_as_cxt(task);
 
-        sdxi_queue_leave(task);
+        sdxi_task_queue_leave(task);
         sdxi_task_wake(task);
         /* The job that wanted a channel may have ended since. */
         if (task->wait == SDXI_WAIT_CHANNEL && cxt->current &&
@@ -156,7 +156,7 @@ static enum sdxi_status fail_job(struct sdxi_cxt_job *job,
 static bool may_keep_waiting(struct sdxi_cxt *cxt, uint64_t stalled_at)
 {
     uint64_t deadline =
-        stalled_at + (cxt->stop ? SDXI_PATIENCE_NS : SDXI_LINK_TIMEOUT_NS);
+        stalled_at + (cxt->stop ? SDXI_STOP_TIMEOUT_NS : SDXI_LINK_TIMEOUT_NS);
 
     if (now_of(cxt) < deadline) {
         sdxi_task_wake_at(&cxt->task, deadline);
@@ -189,7 +189,7 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
                         "the link is down");
     for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
         if (is_free(&link->channels[i])) {
-            sdxi_queue_leave(&cxt->task);
+            sdxi_task_queue_leave(&cxt->task);
             lend(&link->channels[i], cxt);
             return SDXI_DONE;
         }
@@ -197,10 +197,10 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
     if (!link->waiting.head)
         link->stalled_at = now_of(cxt);
     if (may_keep_waiting(cxt, link->stalled_at)) {
-        sdxi_queue_join(&link->waiting, &cxt->task);
+        sdxi_task_queue_join(&link->waiting, &cxt->task);
         return sdxi_task_wait(&cxt->task, SDXI_WAIT_CHANNEL);
     }
-    sdxi_queue_leave(&cxt->task);
+    sdxi_task_queue_leave(&cxt->task);
     return cxt->stop ? SDXI_AGAIN
                      : fail_job(ref->job, SDXI_ERR_SUB_ACCESS, ref->buffer,
                                 "the peer keeps every channel waiting");

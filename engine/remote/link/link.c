@@ -8,7 +8,7 @@
 
 #include "../../core/error.h"
 
-_Static_assert(SDXI_OWN_CONTEXTS == 1 + SDXI_WIRE_CHANNELS,
+_Static_assert(SDXI_MAX_SERVICES == 1 + SDXI_WIRE_CHANNELS,
                "the refusal logger, and a server for each channel");
 
 static struct sdxi_link *link_of(struct sdxi_feature *feature)
@@ -94,7 +94,7 @@ void sdxi_link_close(struct sdxi_link *link)
     if (!link->open)
         return;
     link->open = link->greeted = false;
-    sdxi_queue_wake(&link->waiting);
+    sdxi_task_queue_wake(&link->waiting);
     for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
         struct sdxi_channel *channel = &link->channels[i];
 
@@ -102,7 +102,7 @@ void sdxi_link_close(struct sdxi_link *link)
                           channel->buffer);
         sdxi_channel_ack(channel, channel->sent - channel->acked);
         channel->data.limit = channel->data.tail;
-        sdxi_queue_leave(&link->servers[i].task);
+        sdxi_task_queue_leave(&link->servers[i].task);
     }
     /* A turn that is under way may have a mapping of a channel's data. */
     sdxi_rkeys_invalidate(link->feature.fn);
@@ -121,8 +121,8 @@ void sdxi_link_hang_up(struct sdxi_link *link, const char *fmt, ...)
     va_start(args, fmt);
     vsnprintf(why, sizeof(why), fmt, args);
     va_end(args);
-    sdxi_report(link->feature.fn, SDXI_REPORT_LINK,
-                "hanging up on the peer: %s", why);
+    sdxi_fn_report(link->feature.fn, SDXI_REPORT_LINK,
+                   "hanging up on the peer: %s", why);
     sdxi_link_close(link);
 }
 

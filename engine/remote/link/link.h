@@ -70,10 +70,10 @@ struct sdxi_link {
     bool open, greeted;
     uint32_t peer_node;
 
-    struct sdxi_queue waiting; /* the contexts that need a channel */
-    uint64_t stalled_at;       /* when that queue last moved */
-    bool output_was_full;      /* some task found no room in the output */
-    unsigned int rotation;     /* which task hears first that there is room */
+    struct sdxi_task_queue waiting; /* the contexts that need a channel */
+    uint64_t stalled_at;            /* when that queue last moved */
+    bool output_was_full;           /* some task found no room in the output */
+    unsigned int rotation; /* which task hears first that there is room */
 
     /* The frame whose payload is arriving, if payload_left is not 0. */
     struct sdxi_wire_frame frame;

@@ -319,8 +319,8 @@ static enum sdxi_status await_page(struct sdxi_task *task,
 static void record_fault(struct sdxi_task *task, const struct sdxi_fault *fault)
 {
     server_of(task)->sub_step = fault->sub_step;
-    sdxi_report(task->fn, SDXI_REPORT_LINK, "request from the peer: %s",
-                fault->text);
+    sdxi_fn_report(task->fn, SDXI_REPORT_LINK, "request from the peer: %s",
+                   fault->text);
 }
 
 void sdxi_server_init(struct sdxi_server *server, struct sdxi_link *link)

@@ -105,7 +105,7 @@ def driver_sources() -> Snapshot:
         b" -I$(src)/../include", b"")
     return {**driver, f"{DRIVER}/Kconfig": (ROOT / "Kconfig").read_bytes(),
             **files.snapshot(ROOT / "include/sdxi", "include/sdxi",
-                             ["client.h"])}
+                             ["client.h", "engine.h"])}
 
 
 def selftest_sources() -> Snapshot:

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What only the members of one group do: discovery, and a PF's say in a VF. */
+/* Within a function group: discovery, and a PF that acts on its VF. */
 #include "remote.h"
 
 #define VF(n) (SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, n))
@@ -26,7 +26,7 @@ static void test_own_sfunc(struct rig *rig)
     uint64_t word = rig_alloc(rig, 8);
     struct sdxi_desc store = with_keys(desc_store(word, 5), THERE, 0);
 
-    cxt_aim_key(cxt, THERE, 1, RKEY);
+    cxt_set_remote_key(cxt, THERE, 1, RKEY);
     rig_grant(rig, RKEY, rig, SDXI_KEY_VL);
     assert_eq(cxt_run(cxt, store), SUCCEEDED);
     assert_eq(rig_load(rig, word, 8), 5);
@@ -113,7 +113,7 @@ static void test_vf_contexts(struct rig *pf)
     rig_admin(pf, SDXI_OP_CXT_START_NM, VF(2), 1, 1);
     assert_eq(rig_outcome(vf, block), SUCCEEDED);
 
-    cxt->groups = 0;
+    cxt->op_groups = 0;
     cxt_publish(cxt);
     rig_admin(pf, SDXI_OP_CXT_UPD, VF(2) | SDXI_UPD_L1, 1, 1);
     cxt_expect_refusal(cxt, INTR, "*IntrGrp is off*");
@@ -163,7 +163,7 @@ static void test_vf_is_slow(struct rig *pf)
 
     rig_activate(pf);
     block = wait_for_vf(pf, vf, 1);
-    dut_advance(pf->dut, SDXI_PATIENCE_NS);
+    dut_advance(pf->dut, SDXI_STOP_TIMEOUT_NS);
     assert_eq(rig_outcome(pf, block), SUCCEEDED);
 
     block = wait_for_vf(pf, vf, 2);
@@ -178,16 +178,16 @@ static void test_vf_is_slow(struct rig *pf)
     assert_eq(rig_outcome(pf, block), SUCCEEDED);
 }
 
-void add_group_tests(void)
+void add_fn_group_tests(void)
 {
-    pair_add("/group/discovery", test_discovery, NEAR_SFUNC, NULL);
-    rig_add("/group/own-sfunc", test_own_sfunc, NULL);
-    if (!host_is_moody)
-        pair_add("/group/revoked-in-mid-turn", test_revoked_in_mid_turn,
+    pair_add("/fn-group/discovery", test_discovery, NEAR_SFUNC, NULL);
+    rig_add("/fn-group/own-sfunc", test_own_sfunc, NULL);
+    if (!host_is_erratic)
+        pair_add("/fn-group/revoked-in-mid-turn", test_revoked_in_mid_turn,
                  NEAR_SFUNC, NULL);
-    pair_add("/group/others-keys-change", test_others_keys_change, NEAR_SFUNC,
-             NULL);
-    rig_add("/group/vf-contexts", test_vf_contexts, NULL);
-    rig_add("/group/vf-numbers", test_vf_numbers, NULL);
-    rig_add("/group/vf-is-slow", test_vf_is_slow, NULL);
+    pair_add("/fn-group/others-keys-change", test_others_keys_change,
+             NEAR_SFUNC, NULL);
+    rig_add("/fn-group/vf-contexts", test_vf_contexts, NULL);
+    rig_add("/fn-group/vf-numbers", test_vf_numbers, NULL);
+    rig_add("/fn-group/vf-is-slow", test_vf_is_slow, NULL);
 }

@@ -1,33 +1,40 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An SDXI function in plain C11. Its host (QEMU, a test, any process) passes on
- * register accesses and doorbells, lends it memory and interrupts through
- * struct sdxi_host_ops, and calls sdxi_fn_run() while there is work.
+ * The engine: an SDXI function as a library. docs/embedding.md introduces it.
  *
- * Locking: none here. sdxi_fn_doorbell() may be called from any thread at any
- * time; the host serialises every other call, across a whole group. One
- * exception lets a host drop its lock, or be re-entered: while map(),
- * transfer(), move() or interrupt() is in progress, anything may be called,
- * except to free a function that is involved, or to run or load the one whose
- * turn it is, its PF or a VF of either.
+ * The program that embeds a function is its host. The host passes on register
+ * accesses and doorbells, lends memory and interrupts through struct
+ * sdxi_host_ops, and calls sdxi_fn_run() while there is work.
+ *
+ * The engine takes no lock. sdxi_fn_doorbell() may be called from any thread at
+ * any time, and the host serialises every other call, across a whole function
+ * group. One exception lets a host drop its lock, or be re-entered. While
+ * map(), transfer(), move(), interrupt() or pcie_error() is in progress,
+ * anything may be called, except to free a function that is involved, or to run
+ * or load the one whose turn it is, its PF or a VF of either.
  */
 #ifndef SDXI_ENGINE_H
 #define SDXI_ENGINE_H
 
 #include <stddef.h>
 
-#include "sdxi/desc.h"
-#include "sdxi/regs.h"
-#include "sdxi/tables.h"
+#include "desc.h"
+#include "regs.h"
+#include "tables.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 #define SDXI_NO_PASID UINT32_MAX
+#define SDXI_NO_CXT   UINT32_MAX
 #define SDXI_NEVER    UINT64_MAX
 
 /* The most that one context moves before the next one has a turn. */
 #define SDXI_SLICE_BYTES 0x40000
 
 /* How long a start or a stop waits for memory that makes no progress. */
-#define SDXI_PATIENCE_NS 400000000
+#define SDXI_STOP_TIMEOUT_NS 400000000
 
 /* The largest values that struct sdxi_config takes. */
 #define SDXI_MAX_BUFFER_LIMIT  11
@@ -36,8 +43,13 @@
 #define SDXI_MAX_RKEY_SZ_LIMIT 8
 #define SDXI_DB_STRIDE_LIMIT   7
 
-/* Numbered after software's contexts, for work on behalf of other functions. */
-#define SDXI_OWN_CONTEXTS 9
+/*
+ * A task is anything that takes turns and accesses memory. Each context is a
+ * task of the same number, and a function has up to SDXI_MAX_SERVICES more for
+ * its work on behalf of other functions. Their numbers are below SDXI_TASKS().
+ */
+#define SDXI_MAX_SERVICES    9
+#define SDXI_TASKS(contexts) ((contexts) + SDXI_MAX_SERVICES)
 
 /* The upper bits of an sfunc say on which side of a link its function is. */
 #define SDXI_NODE_BITS SDXI_BITS(15, 12)
@@ -45,9 +57,10 @@
 struct sdxi_config {
     uint32_t contexts; /* 1 to SDXI_MAX_CONTEXTS, with the admin context */
     uint32_t vectors;  /* 1 to SDXI_MAX_VECTORS */
-    uint16_t sfunc;
-    uint16_t vf_num; /* 0 for a PF, whose VF n has its sfunc plus n */
-    /* These are encoded as in the capability registers. */
+    uint16_t sfunc;    /* the number by which keys name the function */
+    uint16_t vf_num;   /* 0 for a PF, whose VF n has its sfunc plus n */
+
+    /* These are encoded as in the capability registers, and 0 is the least. */
     uint8_t max_buffer;
     uint8_t max_ds_ring_sz;
     uint8_t max_akey_sz;
@@ -55,28 +68,29 @@ struct sdxi_config {
     uint8_t db_stride;
 
     bool no_rkeys; /* it neither reaches other functions nor can be reached */
-    bool strict;   /* also report what works by luck */
-    bool reorder;  /* run descriptors as far out of order as SDXI allows */
+    bool strict;   /* it also reports what works only by luck */
+    bool reorder;  /* it runs descriptors as far out of order as SDXI allows */
     uint64_t reorder_seed;
 };
 
+/* The two answers of "not yet" mean that the call has had no effect. */
 enum sdxi_status {
     SDXI_DONE,
     SDXI_FAILED,
-    SDXI_AGAIN, /* not yet: ask again in the context's next turn */
+    SDXI_AGAIN, /* not yet: ask again in the task's next turn */
     SDXI_WAIT,  /* not yet: ask again after sdxi_fn_wake() */
 };
 
-/* An access to memory on behalf of a context, perhaps another function's. */
+/* An access to memory on behalf of a task, perhaps another function's. */
 struct sdxi_access {
     uint64_t addr;
-    size_t len;     /* bytes wanted now, never 0 */
-    uint64_t ahead; /* bytes from addr to the end of the buffer */
-    uint32_t pasid;
-    uint32_t cxt;
-    void *origin; /* the host of the function that has that context */
+    size_t len;     /* the bytes that are wanted now, never 0 */
+    uint64_t ahead; /* the bytes from addr to the end of the buffer */
+    uint32_t pasid; /* the address space, or SDXI_NO_PASID */
+    uint32_t task;  /* the number to give sdxi_fn_wake() after SDXI_WAIT */
+    void *origin;   /* the host of the function that has that task */
     bool write;
-    bool atomic; /* a read-modify-write: atomic only through a pointer */
+    bool atomic; /* a read-modify-write, which is atomic only by a pointer */
     /* The atomic subtracts 1 from a CST_BLK's signal, or sets its er flag. */
     bool completion;
 
@@ -86,13 +100,13 @@ struct sdxi_access {
 };
 
 /*
- * It needs no release, and holds until the turn ends, until map() answers
+ * A mapping needs no release. It holds until the turn ends, until map() answers
  * anything but SDXI_DONE, or until transfer() or interrupt() is called.
  */
 struct sdxi_mapping {
-    uint8_t *ptr; /* as aligned as addr, or NULL: use transfer() */
-    size_t len;   /* from 1 to the length wanted; cut only at a page's end */
-    void *owner;  /* for the host's use */
+    uint8_t *ptr; /* as aligned as addr, or NULL to have transfer() called */
+    size_t len;  /* from 1 to the length wanted, and cut only at a page's end */
+    void *owner; /* for the host's own use */
 };
 
 /* The classes of error that PCIe's Advanced Error Reporting tells apart. */
@@ -102,22 +116,39 @@ enum sdxi_pcie_severity {
     SDXI_PCIE_FATAL,
 };
 
+enum sdxi_report_kind {
+    SDXI_REPORT_FAULT,   /* an error stopped a context, or the function */
+    SDXI_REPORT_IGNORED, /* a register access had no effect */
+    SDXI_REPORT_FINDING, /* strict mode saw a mistake that does no harm here */
+    SDXI_REPORT_LINK,    /* the link's peer was refused, or hung up on */
+};
+
+/* What software did wrong. The report holds only during the call. */
+struct sdxi_report {
+    enum sdxi_report_kind kind;
+    const char *check;   /* the name of a finding's check, or else NULL */
+    uint32_t cxt;        /* the context that it concerns, or SDXI_NO_CXT */
+    const char *message; /* one whole line for a person, without a newline */
+};
+
 typedef void *sdxi_mover(void *to, const void *from, size_t len);
 
-/* "Not yet" means that the operation had no effect. */
+/* What a function needs of its host. Each call gets the host's own pointer. */
 struct sdxi_host_ops {
+    /* Says where the first bytes of an access are. */
     enum sdxi_status (*map)(void *host, struct sdxi_access *access,
                             struct sdxi_mapping *mapping);
-    /* All of an access, within one page, to memory that has no pointer. */
-    enum sdxi_status (*transfer)(void *host, struct sdxi_access *access,
-                                 void *buf);
-    /* Answers SDXI_DONE or SDXI_AGAIN. */
+    /* Raises a vector. Answers SDXI_DONE or SDXI_AGAIN. */
     enum sdxi_status (*interrupt)(void *host, unsigned int vector);
-    /* Monotonic nanoseconds. */
+    /* Returns nanoseconds, on any clock that never goes back. */
     uint64_t (*now)(void *host);
 
     /* The rest may be NULL. */
 
+    /* Makes all of an access, within one page, to memory that has no pointer.
+     */
+    enum sdxi_status (*transfer)(void *host, struct sdxi_access *access,
+                                 void *buf);
     /* These bytes of a mapping have been written. */
     void (*dirty)(void *host, const struct sdxi_mapping *mapping, size_t offset,
                   size_t len);
@@ -128,15 +159,13 @@ struct sdxi_host_ops {
      */
     void (*move)(void *host, sdxi_mover *mover, const struct sdxi_mapping *to,
                  size_t offset, const void *from, size_t len);
-    /* The context no longer cares for the access that was told to wait. */
-    void (*abandon)(void *host, uint32_t cxt);
-    /* Another member of the group gave the function work: run it soon. */
+    /* The task no longer cares for the access that was told to wait. */
+    void (*abandon)(void *host, uint32_t task);
+    /* Another function or the link has given the function work: run it soon. */
     void (*kick)(void *host);
     /*
-     * Signals the PCIe error that an inject rule asks for. sdxi_fn_run() calls
-     * it in place of a turn, and the host may drop its lock as in interrupt().
-     * After a fatal error the function stays in GSV_ERROR until
-     * sdxi_fn_reset().
+     * Signals the PCIe error that an inject rule asks for. After a fatal error
+     * the function stays in GSV_ERROR until sdxi_fn_reset().
      */
     void (*pcie_error)(void *host, enum sdxi_pcie_severity severity);
     /*
@@ -146,8 +175,7 @@ struct sdxi_host_ops {
      */
     bool (*forward_interrupt)(void *host, unsigned int vector,
                               const char **why);
-    /* One line, without a newline, on what software did wrong. */
-    void (*report)(void *host, const char *message);
+    void (*report)(void *host, const struct sdxi_report *report);
 
     void (*trace_fn_state)(void *host, enum sdxi_fn_gsv state);
     void (*trace_cxt_state)(void *host, uint16_t cxt,
@@ -159,33 +187,41 @@ struct sdxi_host_ops {
 
 struct sdxi_fn;
 
-/* Returns NULL if memory runs out. Nothing is allocated after this. */
+/*
+ * Makes a function in GSV_STOP, from copies of config and ops. Returns NULL if
+ * one of them is not valid or memory runs out, and leaves the reason in why.
+ * Running the function allocates nothing.
+ */
 struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
-                            const struct sdxi_host_ops *ops, void *host);
+                            const struct sdxi_host_ops *ops, void *host,
+                            char *why, size_t why_size);
+
+/* A member of a function group must leave it first. */
 void sdxi_fn_free(struct sdxi_fn *fn);
 
-/* A PCI reset: clears the registers and drops all work, touching no memory. */
+/* A PCI reset. It clears the registers, drops all work and touches no memory.
+ */
 void sdxi_fn_reset(struct sdxi_fn *fn);
 
-/* An access to BAR0, of 4 or 8 aligned bytes. Neither calls into memory. */
+/* An access to BAR0, of 4 or 8 aligned bytes. Neither touches memory. */
 uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size);
 void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
                    unsigned int size);
 
-/* Any number is safe. The value written to a doorbell does not matter. */
+/* Rings a context's doorbell, whose value does not matter. Any number is safe.
+ */
 void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt);
 
-/* Ends an SDXI_WAIT. A needless call is harmless. */
-void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t cxt);
+/* Ends a task's SDXI_WAIT. A needless call is harmless. */
+void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t task);
 
 /*
- * Gives one context one bounded turn. Call it after a write, a doorbell, a wake
- * or a reset, when sdxi_fn_deadline() comes, and for as long as it returns
- * true.
+ * Gives one task one bounded turn. Call it after a write, a doorbell, a wake or
+ * a reset, when sdxi_fn_deadline() comes, and for as long as it returns true.
  */
 bool sdxi_fn_run(struct sdxi_fn *fn);
 
-/* When, by now(), an idle function must run again, or SDXI_NEVER. */
+/* Returns when, by now(), an idle function must run again, or SDXI_NEVER. */
 uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn);
 
 /*
@@ -193,35 +229,39 @@ uint64_t sdxi_fn_deadline(const struct sdxi_fn *fn);
  * that let one in answers SDXI_AGAIN to a transfer() or interrupt() that it has
  * yet to perform for the turn.
  */
-bool sdxi_fn_disturbed(const struct sdxi_fn *fn);
+bool sdxi_fn_turn_is_cancelled(const struct sdxi_fn *fn);
 
-/* Contexts that wait for the same thing, first come first. */
-struct sdxi_queue {
+/* Whether this turn may have mappings from another function's host. */
+bool sdxi_fn_turn_is_remote(const struct sdxi_fn *fn);
+
+/* Tasks that wait for the same thing. Only the engine looks inside. */
+struct sdxi_task_queue {
     struct sdxi_task *head, *tail;
 };
 
-/* Functions that can reach each other. It starts as zeroes. */
+/*
+ * A function group: functions that can reach each other. The host provides it
+ * as zeroes, and only the engine looks inside.
+ */
 struct sdxi_fn_group {
     struct sdxi_member *members;
+    struct sdxi_task_queue waiting;
     struct sdxi_link *link;
     struct sdxi_fn *link_owner;
-    const struct sdxi_space *linked_space; /* the memory beyond the link */
-    struct sdxi_queue waiting;
+    const struct sdxi_space *linked_space;
 };
 
-/* Only a member of a group has RKeys. No two members share an sfunc. */
-void sdxi_fn_join(struct sdxi_fn *fn, struct sdxi_fn_group *group);
+/* Only a member has RKeys. Each needs an sfunc of its own, which is not 0. */
+void sdxi_fn_join(struct sdxi_fn *fn, struct sdxi_fn_group *fn_group);
 
-/* Resets it, and fails its requesters. It may join again, or be freed. */
+/* Resets a member, and fails its requesters. It may join again, or be freed. */
 void sdxi_fn_leave(struct sdxi_fn *fn);
 
-/* Whether this turn may have mappings from another function's host. */
-bool sdxi_fn_abroad(const struct sdxi_fn *fn);
-
 /*
- * A link joins the function's group, which has none yet, to one elsewhere, over
- * a byte stream that the host provides. The function serves the peer's requests
- * in its turns, and the link goes with it. Returns NULL if memory runs out.
+ * A link joins a member's function group to one elsewhere, over a byte stream
+ * that the host provides. The function serves the peer's requests in its turns,
+ * and the link goes with it. Returns NULL if memory runs out, or if the
+ * function or its function group has a link already.
  *
  * The calls below are for between two of that function's turns. After a turn or
  * any of them, send the output, and hang up if the link is no longer open.
@@ -231,10 +271,11 @@ void sdxi_link_open(struct sdxi_link *link);
 void sdxi_link_close(struct sdxi_link *link);
 bool sdxi_link_is_open(const struct sdxi_link *link);
 
-/* Where to put the next bytes from the peer. An open link always has room. */
+/* Gives room for the next bytes from the peer. An open link always has some. */
 size_t sdxi_link_input(struct sdxi_link *link, void **room);
 void sdxi_link_received(struct sdxi_link *link, size_t len);
 
+/* Gives the bytes that wait to be sent. The host may send only some of them. */
 size_t sdxi_link_output(const struct sdxi_link *link, const void **bytes);
 void sdxi_link_sent(struct sdxi_link *link, size_t len);
 
@@ -245,14 +286,13 @@ void sdxi_link_sent(struct sdxi_link *link, size_t len);
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *rules, char *why,
                     size_t size);
 
-/* No saved state is larger. */
+/* No saved state is larger than this. */
 #define SDXI_STATE_MAX_BYTES 0x10000000
 
 /*
  * Returns the function's state for free(), or NULL if memory runs out or it has
- * work under way on a link. A host
- * operation that is in progress must have had no effect yet: the copy repeats
- * it.
+ * work under way on a link. A host operation that is in progress must have had
+ * no effect yet, since the function that loads the state repeats it.
  */
 void *sdxi_fn_save(struct sdxi_fn *fn, size_t *size);
 
@@ -264,12 +304,12 @@ void *sdxi_fn_save(struct sdxi_fn *fn, size_t *size);
 bool sdxi_fn_load(struct sdxi_fn *fn, const void *state, size_t size, char *why,
                   size_t why_size);
 
-/* Since the last reset or function error. */
+/* What a context has done since the last reset or function error. */
 struct sdxi_counters {
     uint64_t descriptors, bytes, errors;
 };
 
-/* As the function last read or wrote it. */
+/* The state and the indexes are those that the function last read or wrote. */
 struct sdxi_cxt_status {
     enum sdxi_cxt_state state;
     uint64_t read_index, write_index;
@@ -277,7 +317,7 @@ struct sdxi_cxt_status {
     const char *waiting_for;
 };
 
-/* The context must exist. Returns false if the function has not met it yet. */
+/* Returns false if the context has not run or failed, or does not exist. */
 bool sdxi_fn_cxt_status(const struct sdxi_fn *fn, uint16_t cxt,
                         struct sdxi_cxt_status *status);
 
@@ -285,7 +325,7 @@ bool sdxi_fn_cxt_status(const struct sdxi_fn *fn, uint16_t cxt,
 const char *sdxi_fn_state_name(enum sdxi_fn_gsv state);
 const char *sdxi_cxt_state_name(enum sdxi_cxt_state state);
 const char *sdxi_op_name(enum sdxi_op op);       /* NULL if there is none */
-const char *sdxi_register_name(uint64_t offset); /* NULL if reserved */
+const char *sdxi_register_name(uint64_t offset); /* NULL if it is reserved */
 
 /*
  * Returns the name that is most like what someone typed, or NULL if none is
@@ -296,5 +336,9 @@ const char *sdxi_nearest_name(const char *typed, const char *const *names,
 
 /* Spells out a descriptor on one line, cut to fit. */
 void sdxi_desc_format(const struct sdxi_desc *desc, char *buf, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

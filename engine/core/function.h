@@ -38,8 +38,9 @@ struct sdxi_turn {
     struct sdxi_recent_page recent[SDXI_ERRV_FN_RKEY + 1];
 };
 
-/* Room for the jobs of all contexts. Only job.c looks inside. */
+/* Room for the jobs of all contexts. */
 struct sdxi_job_pool {
+    size_t in_flight;
     struct sdxi_cxt_job *all;
     struct sdxi_cxt_job *free;   /* a list that is never empty */
     struct sdxi_cxt_job *unused; /* from here on, all is still untouched */

@@ -27,25 +27,24 @@ void sdxi_feature_set_hooks(struct sdxi_feature *feature,
 }
 
 void sdxi_feature_attach(struct sdxi_fn *fn, struct sdxi_feature *feature,
-                         const struct sdxi_hooks *hooks,
-                         void (*free_state)(struct sdxi_feature *self))
+                         const struct sdxi_feature_kind *kind,
+                         const struct sdxi_hooks *hooks)
 {
     struct sdxi_feature **end = &fn->features;
 
     while (*end)
         end = &(*end)->next;
-    *feature = (struct sdxi_feature){.free = free_state, .fn = fn};
+    *feature = (struct sdxi_feature){.kind = kind, .fn = fn};
     *end = feature;
     sdxi_feature_set_hooks(feature, hooks);
 }
 
-struct sdxi_feature *
-sdxi_feature_find(const struct sdxi_fn *fn,
-                  void (*free_state)(struct sdxi_feature *self))
+struct sdxi_feature *sdxi_feature_find(const struct sdxi_fn *fn,
+                                       const struct sdxi_feature_kind *kind)
 {
     struct sdxi_feature *feature = fn->features;
 
-    while (feature && feature->free != free_state)
+    while (feature && feature->kind != kind)
         feature = feature->next;
     return feature;
 }
@@ -54,6 +53,6 @@ void sdxi_features_free(struct sdxi_fn *fn)
 {
     for (struct sdxi_feature *feature; (feature = fn->features);) {
         fn->features = feature->next;
-        feature->free(feature);
+        feature->kind->free(feature);
     }
 }

@@ -88,28 +88,33 @@ struct sdxi_hooks {
     void (*admin_begins)(struct sdxi_feature *self, struct sdxi_cxt_job *job);
 };
 
+/* Each kind of feature has one of these, by which its state can be found. */
+struct sdxi_feature_kind {
+    const char *name;
+    /* Frees the feature's state, when its function is freed. */
+    void (*free)(struct sdxi_feature *self);
+};
+
 /* A feature embeds this in its own state, which no other part sees. */
 struct sdxi_feature {
+    const struct sdxi_feature_kind *kind;
     const struct sdxi_hooks *hooks;
-    /* Frees the state with the function. It also tells features apart. */
-    void (*free)(struct sdxi_feature *self);
     struct sdxi_fn *fn;
     struct sdxi_feature *next;
 };
 
 /* Features hear of each event in the order in which they were attached. */
 void sdxi_feature_attach(struct sdxi_fn *fn, struct sdxi_feature *feature,
-                         const struct sdxi_hooks *hooks,
-                         void (*free_state)(struct sdxi_feature *self));
+                         const struct sdxi_feature_kind *kind,
+                         const struct sdxi_hooks *hooks);
 
 /* A feature may change its hooks at any time, and have none with NULL. */
 void sdxi_feature_set_hooks(struct sdxi_feature *feature,
                             const struct sdxi_hooks *hooks);
 
-/* Returns the feature that was attached with this free_state(), or NULL. */
-struct sdxi_feature *
-sdxi_feature_find(const struct sdxi_fn *fn,
-                  void (*free_state)(struct sdxi_feature *self));
+/* Returns the function's feature of this kind, or NULL. */
+struct sdxi_feature *sdxi_feature_find(const struct sdxi_fn *fn,
+                                       const struct sdxi_feature_kind *kind);
 
 void sdxi_features_free(struct sdxi_fn *fn);
 

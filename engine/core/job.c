@@ -33,6 +33,7 @@ void sdxi_job_add(struct sdxi_cxt_job *job)
     struct sdxi_job_pool *pool = &cxt->task.fn->jobs;
 
     pool->free = job->next ?: pool->unused++;
+    pool->in_flight++;
     job->next = NULL;
     job->prev = cxt->last_job;
     *(job->prev ? &job->prev->next : &cxt->first_job) = job;
@@ -52,6 +53,7 @@ void sdxi_job_remove(struct sdxi_cxt_job *job)
         cxt->current = NULL;
     job->next = pool->free;
     pool->free = job;
+    pool->in_flight--;
 }
 
 void sdxi_job_mark_failed(struct sdxi_cxt_job *job)

@@ -26,9 +26,12 @@ static void free_member(struct sdxi_feature *self)
     free(member_of_feature(self));
 }
 
+static const struct sdxi_feature_kind member_kind = {"function group",
+                                                     free_member};
+
 struct sdxi_member *sdxi_member_of(const struct sdxi_fn *fn)
 {
-    return member_of_feature(sdxi_feature_find(fn, free_member));
+    return member_of_feature(sdxi_feature_find(fn, &member_kind));
 }
 
 static struct sdxi_fn_group *fn_group_of(const struct sdxi_fn *fn)
@@ -209,7 +212,7 @@ bool sdxi_remote_attach(struct sdxi_fn *fn)
 
     if (!member)
         return false;
-    sdxi_feature_attach(fn, &member->feature, &hooks, free_member);
+    sdxi_feature_attach(fn, &member->feature, &member_kind, &hooks);
     sdxi_refusals_init(member);
     fn->peers = &peers;
     return true;

@@ -4,6 +4,7 @@
 #include "remote/link/wire.h"
 
 #define PEER_TIMEOUT_NS (5000 * MSEC)
+#define POSTED_JOBS     256
 
 static struct world *world_of(struct pair *p)
 {
@@ -219,6 +220,47 @@ static void test_other_members(struct pair *p)
     rig_free(near);
 }
 
+/* Fills every channel with posted jobs, whose completions wait for a page. */
+static void fill_channels(struct rig *rig, uint16_t first_cxt, uint64_t block)
+{
+    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
+        struct cxt *cxt = rig_start(rig, first_cxt + i);
+
+        cxt_set_remote_key(cxt, THERE, FAR_SFUNC, RKEY);
+        for (int n = 0; n < POSTED_JOBS; n++)
+            cxt_push(cxt, with_block(store_there(ENDLESS, 1), block));
+        cxt_ring(cxt);
+    }
+}
+
+/* The jobs of a link that is gone leave less room for those of the next. */
+static void test_link_is_replaced(struct pair *p)
+{
+    struct rig *rig = rig_beside(p->rig, NEAR_SFUNC, 0, NULL);
+    struct world *world = world_of(p);
+    uint64_t block = rig_alloc(rig, PAGE);
+
+    rig_grant(p->target, RKEY, rig, SDXI_KEY_VL);
+    rig_activate(rig);
+    host_trap(rig->dut, block, PAGE, SDXI_WAIT);
+    world->deaf[0] = true;
+    fill_channels(rig, 1, block);
+    world->deaf[0] = false;
+    dut_settle(rig->dut);
+
+    sdxi_fn_leave(p->rig->dut->fn);
+    sdxi_fn_join(p->rig->dut->fn, &world->fn_groups[0]);
+    world->links[0] = sdxi_link_new(rig->dut->fn);
+    host_connect(world);
+    world->deaf[0] = true;
+    fill_channels(rig, 1 + SDXI_WIRE_CHANNELS, block);
+    world->deaf[0] = false;
+    host_release(rig->dut);
+    assert_hex(rig_load(rig, block, 8),
+               -2ULL * SDXI_WIRE_CHANNELS * POSTED_JOBS);
+    rig_free(rig);
+}
+
 static void watch_turns(struct dut *dut, const struct sdxi_access *access)
 {
     uint64_t *word_and_bytes = dut->watch_data;
@@ -371,6 +413,7 @@ void add_link_tests(void)
     pair_add("/link/silent-peer", test_silent_peer, FAR_SFUNC, NULL);
     pair_add("/link/reconnect", test_reconnect, FAR_SFUNC, NULL);
     pair_add("/link/other-members", test_other_members, FAR_SFUNC, NULL);
+    pair_add("/link/is-replaced", test_link_is_replaced, FAR_SFUNC, NULL);
     pair_add("/link/channels-go-round", test_channels_go_round, FAR_SFUNC,
              NULL);
     pair_add("/link/bad-greetings", test_bad_greetings, FAR_SFUNC, NULL);

@@ -89,6 +89,9 @@ static void free_checker(struct sdxi_feature *self)
     free(sdxi_checker_of(self));
 }
 
+static const struct sdxi_feature_kind checker_kind = {"strict mode",
+                                                      free_checker};
+
 bool sdxi_check_attach(struct sdxi_fn *fn)
 {
     struct sdxi_checker *checker = calloc(
@@ -96,14 +99,14 @@ bool sdxi_check_attach(struct sdxi_fn *fn)
 
     if (!checker)
         return false;
-    sdxi_feature_attach(fn, &checker->feature, &hooks, free_checker);
+    sdxi_feature_attach(fn, &checker->feature, &checker_kind, &hooks);
     return true;
 }
 
 /* The checks give the past, which they have not seen, the benefit of doubt. */
 void sdxi_check_restart(struct sdxi_fn *fn)
 {
-    struct sdxi_feature *self = sdxi_feature_find(fn, free_checker);
+    struct sdxi_feature *self = sdxi_feature_find(fn, &checker_kind);
 
     if (!self)
         return;

@@ -278,6 +278,9 @@ static void free_injector(struct sdxi_feature *self)
     free(injector_of(self));
 }
 
+static const struct sdxi_feature_kind injector_kind = {"fault injection",
+                                                       free_injector};
+
 bool sdxi_inject_attach(struct sdxi_fn *fn)
 {
     static const struct sdxi_task_ops reporter_ops = {.run = report_pcie_error};
@@ -287,19 +290,19 @@ bool sdxi_inject_attach(struct sdxi_fn *fn)
         return false;
     injector->pcie_reporter =
         (struct sdxi_task){.ops = &reporter_ops, .fn = fn};
-    sdxi_feature_attach(fn, &injector->feature, &hooks_without_rules,
-                        free_injector);
+    sdxi_feature_attach(fn, &injector->feature, &injector_kind,
+                        &hooks_without_rules);
     return true;
 }
 
 struct sdxi_inject_state *sdxi_inject_state(const struct sdxi_fn *fn)
 {
-    return &injector_of(sdxi_feature_find(fn, free_injector))->state;
+    return &injector_of(sdxi_feature_find(fn, &injector_kind))->state;
 }
 
 void sdxi_inject_resume(struct sdxi_fn *fn)
 {
-    on_contexts_dropped(sdxi_feature_find(fn, free_injector), fn);
+    on_contexts_dropped(sdxi_feature_find(fn, &injector_kind), fn);
 }
 
 void sdxi_inject_release(struct sdxi_fn *fn)
@@ -336,7 +339,7 @@ static bool host_supports(const struct sdxi_fn *fn,
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *text, char *why,
                     size_t size)
 {
-    struct sdxi_feature *self = sdxi_feature_find(fn, free_injector);
+    struct sdxi_feature *self = sdxi_feature_find(fn, &injector_kind);
     struct sdxi_rules rules;
 
     if (!sdxi_rules_parse(&rules, text, &fn->config, why, size) ||

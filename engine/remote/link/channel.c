@@ -261,6 +261,9 @@ static enum sdxi_status admit_beside_posted(struct sdxi_cxt_job *job)
         sdxi_job_has_flag(job, SDXI_DSC_FE | SDXI_DSC_SE) || channel->failure ||
         cxt->job_count >= SDXI_LINK_POSTS || has_had_its_share(channel))
         return sdxi_task_wait(&cxt->task, SDXI_WAIT_PEER);
+    /* Contexts may still hold jobs from an earlier link, which has gone. */
+    if (cxt->task.fn->jobs.in_flight >= SDXI_REMOTE_JOBS)
+        return sdxi_task_wait(&cxt->task, SDXI_WAIT_PEER);
     job->todo |= SDXI_STAGE_CONFIRM;
     return SDXI_DONE;
 }

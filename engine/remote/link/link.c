@@ -46,6 +46,8 @@ static void free_link(struct sdxi_feature *self)
     sdxi_link_unref(link_of(self));
 }
 
+static const struct sdxi_feature_kind link_kind = {"link", free_link};
+
 struct sdxi_link *sdxi_link_new(struct sdxi_fn *fn)
 {
     static const struct sdxi_hooks hooks = {
@@ -55,13 +57,13 @@ struct sdxi_link *sdxi_link_new(struct sdxi_fn *fn)
     struct sdxi_fn_group *fn_group = sdxi_member_of(fn)->fn_group;
     struct sdxi_link *link;
 
-    if (!fn_group || fn_group->link || sdxi_feature_find(fn, free_link))
+    if (!fn_group || fn_group->link || sdxi_feature_find(fn, &link_kind))
         return NULL;
     link = calloc(1, sizeof(*link));
     if (!link)
         return NULL;
     link->refs = 1;
-    sdxi_feature_attach(fn, &link->feature, &hooks, free_link);
+    sdxi_feature_attach(fn, &link->feature, &link_kind, &hooks);
     for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
         link->channels[i].link = link;
         sdxi_server_init(&link->servers[i], link);

@@ -9,7 +9,7 @@ from importlib.util import resolve_name
 from harness import ROOT
 
 # Each package may import those listed. "" stands for the modules at the top.
-MAY_IMPORT = {
+MAY_IMPORT: dict[str, set[str]] = {
     "": set(),
     "build": {""},
     "guest": {"", "build"},

@@ -109,6 +109,7 @@ uint64_t machine_memory(struct machine *m, const char *field)
 
 struct threads {
     unsigned int count, asleep;
+    unsigned int helpers_running; /* neither the main thread nor a TCG vCPU */
     uint64_t switches;
 };
 
@@ -129,6 +130,9 @@ static struct threads survey(struct machine *m, const char *prefix)
             continue;
         }
         threads.count++;
+        threads.helpers_running +=
+            *status_field(status, "State") == 'R' && !strstr(status, "/TCG") &&
+            atoi(task) != qtest_pid(m->qts);
         threads.asleep += *status_field(status, "State") == 'S';
         threads.switches += status_number(status, "voluntary_ctxt_switches") +
                             status_number(status, "nonvoluntary_ctxt_switches");
@@ -153,6 +157,10 @@ static bool sleep_soundly(struct machine *m, const char *prefix,
     /* The second is answered in a later pass than the first. */
     qtest_inb(m->qts, 0x80);
     qtest_inb(m->qts, 0x80);
+    /* A helper that was woken for the BQL must pass the wake-up on first. */
+    if (survey(m, "").helpers_running) {
+        return false;
+    }
     after = survey(m, prefix);
     *switches = after.switches;
     return after.asleep == after.count && after.switches == before.switches;

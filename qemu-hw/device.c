@@ -27,6 +27,7 @@ static uint64_t sdxi_now(void *host)
 static const struct sdxi_host_ops sdxi_host_ops = {
     .map = sdxi_dma_map,
     .transfer = sdxi_dma_transfer,
+    .modify = sdxi_dma_modify,
     .interrupt = sdxi_dma_interrupt,
     .now = sdxi_now,
     .dirty = sdxi_ram_dirty,

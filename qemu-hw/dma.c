@@ -27,6 +27,7 @@ typedef struct SdxiTranslation {
 typedef struct SdxiTransfer {
     struct sdxi_access *access;
     void *buf;
+    struct sdxi_change *change; /* of an atomic operation, or NULL */
 } SdxiTransfer;
 
 static MemTxAttrs sdxi_attrs(SdxiState *s)
@@ -180,6 +181,15 @@ static enum sdxi_status sdxi_do_transfer(SdxiState *s, void *opaque)
     if (sdxi_function_at(s, as, addr, access->write) == OBJECT(s)) {
         return sdxi_unreachable(access, "that is the function's own BAR");
     }
+    if (transfer->change) {
+        if (sdxi_tcg_is_in_atomic()) {
+            return SDXI_AGAIN;
+        }
+        if (!sdxi_rw(s, as, addr, transfer->buf, access->len, false)) {
+            return sdxi_unreachable(access, "nothing there takes the access");
+        }
+        transfer->change->apply(transfer->change, transfer->buf);
+    }
     if (!sdxi_rw(s, as, addr, transfer->buf, access->len, access->write)) {
         return sdxi_unreachable(access, "nothing there takes the access");
     }
@@ -190,6 +200,16 @@ enum sdxi_status sdxi_dma_transfer(void *host, struct sdxi_access *access,
                                    void *buf)
 {
     SdxiTransfer transfer = { .access = access, .buf = buf };
+
+    return sdxi_call_in_main_loop(host, sdxi_do_transfer, &transfer);
+}
+
+/* The BQL keeps every other access from coming between the read and write. */
+enum sdxi_status sdxi_dma_modify(void *host, struct sdxi_access *access,
+                                 struct sdxi_change *change)
+{
+    uint64_t operand;
+    SdxiTransfer transfer = { access, &operand, change };
 
     return sdxi_call_in_main_loop(host, sdxi_do_transfer, &transfer);
 }

@@ -238,6 +238,7 @@ void sdxi_aer_signal_pending(void *opaque);
 
 /* tcg.c */
 void sdxi_tcg_use_host_atomics(void);
+bool sdxi_tcg_is_in_atomic(void);
 
 /* throttle.c */
 void sdxi_throttle_charge(size_t len);
@@ -320,6 +321,8 @@ enum sdxi_status sdxi_dma_map(void *host, struct sdxi_access *access,
                               struct sdxi_mapping *mapping);
 enum sdxi_status sdxi_dma_transfer(void *host, struct sdxi_access *access,
                                    void *buf);
+enum sdxi_status sdxi_dma_modify(void *host, struct sdxi_access *access,
+                                 struct sdxi_change *change);
 enum sdxi_status sdxi_dma_interrupt(void *host, unsigned vector);
 
 static inline enum sdxi_status sdxi_untranslatable(struct sdxi_access *access,

@@ -42,3 +42,20 @@ void sdxi_tcg_use_host_atomics(void)
     listener.realize = sdxi_tcg_device_realized;
     device_listener_register(&listener);
 }
+
+/*
+ * Outside RAM, a vCPU's atomic instruction is a read and a write, which take
+ * the BQL one by one while the other vCPUs wait. This tells a holder of the BQL
+ * whether it may be between the two.
+ */
+bool sdxi_tcg_is_in_atomic(void)
+{
+    CPUState *cpu;
+
+    CPU_FOREACH(cpu) {
+        if (cpu_in_exclusive_context(cpu)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -82,6 +82,8 @@ enum sdxi_status sdxi_host_transfer(struct sdxi_task *task,
 
     if (fn->turn.cancelled)
         status = SDXI_AGAIN;
+    else if (access->atomic)
+        status = owner->ops.modify(owner->host, access, buf);
     else if (owner->ops.transfer)
         status = owner->ops.transfer(owner->host, access, buf);
     fn->turn.recent_valid = 0;
@@ -125,21 +127,43 @@ static bool try_modify64(_Atomic uint64_t *word, const struct sdxi_rmw *rmw,
                                         sdxi_to_le(64, rmw->modify(rmw, *old)));
 }
 
-/* Memory without a pointer offers no atomicity, but only a read and a write. */
-static enum sdxi_status modify_by_transfers(struct sdxi_task *task,
-                                            const struct sdxi_ref *ref,
-                                            const struct sdxi_rmw *rmw,
-                                            uint64_t *old)
-{
-    sdxi_le64 value = 0;
-    enum sdxi_status status =
-        sdxi_mem_transfer(task, ref, &value, rmw->size, false);
+/* A read-modify-write, in the form that a host can call. */
+struct pending_change {
+    struct sdxi_change change;
+    const struct sdxi_rmw *rmw;
+    uint64_t *old;
+};
 
+static void apply_change(struct sdxi_change *change, void *bytes)
+{
+    struct pending_change *pending = (struct pending_change *)change;
+    const struct sdxi_rmw *rmw = pending->rmw;
+    sdxi_le64 value = 0;
+
+    memcpy(&value, bytes, rmw->size);
+    *pending->old = sdxi_from_le(64, value);
+    value = sdxi_to_le(64, rmw->modify(rmw, *pending->old));
+    memcpy(bytes, &value, rmw->size);
+}
+
+static enum sdxi_status modify_without_pointer(struct sdxi_task *task,
+                                               const struct sdxi_ref *ref,
+                                               struct sdxi_access *access,
+                                               const struct sdxi_rmw *rmw,
+                                               uint64_t *old)
+{
+    struct pending_change pending = {{apply_change}, rmw, old};
+    uint8_t bytes[sizeof(uint64_t)];
+    enum sdxi_status status;
+
+    if ((ref->target ?: task->fn)->ops.modify)
+        return ref->space->transfer(task, ref, access, &pending.change);
+
+    status = sdxi_mem_transfer(task, ref, bytes, rmw->size, false);
     if (status)
         return status;
-    *old = sdxi_from_le(64, value);
-    value = sdxi_to_le(64, rmw->modify(rmw, *old));
-    return sdxi_mem_transfer(task, ref, &value, rmw->size, true);
+    apply_change(&pending.change, bytes);
+    return sdxi_mem_transfer(task, ref, bytes, rmw->size, true);
 }
 
 enum sdxi_status sdxi_host_atomic(struct sdxi_task *task,
@@ -157,7 +181,7 @@ enum sdxi_status sdxi_host_atomic(struct sdxi_task *task,
     if (status)
         return status;
     if (!mapping.ptr)
-        return modify_by_transfers(task, ref, rmw, old);
+        return modify_without_pointer(task, ref, &access, rmw, old);
 
     for (int i = 0; i < ATOMIC_ATTEMPTS; i++) {
         void *word = mapping.ptr;

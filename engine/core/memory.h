@@ -52,7 +52,10 @@ struct sdxi_space {
     enum sdxi_status (*map)(struct sdxi_task *task, const struct sdxi_ref *ref,
                             struct sdxi_access *access,
                             struct sdxi_mapping *mapping);
-    /* This is NULL if every mapping has a pointer. */
+    /*
+     * This is NULL if every mapping has a pointer. For an atomic access, buf is
+     * a struct sdxi_change.
+     */
     enum sdxi_status (*transfer)(struct sdxi_task *task,
                                  const struct sdxi_ref *ref,
                                  struct sdxi_access *access, void *buf);

@@ -9,9 +9,9 @@
  * The engine takes no lock. sdxi_fn_doorbell() may be called from any thread at
  * any time, and the host serialises every other call, across a whole function
  * group. One exception lets a host drop its lock, or be re-entered. While
- * map(), transfer(), move(), interrupt() or pcie_error() is in progress,
- * anything may be called, except to free a function that is involved, or to run
- * or load the one whose turn it is, its PF or a VF of either.
+ * map(), transfer(), modify(), move(), interrupt() or pcie_error() is in
+ * progress, anything may be called, except to free a function that is involved,
+ * or to run or load the one whose turn it is, its PF or a VF of either.
  */
 #ifndef SDXI_ENGINE_H
 #define SDXI_ENGINE_H
@@ -90,7 +90,7 @@ struct sdxi_access {
     uint32_t task;  /* the number to give sdxi_fn_wake() after SDXI_WAIT */
     void *origin;   /* the host of the function that has that task */
     bool write;
-    bool atomic; /* a read-modify-write, which is atomic only by a pointer */
+    bool atomic; /* a read-modify-write, by a pointer or by modify() */
     /* The atomic subtracts 1 from a CST_BLK's signal, or sets its er flag. */
     bool completion;
 
@@ -131,6 +131,11 @@ struct sdxi_report {
     const char *message; /* one whole line for a person, without a newline */
 };
 
+/* An atomic operation. apply() turns the operand's old bytes into its new. */
+struct sdxi_change {
+    void (*apply)(struct sdxi_change *change, void *bytes);
+};
+
 typedef void *sdxi_mover(void *to, const void *from, size_t len);
 
 /* What a function needs of its host. Each call gets the host's own pointer. */
@@ -145,10 +150,16 @@ struct sdxi_host_ops {
 
     /* The rest may be NULL. */
 
-    /* Makes all of an access, within one page, to memory that has no pointer.
-     */
+    /* Makes a whole access, within one page, to memory that has no pointer. */
     enum sdxi_status (*transfer)(void *host, struct sdxi_access *access,
                                  void *buf);
+    /*
+     * Reads an operand that has no pointer, applies the change and writes it
+     * back, with no other access in between. It ends all mappings, as
+     * transfer() does. Without it, the engine makes two calls of transfer().
+     */
+    enum sdxi_status (*modify)(void *host, struct sdxi_access *access,
+                               struct sdxi_change *change);
     /* These bytes of a mapping have been written. */
     void (*dirty)(void *host, const struct sdxi_mapping *mapping, size_t offset,
                   size_t len);

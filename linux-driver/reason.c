@@ -24,7 +24,7 @@ int sdxi_explain(struct sdxi_reason *reason, int err, const char *format, ...)
 	return err;
 }
 
-#ifdef CONFIG_IOMMU_SVA
+#if defined(CONFIG_IOMMU_SVA) && defined(CONFIG_PCI_PASID) && defined(CONFIG_PCI_PRI)
 
 static const char *sdxi_iommu_name(struct sdxi_dev *sdxi)
 {
@@ -167,7 +167,8 @@ int sdxi_explain_bind_error(struct sdxi_dev *sdxi, int err, struct sdxi_reason *
 
 int sdxi_check_sva(struct sdxi_dev *sdxi, struct sdxi_reason *reason)
 {
-	return sdxi_explain(reason, -ENODEV, "the kernel lacks CONFIG_IOMMU_SVA");
+	return sdxi_explain(reason, -ENODEV,
+			    "the kernel lacks CONFIG_IOMMU_SVA, CONFIG_PCI_PASID or CONFIG_PCI_PRI");
 }
 
 int sdxi_explain_bind_error(struct sdxi_dev *sdxi, int err, struct sdxi_reason *reason)

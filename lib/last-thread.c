@@ -6,6 +6,7 @@
  * moment when only the library's threads are left, and ends the process then.
  */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,6 +23,9 @@ static pthread_key_t main_thread_key;
 /* The process lock covers these. The count never includes a dead thread. */
 static int library_threads;
 static bool main_has_exited, watching;
+
+/* These are the signals that the main thread had blocked when it exited. */
+static sigset_t main_signal_mask;
 
 /* Returns the number of live threads if the main one is dead, or else 0. */
 static long count_surviving_threads(void)
@@ -41,6 +45,22 @@ static long count_surviving_threads(void)
     return field ? strtol(field, NULL, 10) - 1 : 0;
 }
 
+static void *run_exit_handlers(void *unused)
+{
+    pthread_sigmask(SIG_SETMASK, &main_signal_mask, NULL);
+    exit(EXIT_SUCCESS);
+}
+
+/* The program's exit handlers get a thread with a stack of the usual size. */
+static void end_process(void)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, run_exit_handlers, NULL))
+        run_exit_handlers(NULL);
+    pthread_join(thread, NULL);
+}
+
 static void watch(void *unused)
 {
     for (bool needed = true; needed;) {
@@ -52,7 +72,7 @@ static void watch(void *unused)
         program_has_ended = count_surviving_threads() == library_threads;
         unlock_process_state();
         if (program_has_ended)
-            exit(EXIT_SUCCESS);
+            end_process();
     }
 }
 
@@ -80,12 +100,12 @@ static void note_main_exit(void *unused)
 
     lock_process_state();
     main_has_exited = true;
+    pthread_sigmask(SIG_BLOCK, NULL, &main_signal_mask);
     unlock_process_state();
     count_library_thread(0);
 }
 
-/* The caller is the only thread of a forked child, or is loading the library.
- */
+/* The thread that loads the library, or forks, is taken for the main one. */
 static void begin_process(void)
 {
     library_threads = 0;

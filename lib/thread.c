@@ -21,7 +21,7 @@
  */
 #define STACK_BYTES 0x40000
 
-/* The CPUs that the process had before the program could pin a thread. */
+/* The process had these CPUs before the program could pin a thread. */
 static cpu_set_t initial_cpus;
 
 __attribute__((constructor)) static void record_initial_cpus(void)
@@ -38,8 +38,7 @@ static int add_tls_bytes(struct dl_phdr_info *object, size_t size, void *total)
     return 0;
 }
 
-/* The C library takes the program's thread-local variables out of each stack.
- */
+/* The C library takes room for thread-local variables out of each stack. */
 static size_t stack_bytes(void)
 {
     size_t total = STACK_BYTES;
@@ -112,7 +111,9 @@ static bool set_priority(struct thread *thread, int priority)
     return true;
 }
 
-/* Lets the thread run on any CPU, and ahead of the caller if that is allowed.
+/*
+ * Lets the thread run ahead of the caller. If that is not allowed, the thread
+ * needs another CPU, even one from which the process was kept.
  */
 static void raise_above(struct thread *thread, int caller_priority)
 {
@@ -122,9 +123,10 @@ static void raise_above(struct thread *thread, int caller_priority)
     memset(&all, 0xff, sizeof(all));
     lock_process_state();
     if (caller_priority > thread->caller_priority) {
-        pthread_setaffinity_np(thread->id, sizeof(all), &all);
-        if (!set_priority(thread, caller_priority + 1))
+        if (!set_priority(thread, caller_priority + 1)) {
+            pthread_setaffinity_np(thread->id, sizeof(all), &all);
             set_priority(thread, caller_priority);
+        }
         store_once(&thread->caller_priority, caller_priority);
     }
     unlock_process_state();

@@ -273,6 +273,40 @@ TEST(the_process_ends_with_the_programs_last_thread)
     EXPECT_EQ(0, status);
 }
 
+/* An exit handler may need a deep stack, and Ctrl-C must be able to end it. */
+static void check_exit_handler_thread(void)
+{
+    volatile char deep[MIB];
+    sigset_t blocked;
+
+    for (size_t i = sizeof(deep); i; i -= PAGE)
+        deep[i - 1] = 0;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    _exit(sigismember(&blocked, SIGUSR1) && !sigismember(&blocked, SIGINT) ? 7
+                                                                           : 1);
+}
+
+static void leave_with_an_exit_handler(void)
+{
+    pthread_attr_t attr;
+    sigset_t blocked;
+
+    pthread_attr_init(&attr);
+    pthread_attr_setstacksize(&attr, 4 * MIB);
+    pthread_setattr_default_np(&attr);
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    atexit(check_exit_handler_thread);
+    pthread_exit(NULL);
+}
+
+TEST(exit_handlers_run_as_on_the_programs_last_thread)
+{
+    EXPECT_EQ(W_EXITCODE(7, 0),
+              IN_CHILD(exit_with_everything_open(leave_with_an_exit_handler)));
+}
+
 static void *outlive_the_main_thread(void *main_thread)
 {
     struct sdxi_client *c;
@@ -371,7 +405,7 @@ static pid_t newest_thread(void)
     return tid;
 }
 
-static void *open_from_a_lowly_thread(void *unused)
+static void *open_from_an_idle_thread(void *unused)
 {
     pin_to_this_cpu();
     setpriority(PRIO_PROCESS, 0, 19);
@@ -385,7 +419,7 @@ TEST(the_functions_thread_is_scheduled_like_the_process)
     pthread_t thread;
     void *client;
 
-    ASSERT_EQ(0, pthread_create(&thread, NULL, open_from_a_lowly_thread, NULL));
+    ASSERT_EQ(0, pthread_create(&thread, NULL, open_from_an_idle_thread, NULL));
     ASSERT_EQ(0, pthread_join(thread, &client));
     ASSERT_TRUE(works(client));
     ASSERT_EQ(0, sched_getaffinity(0, sizeof(own), &own));
@@ -432,6 +466,24 @@ TEST(a_pinned_real_time_poller_starves_nothing)
         EXPECT_EQ(0, IN_CHILD((c = open_client(SDXI_CLIENT_SOFTWARE)) &&
                               become_real_time(priority) && polling_ends(c)));
     }
+}
+
+/* The whole process is confined to one CPU, as by taskset --all-tasks. */
+static bool stays_confined(void)
+{
+    struct sdxi_client *c = open_client(SDXI_CLIENT_SOFTWARE);
+    cpu_set_t own, its;
+
+    return become_real_time(10) && !sched_getaffinity(0, sizeof(own), &own) &&
+           !sched_setaffinity(newest_thread(), sizeof(own), &own) &&
+           polling_ends(c) &&
+           !sched_getaffinity(newest_thread(), sizeof(its), &its) &&
+           CPU_EQUAL(&own, &its);
+}
+
+TEST(a_raised_thread_keeps_to_its_cpus)
+{
+    EXPECT_EQ(0, IN_CHILD(stays_confined()));
 }
 #endif
 

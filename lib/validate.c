@@ -12,6 +12,9 @@
 #include "internal.h"
 #include "sanitizers.h"
 
+/* Code that no ordinary descriptor reaches stays out of the submission path. */
+#define COLD __attribute__((cold, noinline))
+
 /* A range of memory that an operation reads or writes. */
 struct buffer {
     const char *name;
@@ -29,7 +32,7 @@ struct operation {
     uint16_t interrupt_akey;
 };
 
-__attribute__((cold, format(printf, 2, 3))) static int
+COLD __attribute__((format(printf, 2, 3))) static int
 refuse(const struct operation *op, const char *format, ...)
 {
     PROTECT_CALLER();
@@ -46,8 +49,8 @@ refuse(const struct operation *op, const char *format, ...)
                    text);
 }
 
-static int refuse_argument(const struct operation *op, uint32_t arg,
-                           uint64_t value)
+COLD static int refuse_argument(const struct operation *op, uint32_t arg,
+                                uint64_t value)
 {
     static const struct {
         const char *name, *rule;
@@ -256,7 +259,7 @@ static int decode(struct operation *op, const struct sdxi_desc *d, bool has_job)
     return decode_body(op, d);
 }
 
-void refresh_akey(struct sdxi_client *c, uint16_t akey)
+COLD void refresh_akey(struct sdxi_client *c, uint16_t akey)
 {
     PROTECT_CALLER();
     struct context *cxt = context_of(c);
@@ -273,13 +276,11 @@ static uint64_t akey_info(const struct operation *op, uint64_t akey)
  * The program may have set an AKey through the context fd, so the context is
  * asked again before anything is refused on account of one.
  */
-static int check_akey(const struct operation *op, uint64_t akey,
-                      uint64_t needed)
+COLD static int recheck_akey(const struct operation *op, uint64_t akey,
+                             uint64_t needed)
 {
     if (!akey || akey >= SDXI_USER_AKEYS)
         return refuse_argument(op, SDXI_BAD_AKEY, akey);
-    if (akey_info(op, akey) & needed)
-        return 0;
     refresh_akey(op->client, akey);
     if (!(akey_info(op, akey) & AKEY_VALID))
         return refuse(op, "AKey %" PRIu64 " is not attached", akey);
@@ -288,9 +289,30 @@ static int check_akey(const struct operation *op, uint64_t akey,
     return 0;
 }
 
+static int check_akey(const struct operation *op, uint64_t akey,
+                      uint64_t needed)
+{
+    if (akey < SDXI_USER_AKEYS && akey_info(op, akey) & needed)
+        return 0;
+    return recheck_akey(op, akey, needed);
+}
+
 static bool name_same_space(const struct operation *op, uint64_t a, uint64_t b)
 {
     return !((akey_info(op, a) ^ akey_info(op, b)) & AKEY_SPACE);
+}
+
+COLD static int recheck_overlap(const struct operation *op, struct buffer a,
+                                struct buffer b)
+{
+    refresh_akey(op->client, a.akey);
+    refresh_akey(op->client, b.akey);
+    if (!name_same_space(op, a.akey, b.akey))
+        return 0;
+    return refuse(op,
+                  "the %s (%" PRIu64 " bytes at 0x%" PRIx64
+                  ") overlaps the %s (%" PRIu64 " bytes at 0x%" PRIx64 ")",
+                  a.name, a.len, a.addr, b.name, b.len, b.addr);
 }
 
 static int check_overlap(const struct operation *op, const struct buffer *a,
@@ -299,14 +321,7 @@ static int check_overlap(const struct operation *op, const struct buffer *a,
     if ((a->addr - b->addr >= b->len && b->addr - a->addr >= a->len) ||
         !name_same_space(op, a->akey, b->akey))
         return 0;
-    refresh_akey(op->client, a->akey);
-    refresh_akey(op->client, b->akey);
-    if (!name_same_space(op, a->akey, b->akey))
-        return 0;
-    return refuse(op,
-                  "the %s (%" PRIu64 " bytes at 0x%" PRIx64
-                  ") overlaps the %s (%" PRIu64 " bytes at 0x%" PRIx64 ")",
-                  a->name, a->len, a->addr, b->name, b->len, b->addr);
+    return recheck_overlap(op, *a, *b);
 }
 
 static int check_buffers(const struct operation *op, struct sdxi_job *job)
@@ -349,8 +364,30 @@ static void tell_sanitizer(const struct operation *op)
     }
 }
 
-int validate_batch(struct sdxi_client *c, const struct sdxi_desc *descs,
-                   unsigned int count, struct sdxi_job *job)
+/* This is a second pass, since a batch that is refused initialises nothing. */
+COLD static void tell_sanitizer_of_batch(struct operation *op,
+                                         const struct sdxi_desc *descs,
+                                         unsigned int count)
+{
+    for (unsigned int i = 0; i < count; i++) {
+        decode(op, &descs[i], false);
+        tell_sanitizer(op);
+    }
+}
+
+/* The library's own accesses are as invisible to the tool as the function's. */
+COLD static void check_arguments(const struct sdxi_desc *descs,
+                                 unsigned int count, const struct sdxi_job *job)
+{
+    sanitizer_check_access(sdxi_addr(descs), count * sizeof(*descs), false);
+    sanitizer_check_access(sdxi_addr(job), job ? sizeof(*job) : 0, true);
+}
+
+/* Inlining every check into this loop halves what a descriptor costs. */
+__attribute__((flatten)) int validate_batch(struct sdxi_client *c,
+                                            const struct sdxi_desc *descs,
+                                            unsigned int count,
+                                            struct sdxi_job *job)
 {
     struct operation op;
 
@@ -359,6 +396,9 @@ int validate_batch(struct sdxi_client *c, const struct sdxi_desc *descs,
                        "the batch has %u descriptors, and must have from 1 to "
                        "%u, which is half of the ring",
                        count, max_batch(c));
+
+    if (sanitizer_present)
+        check_arguments(descs, count, job);
 
     op.client = c;
     for (op.index = 0; op.index < (int)count; op.index++) {
@@ -370,10 +410,8 @@ int validate_batch(struct sdxi_client *c, const struct sdxi_desc *descs,
             return err;
     }
 
-    for (op.index = 0; sanitizer_present && op.index < (int)count; op.index++) {
-        decode(&op, &descs[op.index], job);
-        tell_sanitizer(&op);
-    }
+    if (sanitizer_present)
+        tell_sanitizer_of_batch(&op, descs, count);
     return 0;
 }
 
@@ -393,7 +431,9 @@ int validate_fill(struct sdxi_client *c, uint64_t akey, uint64_t dst, int value,
     if (len)
         add_buffer(&op, "destination", akey, dst, len, true);
     err = check_buffers(&op, job);
-    if (!err)
+    if (!err && sanitizer_present) {
+        check_arguments(NULL, 0, job);
         tell_sanitizer(&op);
+    }
     return err;
 }

@@ -95,10 +95,13 @@ int main(int argc, char **argv)
     if (!strcmp(mistake, "atomic-overflow"))
         sdxi_prep_atomic(&d, SDXI_OP_UADD, 8, SDXI_AKEY_SELF,
                          sdxi_addr(dst + BYTES), 1, 0, 0);
+    if (!strcmp(mistake, "batch-overflow"))
+        check(sdxi_client_submit(client, &d, 2, job, SDXI_FOREVER));
+    if (!strcmp(mistake, "freed-job"))
+        free(job);
     submit(&d);
 
-    /* SDXI_INJECT holds the copy until the switch, so these frees come first.
-     */
+    /* SDXI_INJECT holds the copy until the switch, so a free comes first. */
     if (!strcmp(mistake, "free-buffer"))
         free(dst);
     if (!strcmp(mistake, "free-job"))

@@ -35,5 +35,7 @@ assert_refused '^READ of size' asan read-overflow
 assert_refused 'heap-buffer-overflow' asan atomic-overflow
 assert_refused 'heap-use-after-free' asan free-buffer
 assert_refused 'heap-use-after-free' asan free-job
+assert_refused 'stack-buffer-overflow' asan batch-overflow
+assert_refused ' in submit ' asan freed-job
 assert_refused 'use-of-uninitialized-value' msan short-copy
 assert_refused 'Unaddressable byte' memcheck read-overflow

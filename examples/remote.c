@@ -75,8 +75,7 @@ static uint64_t hear(const char *name, uint64_t max)
     return number;
 }
 
-/* The pages are made present, as the function is slow to ask for absent ones.
- */
+/* The pages are populated, as the function is slow to ask for absent ones. */
 static uint64_t *allocate(uint64_t bytes)
 {
     void *buffer = mmap(NULL, bytes, PROT_READ | PROT_WRITE,

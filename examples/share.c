@@ -27,7 +27,7 @@ static int check(int result, const char *what)
     return result;
 }
 
-/* An address as data, and an fd as SCM_RIGHTS. */
+/* A message carries an address as its data, and an fd as SCM_RIGHTS. */
 struct offer {
     uint64_t address;
     struct iovec data;

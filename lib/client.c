@@ -104,8 +104,7 @@ int sdxi_client_close(struct sdxi_client *client)
     if (!client)
         return 0;
 
-    /* Only the pid shows a child of _Fork() or clone(), which run no handlers.
-     */
+    /* _Fork() and clone() run no handlers, so the pid is compared too. */
     forked = is_inherited(client) || client->owner != getpid();
     err = close_context(client->context, forked);
     close_context(client->retired, forked);

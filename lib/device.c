@@ -229,8 +229,7 @@ static int classify_key(const struct device *dev, const __le32 data[4],
     return 0;
 }
 
-/* The driver is asked, as a program may have set keys through the context fd.
- */
+/* The driver is asked, as a program can set keys through the context fd. */
 static int device_read_keys(struct context *cxt, enum akey *keys)
 {
     struct sdxi_get_keys_args *args =

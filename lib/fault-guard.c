@@ -35,8 +35,7 @@ __attribute__((constructor)) static void create_recovery_key(void)
     has_recovery_key = !pthread_key_create(&recovery_key, NULL);
 }
 
-/* Only the kernel gives a positive code, and it means that an access faulted.
- */
+/* Only the kernel gives a positive code, which means that an access faulted. */
 static bool is_fault(const siginfo_t *info)
 {
     return info->si_code > 0 &&

@@ -201,8 +201,7 @@ static void serve_grant(void *data)
     drop_lock();
 }
 
-/* The name is random, so that nobody can take it first. Nothing listens on it.
- */
+/* The socket's name is random, so that nobody can take it first. */
 static int name_socket(int fd)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};

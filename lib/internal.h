@@ -61,8 +61,7 @@ struct context {
 /* The client's lock is held for stop(), read_keys() and changes to AKeys. */
 struct context_ops {
     void (*ring)(struct context *cxt, sdxi_le64 write_index);
-    /* A waiter calls this, if it is not null, each time it finds no progress.
-     */
+    /* A waiter calls this, unless it is null, before each sleep. */
     void (*make_way)(struct context *cxt);
     /*
      * Stops the context for good. Started operations finish, and the rest stay

@@ -26,8 +26,8 @@ const char *memory_set_bit(pid_t tid, uint64_t addr, unsigned int bit);
 
 /*
  * Prepares for the guarded accesses of fault-guard.h to an aligned word, if the
- * CPU can write it at present. On success, call fault_guard_disarm()
- * afterwards.
+ * CPU can write it at present. After a success, fault_guard_disarm() must
+ * follow the accesses.
  */
 const char *memory_begin_atomic(pid_t tid, uint64_t addr, size_t len);
 

@@ -54,16 +54,15 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 struct thread {
     const char *name;
-    void (*work)(void *data); /* It may free this structure. */
+    void (*work)(void *data); /* The work may free this structure. */
     void *data;
 
     pthread_t id;
-    int priority;        /* Its real-time priority, or 0. */
-    int caller_priority; /* The highest one that it was raised for. */
+    int priority;        /* This is its real-time priority, or 0. */
+    int caller_priority; /* It was raised for callers up to this priority. */
 };
 
-/* The caller fills in the first three members. Returns 0 or a negative errno.
- */
+/* Starts a thread from its first three members. Gives 0 or a negative errno. */
 int thread_start(struct thread *thread);
 
 /*
@@ -73,6 +72,8 @@ int thread_start(struct thread *thread);
 void thread_make_way(struct thread *thread);
 
 /* last-thread.c */
+
+/* Each thread of the library adds 1 as it starts, and -1 as it ends. */
 void count_library_thread(int change);
 
 /* settings.c: a bad value gives -EINVAL, and an explanation. */

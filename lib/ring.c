@@ -107,8 +107,7 @@ static bool waiter_sleep(struct waiter *w, int64_t left_ns)
     return ppoll(&cxt, 1, &nap, NULL) > 0;
 }
 
-/* The sleep is the only point at which the library lets a thread be cancelled.
- */
+/* The library lets a thread be cancelled only during this sleep. */
 static bool waiter_sleep_cancellably(struct waiter *w, int64_t left_ns,
                                      int cancel_state)
 {

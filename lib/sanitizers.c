@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* See sanitizers.h. */
+/* Telling a sanitizer or Valgrind of a function's accesses. */
 #include <stddef.h>
 
 #if __has_include(<valgrind/memcheck.h>)

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Without this, the two calls below do nothing. */
+/* Unless a tool is present, the two calls below do nothing. */
 extern bool sanitizer_present;
 
 /* Has the tool report the access if the program could not make it itself. */

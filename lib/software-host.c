@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the engine asks of its host, answered from the calling process. */
+/* The engine's host operations, which the calling process serves. */
 #include <stdio.h>
 
 #include "fault-guard.h"
@@ -47,8 +47,7 @@ static enum sdxi_status map(void *host, struct sdxi_access *access,
     return SDXI_DONE;
 }
 
-/* The write of an atomic takes place only if the word is still as it was read.
- */
+/* An atomic's write takes place only if the word is still as it was read. */
 static enum sdxi_status ask_grantor(struct software *s,
                                     struct sdxi_access *access, void *buf,
                                     bool atomic)

@@ -138,8 +138,7 @@ static void software_make_way(struct context *cxt)
     thread_make_way(&software_of(cxt)->thread);
 }
 
-/* The submitter may go on to poll memory, with no further call to the library.
- */
+/* The submitter may go on to poll memory, and not call the library again. */
 static void software_ring(struct context *cxt, sdxi_le64 write_index)
 {
     struct software *s = software_of(cxt);

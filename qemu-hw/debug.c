@@ -47,8 +47,8 @@ static void sdxi_inject_set(Object *obj, const char *text, Error **errp)
     g_autofree char *rules = sdxi_unquote(text);
 
     /*
-     * Rules need the function's limits, so sdxi_debug_realize() checks early
-     * ones.
+     * Rules are checked against the function's limits. Those that are set
+     * before it is realized therefore wait for sdxi_debug_realize().
      */
     if (qdev_is_realized(DEVICE(obj))) {
         bool accepted;

@@ -213,7 +213,7 @@ static void sdxi_vf_class_init(ObjectClass *oc, const void *data)
     PCI_DEVICE_CLASS(oc)->config_read = sdxi_vf_config_read;
     dc->desc = "SDXI virtual function";
     dc->vmsd = &sdxi_vf_vmstate;
-    /* Reason: its PF makes it. */
+    /* Reason: a VF is created only by its PF. */
     dc->user_creatable = false;
 }
 

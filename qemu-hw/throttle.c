@@ -16,7 +16,7 @@
 #include "system/cpu-throttle.h"
 #include "sdxi.h"
 
-/* The charge for a byte, which makes a rate of 1 GB/s at no throttling. */
+/* A byte costs this much, so a throttle of 50% allows at most 1 GB/s. */
 #define SDXI_THROTTLE_NS_PER_BYTE   1
 
 /* The thread pauses once it has written this much. */

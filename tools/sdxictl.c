@@ -107,7 +107,7 @@ static int is_function(const struct dirent *entry)
     return strncmp(entry->d_name, "sdxi", strlen("sdxi")) == 0;
 }
 
-/* Whether "sdxi0", say, is what the user typed as sdxi0, /dev/sdxi0 or 0. */
+/* A user can name the function sdxi0 as sdxi0, /dev/sdxi0 or 0. */
 static bool is_named(const char *function, const char *typed)
 {
     return strcmp(function, basename(typed)) == 0 ||

@@ -115,8 +115,7 @@ static const char *check_immediate(struct sdxi_client *client,
                ?: expect(!memcmp(b->dst, b->src, SDXI_WRT_IMM_MAX_BYTES));
 }
 
-/* Adds to the counter with the CPU until the job ends, and counts those adds.
- */
+/* Adds to the counter with the CPU until the job ends, and counts the adds. */
 static int add_until_done(struct sdxi_client *client, struct buffers *b,
                           uint64_t *adds)
 {

@@ -74,7 +74,7 @@ static inline int lowest_free_fd(void)
     return fd;
 }
 
-/* A bit for each of the first 64. Some may have been inherited. */
+/* Returns a bit for each open fd below 64, inherited ones included. */
 static inline uint64_t open_fds(void)
 {
     uint64_t set = 0;
@@ -84,7 +84,7 @@ static inline uint64_t open_fds(void)
     return set;
 }
 
-/* Whether no memory has leaked, and just these fds are open. */
+/* Returns whether no memory has leaked, and just these fds are open. */
 static inline bool is_tidy(uint64_t fds)
 {
     return open_fds() == fds && !has_leaked();

@@ -244,8 +244,7 @@ TEST_F(race, the_programs_own_fault_still_kills_it)
     }
 }
 
-/* A count above 32 bits is beyond what the kernel can update for the library.
- */
+/* The kernel cannot update a count above 32 bits for the library. */
 TEST(a_completion_borrows_from_the_upper_half)
 {
     static _Alignas(32) struct sdxi_cst_blk block = {.signal = 0x100000001};

@@ -12,8 +12,8 @@
 FIXTURE(grants)
 {
     struct sdxi_client *client;
-    char *private;    /* filled with seed 2 in the grantor alone */
-    uint64_t *shared; /* for seeing what reaches the grantor */
+    char *private;    /* Only the grantor fills this, with seed 2. */
+    uint64_t *shared; /* This shows what reaches the grantor. */
     int sock, grant, akey, event;
     pid_t grantor;
 };
@@ -217,7 +217,7 @@ static bool flood(struct sdxi_client *c, int akey, uint64_t *dst,
            eventually(load(dst));
 }
 
-/* Whether the flood, which may yet have been through, has ended for good. */
+/* Returns whether the flood has ended for good, by failing or by finishing. */
 static bool has_ceased(struct sdxi_client *c, int akey, uint64_t *dst,
                        struct sdxi_job *job, int error_if_alive)
 {
@@ -285,7 +285,7 @@ TEST_F(grants, end_at_exit_though_a_child_lives)
 /* A software grant waits for its grantor, but a close waits only so long. */
 TEST_F(grants, a_stopped_grantor)
 {
-    static struct sdxi_job job; /* the function may keep it */
+    static struct sdxi_job job; /* The function may keep this job. */
     int status;
 
     ASSERT_TRUE(flood(self->client, self->akey, self->shared, &job));

@@ -28,7 +28,7 @@ static void *guarded_page(int prot)
 
 static uint64_t null_pointer(void)
 {
-    /* Not quite, since 0 means no returned value. */
+    /* This is not quite 0, which an atomic would take for no returned value. */
     return 64;
 }
 
@@ -135,7 +135,7 @@ TEST_F(bad, pointer_kills_the_context)
         uint64_t bad;
 
         ASSERT_EQ(0, sdxi_client_open(&c, NULL, 0, 0));
-        /* Whatever a client maps as it starts, it has by now. */
+        /* By now the client has mapped all that it maps as it starts. */
         ASSERT_TRUE(works(c));
         bad = variant->make();
         prepare(&d, use, bad);
@@ -222,7 +222,7 @@ TEST_F(memory, munmap_in_mid_copy)
 
     ASSERT_NE(MAP_FAILED, alias);
     ASSERT_TRUE(flood(self->client, dst, self->src, &job));
-    /* Not munmap() itself, or a later mapping might take the address. */
+    /* After a real munmap(), a later mapping might take the address. */
     ASSERT_EQ(dst, mmap(dst, LONG_BYTES, PROT_NONE,
                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     memset(alias, 0, LONG_BYTES);

@@ -12,12 +12,12 @@
 
 #include "internal.h"
 
-#define ENTRIES    1031 /* not a power of two */
+#define ENTRIES    1031 /* This size is not a power of two. */
 #define WINDOW     16
 #define INTR_AKEY  2
 #define TIMEOUT_MS 60000
 #define ROUNDS     100
-#define MOST       400 /* descriptors in a batch */
+#define MOST       400 /* A batch has up to this many descriptors. */
 #define JOB_WORDS  (sizeof(struct sdxi_job) / sizeof(uint64_t))
 
 #define load(ptr)       __atomic_load_n(ptr, __ATOMIC_ACQUIRE)
@@ -29,10 +29,10 @@ struct mode {
 };
 
 struct function {
-    struct context context; /* first, for its operations */
+    struct context context; /* Its operations need it to be first. */
     struct sdxi_client client;
     uint64_t doorbell, highest_doorbell;
-    int driver_fd; /* closing it hangs up the context fd */
+    int driver_fd; /* Closing this hangs up the context fd. */
     struct sdxi_desc window[WINDOW];
     int in_flight, overtakes, quiesces, quiesce_error;
     bool quit;
@@ -299,7 +299,7 @@ static void test_timeout(struct function *f, G_GNUC_UNUSED const void *mode)
     int64_t begun = g_get_monotonic_time();
     struct sdxi_job job;
 
-    /* As across a system suspend: the context is stopped, but not dead. */
+    /* The context is stopped but not dead, as across a system suspend. */
     f->client.ring->sts.state = SDXI_CXTV_STOP_FN;
     g_assert_cmpint(submit_nop(f, &job, 0), ==, 0);
     g_assert_cmpint(sdxi_client_wait(&f->client, &job, 30), ==, -ETIMEDOUT);

@@ -32,7 +32,7 @@ static int open_under(const char *rules, struct sdxi_client **c,
     return inject(rules) ?: sdxi_client_open(c, NULL, 0, flags);
 }
 
-/* One addition to each counter: any that is lost or repeated then shows. */
+/* Each counter gets one addition, so one that is lost or repeated shows. */
 static int submit_adds(struct sdxi_client *c, uint64_t *counters,
                        struct sdxi_job *job)
 {
@@ -123,7 +123,7 @@ TEST_F(switching, in_the_middle_of_a_copy)
     ASSERT_EQ(0, submit_adds(self->client, counters, &jobs[1]));
     ASSERT_TRUE(eventually(load(dst)));
 
-    /* What has started, the old function finishes. */
+    /* The old function finishes the operations that it has started. */
     ASSERT_EQ(0, sdxi_client_switch(self->client));
     EXPECT_TRUE(is_filled(dst, MIB, 1));
     EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[0], 0));

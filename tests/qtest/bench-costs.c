@@ -49,7 +49,7 @@ static void bench_crowd(void)
     rig_free(rig);
 }
 
-/* QEMU's resident memory with this many contexts started. */
+/* Returns QEMU's resident memory with this many contexts started. */
 static double resident(unsigned int count, const char *properties, int round,
                        const char *series)
 {
@@ -105,7 +105,7 @@ static void bench_growth(void)
     struct lane usual = lane_new(rig, 1, 0, BENCH_BYTES);
     struct lane tenfold = lane_new(rig, 2, 0, 10 * BENCH_BYTES);
 
-    /* In the other's destination, which leaves that one's source alone. */
+    /* The lanes share a destination, so that neither overwrites a source. */
     usual.dst = tenfold.dst;
     usual.to = tenfold.to;
     FOR_EACH_ROUND(round) {

@@ -49,7 +49,10 @@ static double fill_rate(struct lane *lane, uint64_t page)
     return lane->len / (bench_now() - start);
 }
 
-/* Each side clears first, so that neither finds the other's core's cache. */
+/*
+ * Each side clears its destination first, so that neither finds it in the cache
+ * of the other's core.
+ */
 static void bench_fill(void)
 {
     struct rig *rig = bench_boot((struct setup){0});

@@ -14,15 +14,15 @@
 #define FOR_EACH_ROUND(round) \
     for (int round = -1; round < bench_rounds(); round++)
 
-/* A context, and two buffers above the rig's RAM. */
+/* A lane is a context, and two buffers above the rig's RAM. */
 struct lane {
     struct cxt *cxt;
     uint64_t src, dst, len;
     uint8_t *from, *to;
     uint16_t dst_key;
     uint64_t block;
-    bool naps;      /* in a wait, since two workers need the cores */
-    bool scattered; /* the pieces of a copy come out of order */
+    bool naps;      /* A wait sleeps, since two workers need the cores. */
+    bool scattered; /* The pieces of a copy come out of order. */
 };
 
 int bench_rounds(void);
@@ -30,9 +30,11 @@ double bench_now(void);
 void bench_sample(int round, double value, const char *fmt, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* With RAM for two lanes of BENCH_BYTES, unless the set-up has more. */
+/* Boots with RAM for two lanes of BENCH_BYTES, unless the set-up has more. */
 struct rig *bench_boot(struct setup setup);
-/* The nth pair of buffers of this length. The source is filled. */
+/*
+ * Makes a lane of the nth pair of buffers of this length, and fills its source.
+ */
 struct lane lane_new(struct rig *rig, uint16_t id, int nth, uint64_t len);
 
 /* Clears the destination, and queues the copy in pieces of this size. */
@@ -40,7 +42,7 @@ void lane_queue(struct lane *lane, uint64_t piece);
 void lane_ring(struct lane *lane);
 void lane_await(struct lane *lane);
 void lane_check(struct lane *lane);
-/* All four. Returns the bytes moved in a second. */
+/* Makes all four calls above, and returns the bytes moved in a second. */
 double lane_rate(struct lane *lane, uint64_t piece);
 
 void add_rate_benchmarks(void);

@@ -8,11 +8,11 @@
 #define FIRST_BDF   BDF(0, 4)
 #define SIBLING_BDF BDF(0, 5)
 
-/* Outside the rig's RAM. */
+/* The words that MSI-X messages write lie outside the rig's RAM. */
 #define MAILBOXES     MACHINE_RAM_START
 #define MAILBOX_BYTES (SDXI_MAX_VECTORS * 4)
 
-/* For the dut_new() that rig_new() is about to call. */
+/* These are arguments for the dut_new() that rig_new() is about to call. */
 static struct setup next_setup;
 static struct dut next_guest;
 
@@ -194,7 +194,7 @@ void dut_set_vfs(struct dut *pf, unsigned int count)
                        PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE);
 }
 
-/* Its BARs are 512 KiB each, as with the default properties. */
+/* The VF's BARs must be 512 KiB each, as with the default properties. */
 struct rig *rig_vf(struct rig *pf, unsigned int number, uint64_t ram_size)
 {
     struct dut *dut = pf->dut;

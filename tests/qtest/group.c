@@ -96,7 +96,9 @@ static void test_no_rkeys(void)
     rig_free(rig);
 }
 
-/* Either may go while the requester waits for a page of the target's. */
+/*
+ * Either function may be unplugged while the requester awaits a target's page.
+ */
 static void test_unplug_with_page_request(const void *requester_goes)
 {
     struct rig *leaver = rig_boot(
@@ -125,7 +127,7 @@ static void test_unplug_with_page_request(const void *requester_goes)
     rig_free(leaver);
 }
 
-/* Once the target's side of it has returned, no byte moves. */
+/* Once the target has cut the access off, the flood moves no more bytes. */
 static void expect_cut_off(struct flood *flood, const char *why)
 {
     struct cxt *cxt = flood->cxt;
@@ -204,7 +206,9 @@ static void test_target_goes(const void *data)
     rig_free(target);
 }
 
-/* Each copies into the other, on its own thread, and neither starves. */
+/*
+ * Two functions copy into each other on their own threads, and neither starves.
+ */
 static void test_both_ways(const void *data)
 {
     struct rig *a = rig_boot(data), *b = rig_sibling(a);

@@ -104,7 +104,7 @@ static void test_pending_in_d3hot(struct rig *rig)
     dut_cap_write(dut, PCI_CAP_ID_PM, PCI_PM_CTRL, 0);
 }
 
-/* The worker sends these itself, and all others through the main loop. */
+/* The worker sends messages to the APIC itself, and others by the main loop. */
 static void test_apic(struct rig *rig)
 {
     g_autofree char *apic = NULL;
@@ -116,7 +116,7 @@ static void test_apic(struct rig *rig)
     assert_contains(apic, "IRR\t 77");
 }
 
-/* The table has no such entry to read an address from. */
+/* A vector past the end of the MSI-X table has no address to write to. */
 static void test_past_the_table(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);

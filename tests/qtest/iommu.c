@@ -11,7 +11,7 @@ static void test_scattered(void)
     uint64_t pages = 96, len = pages * PAGE;
     uint64_t src = rig_random(rig, len), dst = rig_alloc(rig, len);
 
-    /* Runs of three adjacent pages, in reverse order. */
+    /* The destination is runs of three adjacent pages, in reverse order. */
     for (uint64_t i = 0; i < pages; i++) {
         vtd_map(rig->dut->m, IOVA + i * PAGE,
                 dst + (pages - 3 - i / 3 * 3 + i % 3) * PAGE, IOMMU_WRITE);
@@ -23,7 +23,7 @@ static void test_scattered(void)
             rig_same(rig, dst + len - 3 * PAGE - at, src + at, 3 * PAGE));
     }
 
-    /* It looks no further than the buffer, where the next page is unmapped. */
+    /* The function does not touch the unmapped page after the buffer. */
     assert_hex(vtd_take_fault(rig->dut->m), 0);
     rig_free(rig);
 }

@@ -2,13 +2,16 @@
 /* The largest of everything. */
 #include "tests.h"
 
-/* RAM for one destination of 4 GiB, at MACHINE_HIGH_RAM. Little is touched. */
+/*
+ * This much RAM holds a destination of 4 GiB at MACHINE_HIGH_RAM. Little of it
+ * is touched.
+ */
 #define BIG_MACHINE (MACHINE_RAM_END + 4 * GiB)
 
-/* All that the function may add to QEMU's own memory while it works. */
+/* The function may add this much to QEMU's own memory while it works. */
 #define GROWTH (8 * MIB)
 
-/* Onto itself, which spares the host the memory. */
+/* The buffer is copied onto itself, which spares the host the memory. */
 static struct sdxi_desc largest_copy(void)
 {
     return desc_copy(MACHINE_HIGH_RAM, MACHINE_HIGH_RAM, SDXI_COPY_MAX_BYTES);
@@ -84,7 +87,7 @@ static void test_impossible_index(struct rig *rig)
     exercise(cxt);
 }
 
-/* Every context but 0, each with a ring slot and a status block of its own. */
+/* Gives every context but 0 a ring slot and a status block of its own. */
 static uint64_t fill_all_contexts(struct rig *rig)
 {
     uint64_t each = 256, base = rig_alloc(rig, SDXI_MAX_CONTEXTS * each);

@@ -46,7 +46,7 @@ static void await_link(struct rig *rig, const char *state, unsigned int times)
     AWAIT(machine_log_count(rig->dut->m, event) == times);
 }
 
-/* The site's nth connection. Each side lets the other in. */
+/* Boots the peer for the site's nth connection. Each side admits the other. */
 static struct rig *peer_boot(struct site *site, unsigned int nth, bool iommu)
 {
     g_autofree char *args = g_strdup_printf(

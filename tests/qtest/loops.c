@@ -2,7 +2,7 @@
 /* Addresses that lead back to the function, or to a sibling. */
 #include "tests.h"
 
-/* Each address that a guest gives the function. */
+/* These are all the addresses that a guest gives the function. */
 enum pointer {
     L2_TABLE,
     L1_TABLE,
@@ -121,7 +121,9 @@ static void test_own_bars(void)
     rig_free(rig);
 }
 
-/* The sibling takes it for a driver's work. Both must come to rest. */
+/*
+ * A sibling takes DMA to its BARs for a driver's work. Both must come to rest.
+ */
 static void test_sibling_bars(void)
 {
     struct rig *rig =
@@ -146,7 +148,9 @@ static void test_sibling_bars(void)
     rig_free(rig);
 }
 
-/* Each waits for the main loop, where the other's register write runs. */
+/*
+ * Two functions write each other's registers, and both wait for the main loop.
+ */
 static void test_crossfire(void)
 {
     struct rig *rigs[2] = {rig_boot(&(struct setup){.sibling = true})};

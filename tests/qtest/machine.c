@@ -4,7 +4,9 @@
 #define ECAM     0xb0000000
 #define PCIEXBAR 0x60
 
-/* Above any RAM. The root port forwards all of it. */
+/*
+ * The window for BARs lies above any RAM, and the root port forwards all of it.
+ */
 #define BARS_START (256 * GiB)
 #define BARS_END   (512 * GiB)
 
@@ -145,7 +147,7 @@ unsigned int machine_threads(struct machine *m, const char *prefix)
     return survey(m, prefix).count;
 }
 
-/* Asleep before and after a pass of the main loop, so not waiting for that. */
+/* Threads that sleep through a pass of the main loop are not waiting for it. */
 static bool sleep_soundly(struct machine *m, const char *prefix,
                           uint64_t *switches)
 {
@@ -154,7 +156,7 @@ static bool sleep_soundly(struct machine *m, const char *prefix,
     if (before.asleep < before.count) {
         return false;
     }
-    /* The second is answered in a later pass than the first. */
+    /* QEMU answers the second read in a later pass than the first. */
     qtest_inb(m->qts, 0x80);
     qtest_inb(m->qts, 0x80);
     /* A helper that was woken for the BQL must pass the wake-up on first. */

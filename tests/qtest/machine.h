@@ -15,17 +15,17 @@
 /* RAM at these addresses is plain, and at the same offset in machine.ram. */
 #define MACHINE_RAM_START (1 * MiB)
 #define MACHINE_RAM_END   (2 * GiB)
-/* The rest of RAM, in a machine that has 3 GiB or more. */
+/* The rest of RAM starts here, in a machine that has 3 GiB or more. */
 #define MACHINE_HIGH_RAM  (4 * GiB)
 
-/* A root port, and where a device with "bus=rp" then is. */
+/* These give a root port, its address, and that of a device with "bus=rp". */
 #define ROOT_PORT      "-device pcie-root-port,id=rp,addr=2,chassis=1"
 #define ROOT_PORT_BDF  BDF(0, 2)
 #define BELOW_PORT_BDF BDF(1, 0)
 
 #define BDF(bus, slot) ((bus) << 8 | (slot) << 3)
 
-/* Polls. The limit is there only to end a test that has failed. */
+/* Polls a condition. The time limit only ends a test that has failed. */
 #define AWAIT(condition)                                                 \
     do {                                                                 \
         int64_t end_ = g_get_monotonic_time() + 2 * G_TIME_SPAN_MINUTE;  \
@@ -43,7 +43,7 @@ struct machine {
     off_t log_start;
     uint64_t next_bar;
     char *args;
-    char *earlier_log; /* of the machines that it has migrated from */
+    char *earlier_log; /* This is the log from before any migration. */
 };
 
 /* The arguments pass through a shell. "2>$LOG" sends stderr to the log. */
@@ -55,11 +55,11 @@ void machine_start_over(struct machine *m);
 
 /* migrate.c */
 
-/* Returns NULL, or the reason why it failed, for g_free(). */
+/* Sends the VM. Returns NULL, or why that failed, for g_free(). */
 char *machine_send(struct machine *m, const char *uri);
-/* The same, for a machine that was started with "-incoming defer". */
+/* Receives a VM likewise, in a machine started with "-incoming defer". */
 char *machine_receive(struct machine *m, const char *uri);
-/* Sends it over a slow stream, which only auto-converge can make enough. */
+/* Sends the VM over a stream so slow that it needs auto-converge. */
 char *machine_send_slowly(struct machine *m, const char *uri);
 /*
  * Migrates it live to a new QEMU, which takes its place and runs. Both must end
@@ -67,13 +67,13 @@ char *machine_send_slowly(struct machine *m, const char *uri);
  */
 void machine_migrate(struct machine *m);
 
-/* Guest errors and trace events so far. */
+/* Returns the guest errors and trace events so far. */
 char *machine_log(struct machine *m);
 unsigned int machine_log_count(struct machine *m, const char *text);
 
-/* A field of /proc/PID/status that is given in kB, in bytes. */
+/* Returns, in bytes, a field of /proc/PID/status that is given in kB. */
 uint64_t machine_memory(struct machine *m, const char *field);
-/* How many threads have a name with this prefix. */
+/* Returns how many threads have a name with this prefix. */
 unsigned int machine_threads(struct machine *m, const char *prefix);
 /*
  * Waits until those threads sleep, and returns how often they have been
@@ -81,25 +81,25 @@ unsigned int machine_threads(struct machine *m, const char *prefix);
  */
 uint64_t machine_await_sleep(struct machine *m, const char *prefix);
 
-/* To be repeated after a system reset. */
+/* Enumerates PCI, which must be done again after a system reset. */
 void machine_init_pci(struct machine *m);
 uint64_t config_address(unsigned int bdf, unsigned int offset);
 uint32_t config_read(struct machine *m, unsigned int bdf, unsigned int offset,
                      unsigned int size);
 void config_write(struct machine *m, unsigned int bdf, unsigned int offset,
                   unsigned int size, uint32_t value);
-/* The offset of a capability, or 0. */
+/* These two return the offset of a capability, or 0. */
 unsigned int config_find(struct machine *m, unsigned int bdf, uint8_t id);
 unsigned int config_find_extended(struct machine *m, unsigned int bdf,
                                   uint16_t id);
 
-/* For 64-bit BARs. */
+/* The calls below are for 64-bit BARs. */
 uint64_t bar_size(struct machine *m, unsigned int bdf, unsigned int bar);
 void bar_write(struct machine *m, unsigned int bdf, unsigned int bar,
                uint64_t value);
-/* Finds it a new place. */
+/* Gives the BAR a new address, and returns that. */
 uint64_t bar_assign(struct machine *m, unsigned int bdf, unsigned int bar);
-/* For a VF BAR, whose number counts on from BAR0 into the capability. */
+/* Assigns a VF BAR, whose number counts on from BAR0 into the capability. */
 uint64_t bar_assign_many(struct machine *m, unsigned int bdf, unsigned int bar,
                          unsigned int count);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "tests.h"
 
-/* For a QEMU that is built with ASan. */
+/* Tells a QEMU that is built with ASan which leaks are known. */
 static void overlook_known_leaks(void)
 {
     g_autofree char *file =

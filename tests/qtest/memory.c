@@ -4,7 +4,7 @@
 
 #define PEER_BDF BDF(0, 8)
 
-/* RAM behind a BAR. */
+/* This device has RAM behind a BAR. */
 #define SHARED_RAM                                          \
     "-object memory-backend-ram,id=shared,size=1M -device " \
     "ivshmem-plain,memdev=shared,addr=8"

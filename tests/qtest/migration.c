@@ -8,7 +8,10 @@
 
 #define IDLE_BDF BDF(0, 8)
 
-/* Rounds of a copy that differs each time, an add and an interrupt. */
+/*
+ * A ledger runs rounds of an add, an interrupt and a copy that is never the
+ * same.
+ */
 struct ledger {
     struct cxt *cxt;
     uint64_t src, dst, len, counter;
@@ -47,7 +50,7 @@ static struct ledger ledger_new(struct rig *rig, struct rig *target,
     return ledger;
 }
 
-/* Its only doorbell. */
+/* Rings the ledger's doorbell, for the only time. */
 static void ledger_start(struct ledger *ledger)
 {
     ledger->cxt->rig->dut->busy = true;
@@ -70,7 +73,7 @@ static void ledger_stop(struct ledger *ledger)
     AWAIT(cxt_state(ledger->cxt) == SDXI_CXTV_STOP_SW);
 }
 
-/* Returns how many interrupts it has asked for. */
+/* Checks the ledger's results, and returns how many interrupts it asked for. */
 static uint64_t ledger_audit(struct ledger *ledger)
 {
     struct rig *rig = ledger->cxt->rig;

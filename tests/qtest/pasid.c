@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* PASIDs. One that cannot work is the context's error, and never QEMU's. */
+/* A PASID that cannot work is the context's error, and never QEMU's. */
 #include "tests.h"
 
 #define IOAPIC_BASE 0xfec00000

@@ -94,7 +94,7 @@ static void test_no_pasid(void)
     rig_free(rig);
 }
 
-/* Sets all that can be set, but for what starts a reset or leaves D0. */
+/* Sets every writable bit, except those that start a reset or leave D0. */
 static void scribble(struct dut *dut)
 {
     unsigned int exp = config_find(dut->m, dut->bdf, PCI_CAP_ID_EXP);

@@ -17,7 +17,7 @@
 #define PF_BDF  BDF(0, 4)
 #define PF_BAR0 (256 * GiB)
 
-/* Where vectors 1 and 2 of the PF write. */
+/* Vectors 1 and 2 of the PF write here. */
 #define MESSAGES (MACHINE_RAM_START + 4)
 
 #define SRC     (8 * MIB)
@@ -31,7 +31,7 @@
     (PF_BAR0 + MSIX_TABLE + 2 * PCI_MSIX_ENTRY_SIZE + \
      PCI_MSIX_ENTRY_VECTOR_CTRL)
 
-/* The first bytes of the engine's part of a section. */
+/* The engine's part of a section starts with these bytes. */
 #define ENGINE_MAGIC "\xd3\x88\xe1\xca\x04"
 
 /* The firmware is part of the state, so it is all zeroes. */
@@ -169,7 +169,9 @@ static void test_this_release(void)
     g_autoptr(GByteArray) state = save_scene();
     const char *keep = getenv("SDXI_KEEP_STATE");
 
-    /* Neither of these is the guest's to see. */
+    /*
+     * The properties strict and inject may differ, as the guest sees neither.
+     */
     g_assert_cmpstr(play_bytes(state, "strict=on,inject=fatal"), ==, NULL);
     if (keep) {
         g_assert_true(
@@ -272,7 +274,7 @@ static void test_damage(void)
     g_autoptr(GByteArray) state = save_scene();
     size_t engine = find(state, ENGINE_MAGIC, strlen(ENGINE_MAGIC));
     size_t sriov = find(state, "\xf4\x1a\xf5\x10", 4) + 0x140;
-    /* Before the engine's part: its length, and no inject rules. */
+    /* The engine's part follows its length and an empty text of rules. */
     size_t last_page_group = engine - 8 - 6;
 
     assert_hex(state->data[sriov], PCI_EXT_CAP_ID_SRIOV);

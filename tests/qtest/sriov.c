@@ -69,7 +69,7 @@ static void test_identity(void)
     rig_free(pf);
 }
 
-/* Its numbers are taken even while its VFs are disabled. */
+/* A PF reserves the numbers of its VFs even while they are disabled. */
 static void test_root_bus(void)
 {
     struct rig *pf = rig_boot(&(struct setup){
@@ -125,7 +125,7 @@ static void test_past_the_limits(void)
     rig_free(pf);
 }
 
-/* One that cannot have its VFs leaves nothing behind. */
+/* A PF that cannot create its VFs leaves nothing behind. */
 static void test_function_in_the_way(void)
 {
     struct machine *m = machine_start(
@@ -193,7 +193,7 @@ static int64_t bytes_moved(struct rig *rig)
     return qdict_get_int(status, "bytes");
 }
 
-/* They share a thread, but by turns. */
+/* A PF and its VFs share a thread, and take turns on it. */
 static void test_neighbours(void)
 {
     struct rig *pf = boot("max-vfs=3", 3);
@@ -249,7 +249,9 @@ static void replug(struct dut *pf)
     dut_plug(pf);
 }
 
-/* Each of these takes a VF away in mid-copy. It comes back as new. */
+/*
+ * A VF that is taken away in mid-copy, in any of these ways, comes back as new.
+ */
 static void test_gone_in_mid_copy(const void *iommu)
 {
     static void (*const ways[])(struct dut *) = {disable_vfs, reset_pf,

@@ -44,7 +44,7 @@
 #define RESPONSE          0x19
 #define RESPONSE_INVALID  SDXI_BIT(12)
 
-/* Pages, below the rig's RAM. */
+/* Each table takes one page, below the rig's RAM. */
 enum table {
     ROOT,
     CONTEXTS,

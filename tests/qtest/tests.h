@@ -8,7 +8,7 @@
 #include "common/rig.h"
 #include "qobject/qdict.h"
 
-/* How the name of each worker thread starts. */
+/* The name of each worker thread starts with this. */
 #define WORKER "IO sdxi"
 
 #define IOTHREAD "-object iothread,id=sdxi-io"
@@ -25,14 +25,14 @@
 /* What a machine has beyond struct dut_config. Any member may be left out. */
 struct setup {
     struct dut_config config;
-    const char *args;       /* of QEMU, before the device */
-    const char *properties; /* of the device */
+    const char *args;       /* QEMU gets these before the device. */
+    const char *properties; /* The device gets these. */
     size_t ram_size;
     bool below_port;
-    bool iommu;   /* VT-d, which maps DUT_RAM and what is below it as it is */
-    bool sva;     /* VT-d with PASIDs instead: see sva.c */
-    bool sibling; /* a second function, sdxi1, with the same properties */
-    const char *sibling_properties; /* over those */
+    bool iommu;   /* VT-d maps DUT_RAM and all below it one to one. */
+    bool sva;     /* VT-d has PASIDs instead: see sva.c. */
+    bool sibling; /* A second function, sdxi1, has the same properties. */
+    const char *sibling_properties; /* These override them for the sibling. */
 };
 
 struct dut {
@@ -44,11 +44,11 @@ struct dut {
     unsigned int vectors;
     /* Each vector writes its number, plus 1, to its own word from here on. */
     uint64_t mailboxes;
-    size_t reports_taken; /* bytes of the log */
-    bool busy;            /* on purpose: dut_settle() is not to wait */
-    bool guest;           /* in the machine of another */
+    size_t reports_taken; /* This many bytes of the log have been read. */
+    bool busy;            /* dut_settle() must not wait for this function. */
+    bool guest;           /* Another dut owns the machine. */
     bool vf;
-    uint64_t vf_bars[2]; /* of its first VF */
+    uint64_t vf_bars[2]; /* These are the BARs of its first VF. */
 };
 
 /* From this call on, tests with the same config use one QEMU in turn. */
@@ -56,11 +56,14 @@ void dut_share_machines(void);
 void dut_stop_shared_machines(void);
 
 struct rig *rig_boot(const struct setup *setup);
-/* With a vCPU that runs, and stderr in the log. The options are of TCG. */
+/* Boots with a running vCPU, these TCG options, and stderr in the log. */
 struct rig *rig_boot_tcg(const char *options);
-/* Free it before the first. */
+/* Returns the second function's rig, which must be freed before the first. */
 struct rig *rig_sibling(struct rig *rig);
-/* An enabled VF, with this much of the PF's RAM. Free it before the PF. */
+/*
+ * Returns the rig of an enabled VF, with this much of the PF's RAM. It must be
+ * freed before the PF's.
+ */
 struct rig *rig_vf(struct rig *pf, unsigned int number, uint64_t ram_size);
 
 /* Sets NumVFs, VF Enable and VF MSE as Linux would. 0 disables the VFs. */
@@ -75,9 +78,9 @@ void dut_extended_write(struct dut *dut, uint16_t cap, unsigned int offset,
  */
 void add_for_each_setup(const char *path, rig_test *test);
 
-/* What firmware and a driver's probe would do, after any kind of reset. */
+/* Does what firmware and a driver's probe would do after a reset. */
 void dut_enable(struct dut *dut);
-/* A 16-bit register of a capability. */
+/* These two access a 16-bit register of a capability. */
 uint16_t dut_cap_read(struct dut *dut, uint8_t cap, unsigned int offset);
 void dut_cap_write(struct dut *dut, uint8_t cap, unsigned int offset,
                    uint16_t value);
@@ -85,22 +88,22 @@ unsigned int dut_express_type(struct dut *dut);
 void dut_set_command(struct dut *dut, uint16_t command);
 void dut_flr(struct dut *dut);
 
-/* Below the root port. These do the guest's part of hot-plugging, too. */
+/* These hot-plug the function below the root port, and play the guest too. */
 void dut_unplug(struct dut *dut);
 void dut_plug(struct dut *dut);
-/* The address of the port's register, and the value that ejects a device. */
+/* Returns the address of Slot Control, where SLOT_OFF ejects the device. */
 uint64_t slot_control(struct machine *m);
 #define SLOT_OFF (PCI_EXP_SLTCTL_PWR_OFF | PCI_EXP_SLTCTL_PWR_IND_OFF)
 
-/* The address of a field of the MSI-X table. */
+/* Returns the address of a field of the MSI-X table. */
 uint64_t dut_vector_field(struct dut *dut, unsigned int vector,
                           unsigned int field);
 void dut_aim_vector(struct dut *dut, unsigned int vector, uint64_t addr,
                     uint32_t data);
-/* Whether the vector's message has arrived since the last call. */
+/* Returns whether the vector's message has arrived since the last call. */
 bool dut_take_message(struct dut *dut, unsigned int vector);
 QDict *dut_status(struct dut *dut);
-/* NULL if the status does not list it. */
+/* Returns NULL if the status does not list the context. */
 QDict *dut_context_status(struct dut *dut, unsigned int id);
 
 /* Changes a page of 4 KiB in the first GiB, and invalidates its translation. */
@@ -116,7 +119,7 @@ iommu_map_fn amd_iommu_map, amd_iommu_map_and_flush_all;
 /* vtd.c */
 void vtd_enable(struct machine *m);
 iommu_map_fn vtd_map;
-/* The page of the first access that was refused, or 0. Clears it. */
+/* Returns the page of the first refused access, or 0, and clears the fault. */
 uint64_t vtd_take_fault(struct machine *m);
 
 /*
@@ -128,7 +131,7 @@ uint64_t vtd_take_fault(struct machine *m);
     "pasid-bits=20,svm=on,device-iotlb=on,aw-bits=48"
 #define SVA_PASID 1ULL
 #define SVA_BASE  GiB
-/* The first word of a key under that PASID. */
+/* This is the first word of a key that names SVA_PASID. */
 #define SVA_KEY (SDXI_KEY_VL | SDXI_KEY_PV | SVA_PASID << 32)
 
 struct page_group {
@@ -137,14 +140,14 @@ struct page_group {
 };
 
 void sva_enable(struct machine *m);
-/* Enables ATS, and in a PF also PASIDs and this many page requests. */
 void sva_move_queue(struct machine *m, uint64_t addr);
+/* Enables ATS, and in a PF also PASIDs and this many page requests. */
 void sva_attach(struct dut *dut, unsigned int requests);
 void sva_map(struct machine *m, uint64_t va, uint64_t addr, uint64_t len);
 void sva_unmap(struct dut *dut, uint64_t va);
-/* The same, but the device hears only of some other page, with no PASID. */
+/* Unmaps a page, but tells the device only of another page, with no PASID. */
 void sva_unmap_without_pasid(struct dut *dut, uint64_t va);
-/* The next in the IOMMU's queue. It has no pages if there is none. */
+/* Takes the next group from the IOMMU's queue, or returns one with no pages. */
 struct page_group sva_take_group(struct machine *m);
 void sva_respond(struct machine *m, struct page_group group, bool granted);
 
@@ -153,13 +156,13 @@ void sva_respond(struct machine *m, struct page_group group, bool granted);
 /* Does a little of everything, and checks the results. */
 void exercise(struct cxt *cxt);
 
-/* Copies and interrupts, for far longer than any test waits. */
+/* A flood copies and interrupts for far longer than any test waits. */
 struct flood {
     struct cxt *cxt;
     uint64_t dst;
 };
 struct flood flood_start(struct rig *rig, uint16_t id);
-/* The same, but the target's RKey 1 leads to the destination. */
+/* Starts a flood whose destination is behind the target's RKey 1. */
 struct flood flood_start_into(struct rig *rig, uint16_t id, struct rig *target);
 void flood_await_progress(struct flood *flood);
 /* From this call on, the function must write nothing and send nothing. */

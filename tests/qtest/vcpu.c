@@ -14,7 +14,9 @@
                  "-device ivshmem-plain,memdev=peer,addr=8"
 #define PEER_BDF BDF(0, 8)
 
-/* It waits while GO is 0, counts while it is 1, then clears it and halts. */
+/*
+ * The vCPU waits while GO is 0, counts while it is 1, then clears it and halts.
+ */
 static const uint8_t program[] = {
     0x80, 0x3e, 0x00, 0x30, 0x01,             /* 0: cmpb $1, GO      */
     0x72, 0xf9,                               /*    jb 0b            */

@@ -18,7 +18,7 @@
 #define PRESENT      1
 #define THREE_LEVELS 1
 
-/* Below the rig's RAM. The tables of level 1 lie end to end. */
+/* The tables lie below the rig's RAM, with those of level 1 end to end. */
 #define ROOT_TABLE    (2 * MIB)
 #define CONTEXT_TABLE (ROOT_TABLE + PAGE)
 #define LEVEL3        (ROOT_TABLE + 2 * PAGE)

@@ -22,7 +22,7 @@ static void expect_no_wake_up(struct rig *rig)
     assert_eq(machine_await_sleep(m, WORKER), switches);
 }
 
-/* Under TCG, so that the VM's clock runs too. */
+/* This test uses TCG, so that the VM's clock runs too. */
 static void test_idle(void)
 {
     struct rig *rig = rig_boot_tcg("thread=multi -smp 2");

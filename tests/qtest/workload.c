@@ -2,7 +2,7 @@
 /* Work for tests that are about something else. */
 #include "tests.h"
 
-/* Half a terabyte in all. */
+/* A flood copies half a terabyte in all. */
 #define FLOOD_ENTRIES 0x40000
 #define FLOOD_BYTES   (4 * MIB)
 

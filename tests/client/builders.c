@@ -62,7 +62,7 @@ TEST_F(builders, a_length_of_zero_does_nothing)
     sdxi_prep_wrt_imm(&d[4], SELF, self->dst, NULL, 0);
     EXPECT_EQ(0, run(self->client, d, ARRAY_SIZE(d)));
     ASSERT_EQ(0, sdxi_client_fill(self->client, SELF, 0, 1, 0, 0, &job, 0));
-    EXPECT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(0, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
 }
 
 TEST_F(builders, copy)
@@ -277,7 +277,7 @@ TEST_F(builders, fill_at_any_address_length_and_value)
             ASSERT_EQ(0, sdxi_client_fill(self->client, SELF,
                                           sdxi_addr(got + starts[s]), value,
                                           lens[l], 0, &job, 0));
-            ASSERT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+            ASSERT_EQ(0, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
             ASSERT_EQ(0, memcmp(got, want, 8 * PAGE));
         }
     }
@@ -292,7 +292,7 @@ TEST_F(builders, a_fenced_fill_follows_earlier_work)
         ASSERT_EQ(0, sdxi_client_fill(self->client, SELF, sdxi_addr(bytes + 1),
                                       value, 3 * PAGE, SDXI_DSC_FE,
                                       value == 'x' ? &job : NULL, 0));
-    ASSERT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    ASSERT_EQ(0, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
     EXPECT_EQ(3 * PAGE, strspn(bytes + 1, "x"));
 }
 

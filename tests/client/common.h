@@ -30,8 +30,8 @@ static inline int run(struct sdxi_client *client, const struct sdxi_desc *descs,
 {
     struct sdxi_job job;
 
-    return sdxi_client_submit(client, descs, count, &job, PATIENCE_MS)
-               ?: sdxi_client_wait(client, &job, PATIENCE_MS);
+    return sdxi_client_submit(client, descs, count, &job, MAX_WAIT_MS)
+               ?: sdxi_client_wait(client, &job, MAX_WAIT_MS);
 }
 
 static inline bool has_reason(const struct sdxi_client *client,

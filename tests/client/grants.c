@@ -144,7 +144,7 @@ TEST_F(grants, interrupts)
 
     sdxi_prep_intr(&d, self->akey);
     ASSERT_EQ(0, run(self->client, &d, 1));
-    ASSERT_EQ(POLLIN, poll_fd(self->event, PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(self->event, MAX_WAIT_MS));
     ASSERT_EQ(0, eventfd_read(self->event, &count));
     EXPECT_EQ(1, count);
 
@@ -188,7 +188,7 @@ TEST_F(grants, fill)
     ASSERT_EQ(0,
               sdxi_client_fill(self->client, self->akey, sdxi_addr(bytes + 1),
                                'x', 3 * PAGE, 0, &job, 0));
-    ASSERT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    ASSERT_EQ(0, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
     EXPECT_EQ(3 * PAGE, strspn(bytes + 1, "x"));
     EXPECT_EQ(0, bytes[0]);
 }
@@ -224,7 +224,7 @@ static bool has_ceased(struct sdxi_client *c, int akey, uint64_t *dst,
     int result;
 
     memset(dst, 0, BYTES);
-    result = sdxi_client_wait(c, job, PATIENCE_MS);
+    result = sdxi_client_wait(c, job, MAX_WAIT_MS);
     return result != -ETIMEDOUT &&
            copy(c, akey, dst, SDXI_AKEY_SELF, map_filled(BYTES, 1)) ==
                (result ? -EIO : error_if_alive) &&
@@ -271,14 +271,14 @@ TEST_F(grants, end_when_the_receiver_closes)
 TEST_F(grants, end_at_exec)
 {
     ASSERT_TRUE(order(self->sock, EXEC));
-    EXPECT_TRUE(poll_fd(self->grant, PATIENCE_MS) & POLLHUP);
+    EXPECT_TRUE(poll_fd(self->grant, MAX_WAIT_MS) & POLLHUP);
     EXPECT_EQ(-EIO, FETCH(self->private));
 }
 
 TEST_F(grants, end_at_exit_though_a_child_lives)
 {
     ASSERT_TRUE(order(self->sock, FORK_AND_EXIT));
-    EXPECT_TRUE(poll_fd(self->grant, PATIENCE_MS) & POLLHUP);
+    EXPECT_TRUE(poll_fd(self->grant, MAX_WAIT_MS) & POLLHUP);
     EXPECT_EQ(-EIO, FETCH(self->private));
 }
 

@@ -191,7 +191,7 @@ TEST_F(memory, copy_on_write)
     ASSERT_EQ(0, pipe(go));
     child = spawn();
     if (!child)
-        _exit(!poll_fd(go[0], PATIENCE_MS) || !is_filled(dst, 2 * PAGE, 2));
+        _exit(!poll_fd(go[0], MAX_WAIT_MS) || !is_filled(dst, 2 * PAGE, 2));
 
     sdxi_prep_memcpy(&d[0], dst, self->src, PAGE);
     sdxi_prep_atomic(&d[1], SDXI_OP_SWAP, 8, SDXI_AKEY_SELF,
@@ -226,7 +226,7 @@ TEST_F(memory, munmap_in_mid_copy)
     ASSERT_EQ(dst, mmap(dst, LONG_BYTES, PROT_NONE,
                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     memset(alias, 0, LONG_BYTES);
-    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
     EXPECT_TRUE(is_zero(alias, LONG_BYTES));
 }
 
@@ -237,7 +237,7 @@ TEST_F(memory, munmap_of_the_source)
     ASSERT_TRUE(
         flood(self->client, map(LONG_BYTES, MAP_PRIVATE), self->src, &job));
     ASSERT_EQ(0, munmap(self->src, LONG_BYTES));
-    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
 }
 
 TEST_F(memory, mprotect_in_mid_copy)
@@ -247,7 +247,7 @@ TEST_F(memory, mprotect_in_mid_copy)
 
     ASSERT_TRUE(flood(self->client, dst, self->src, &job));
     ASSERT_EQ(0, mprotect(dst, LONG_BYTES, PROT_READ));
-    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
 }
 
 TEST_HARNESS_MAIN

@@ -51,7 +51,7 @@ static bool everything_works(void)
         pid_t child = spawn();         \
                                        \
         if (!child) {                  \
-            alarm(PATIENCE_MS / 1000); \
+            alarm(MAX_WAIT_MS / 1000); \
             _exit(!(condition));       \
         }                              \
         reap(child);                   \

@@ -63,7 +63,7 @@ static void *release_the_page_later(void *fixture)
 {
     struct _test_data_slow_source *self = fixture;
 
-    poll_fd(self->sock, PATIENCE_MS);
+    poll_fd(self->sock, MAX_WAIT_MS);
     usleep(PAGE_DELAY_US);
     self->flag_before_the_page = load(&self->flag);
     shutdown(self->sock, SHUT_WR);
@@ -74,7 +74,7 @@ static void *reset_the_function(void *fixture)
 {
     struct _test_data_slow_source *self = fixture;
 
-    poll_fd(self->sock, PATIENCE_MS);
+    poll_fd(self->sock, MAX_WAIT_MS);
     return write_text(SYSFS "device/reset", "1") ? "failed" : NULL;
 }
 
@@ -107,7 +107,7 @@ TEST_F(slow_source, never_lets_the_flag_overtake_the_data)
     sdxi_desc_set_flags(&d[1], SDXI_DSC_FE);
     for (int i = 0; i < 2; i++)
         ASSERT_EQ(0, sdxi_client_submit(c, &d[i], 1, &jobs[i], 0));
-    ASSERT_EQ(POLLIN, poll_fd(self->sock, PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(self->sock, MAX_WAIT_MS));
 
     /* The slow page holds the reset up, so a switch now falls inside it. */
     if (variant->resets)
@@ -117,8 +117,8 @@ TEST_F(slow_source, never_lets_the_flag_overtake_the_data)
     if (variant->resets)
         ASSERT_EQ(0, pthread_join(resetter, &failure));
     ASSERT_EQ(0, pthread_join(releaser, NULL));
-    copied = sdxi_client_wait(c, &jobs[0], PATIENCE_MS);
-    flagged = sdxi_client_wait(c, &jobs[1], PATIENCE_MS);
+    copied = sdxi_client_wait(c, &jobs[0], MAX_WAIT_MS);
+    flagged = sdxi_client_wait(c, &jobs[1], MAX_WAIT_MS);
 
     TH_LOG("the switch gave %d, and the jobs %d and %d: %s", switched, copied,
            flagged, sdxi_client_reason(c) ?: "the context lives");

@@ -41,7 +41,7 @@ static int submit_adds(struct sdxi_client *c, uint64_t *counters,
     for (int i = 0; i < ADDS; i++)
         sdxi_prep_atomic(&adds[i], SDXI_OP_UADD, 8, SDXI_AKEY_SELF,
                          sdxi_addr(&counters[i]), 1, 0, 0);
-    return sdxi_client_submit(c, adds, ADDS, job, PATIENCE_MS);
+    return sdxi_client_submit(c, adds, ADDS, job, MAX_WAIT_MS);
 }
 
 static int count(const uint64_t *counters, uint64_t value)
@@ -78,8 +78,8 @@ TEST_F(switching, in_the_middle_of_a_job)
     ASSERT_EQ(-ETIMEDOUT, sdxi_client_wait(self->client, &jobs[0], 20));
 
     ASSERT_EQ(0, sdxi_client_switch(self->client));
-    EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[0], PATIENCE_MS));
-    EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[1], PATIENCE_MS));
+    EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[0], MAX_WAIT_MS));
+    EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[1], MAX_WAIT_MS));
     EXPECT_EQ(ADDS, count(first, 1));
     EXPECT_EQ(ADDS, count(second, 1));
 }
@@ -106,7 +106,7 @@ TEST_F(switching, after_the_programs_own_requests)
         ASSERT_EQ(0, request(raw.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
 
     ASSERT_EQ(0, sdxi_client_switch(self->client));
-    EXPECT_EQ(0, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(0, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
     EXPECT_EQ('x', byte);
 }
 
@@ -127,7 +127,7 @@ TEST_F(switching, in_the_middle_of_a_copy)
     ASSERT_EQ(0, sdxi_client_switch(self->client));
     EXPECT_TRUE(is_filled(dst, MIB, 1));
     EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[0], 0));
-    EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[1], PATIENCE_MS));
+    EXPECT_EQ(0, sdxi_client_wait(self->client, &jobs[1], MAX_WAIT_MS));
     EXPECT_EQ(ADDS, count(counters, 1));
 }
 
@@ -196,7 +196,7 @@ TEST_F(switching, not_from_a_dead_context)
     ASSERT_EQ(0, submit_adds(self->client, counters, &job));
     ASSERT_TRUE(eventually(sdxi_client_reason(self->client)));
     EXPECT_EQ(-EIO, sdxi_client_switch(self->client));
-    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, PATIENCE_MS));
+    EXPECT_EQ(-EIO, sdxi_client_wait(self->client, &job, MAX_WAIT_MS));
     EXPECT_EQ(0, counters[ADDS - 1]);
 }
 

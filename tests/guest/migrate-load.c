@@ -21,7 +21,7 @@
 
 #define BATCH       256
 #define WORDS       (64 << 10)
-#define PATIENCE_MS 120000
+#define MAX_WAIT_MS 120000
 
 static atomic_bool stopping;
 static atomic_ullong counter;
@@ -63,7 +63,7 @@ static void *add(void *device)
         check(client, sdxi_client_submit(client, adds, BATCH, &job, 0));
         for (int i = 0; i < BATCH; i++)
             counter++;
-        check(client, sdxi_client_wait(client, &job, PATIENCE_MS));
+        check(client, sdxi_client_wait(client, &job, MAX_WAIT_MS));
         if (counter != ++rounds->adds * 2 * BATCH)
             errx(1, "counted %llu in %llu rounds", atomic_load(&counter),
                  rounds->adds);
@@ -87,7 +87,7 @@ static void *copy(void *unused)
         if (madvise(dst, sizeof(dst), MADV_DONTNEED))
             err(1, "madvise");
         check(client, sdxi_client_submit(client, &desc, 1, &job, 0));
-        check(client, sdxi_client_wait(client, &job, PATIENCE_MS));
+        check(client, sdxi_client_wait(client, &job, MAX_WAIT_MS));
         if (memcmp(dst, src, sizeof(src)) != 0)
             errx(1, "copy %llu is wrong", rounds->copies);
         rounds->copies++;

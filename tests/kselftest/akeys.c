@@ -190,7 +190,7 @@ TEST_F(akeys, interrupts)
               set_akey(c, SLOT, KEY(VL | PV | IV | INTR(event.intr_num), own)));
     sdxi_prep_intr(&d, SLOT);
     EXPECT_EQ(0, cxt_run(c, &d));
-    EXPECT_EQ(POLLIN, poll_fd(event.eventfd, PATIENCE_MS));
+    EXPECT_EQ(POLLIN, poll_fd(event.eventfd, MAX_WAIT_MS));
 }
 
 /* Valid without a PASID, that entry would open the kernel's DMA addresses. */

@@ -184,7 +184,7 @@ TEST_F(client, atomics_race_with_the_cpu)
                          sdxi_addr(&counter), 1, 0, 0);
     for (int round = 0; round < ROUNDS; round++) {
         ASSERT_EQ(0, sdxi_client_submit(self->client, adds, BATCH, &job,
-                                        PATIENCE_MS));
+                                        MAX_WAIT_MS));
         do {
             for (int i = 0; i < 1000; i++, own++)
                 __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED);
@@ -215,7 +215,7 @@ TEST_F(client, a_failure_ends_every_later_job)
     EXPECT_EQ(0, byte);
     EXPECT_NE(NULL, sdxi_client_reason(c));
     EXPECT_TRUE(
-        poll_fd((int)sdxi_client_query(c, SDXI_QUERY_CXT_FD), PATIENCE_MS) &
+        poll_fd((int)sdxi_client_query(c, SDXI_QUERY_CXT_FD), MAX_WAIT_MS) &
         (POLLERR | POLLHUP));
 }
 
@@ -298,7 +298,7 @@ TEST(event_loop)
     sdxi_prep_nop(&nop);
     for (int i = 0; i < 3; i++) {
         ASSERT_EQ(0, sdxi_client_submit(c, &nop, 1, &job, 0));
-        ASSERT_EQ(1, epoll_wait(loop, &event, 1, PATIENCE_MS));
+        ASSERT_EQ(1, epoll_wait(loop, &event, 1, MAX_WAIT_MS));
         EXPECT_EQ(0, sdxi_client_wait(c, &job, 0));
     }
 }

@@ -343,7 +343,7 @@ static eventfd_t take_events(int fd)
 {
     eventfd_t count = 0;
 
-    if (poll_fd(fd, PATIENCE_MS))
+    if (poll_fd(fd, MAX_WAIT_MS))
         eventfd_read(fd, &count);
     return count;
 }
@@ -509,7 +509,7 @@ TEST_F(context, exec_with_the_fd_kept)
         execlp("sh", "sh", "-c", "echo; exec sleep 1000", NULL);
         _exit(1);
     }
-    ASSERT_EQ(POLLIN, poll_fd(running[0], PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(running[0], MAX_WAIT_MS));
     memset(dst, 0, 8 * MIB);
     EXPECT_TRUE(cxt_works(&self->c));
     EXPECT_TRUE(is_zero(dst, 8 * MIB));

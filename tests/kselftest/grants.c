@@ -215,7 +215,7 @@ TEST_F(grant, interrupts)
 
     sdxi_prep_intr(&d, self->akey);
     EXPECT_EQ(0, cxt_run(&self->c, &d));
-    ASSERT_EQ(POLLIN, poll_fd(self->event, PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(self->event, MAX_WAIT_MS));
     ASSERT_EQ(0, eventfd_read(self->event, &count));
     EXPECT_EQ(1, count);
     ASSERT_TRUE(command(self, REVOKE));

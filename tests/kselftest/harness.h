@@ -7,7 +7,7 @@
 #include "util.h"
 
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT (3 * PATIENCE_MS / 1000)
+#define TEST_TIMEOUT_DEFAULT (3 * MAX_WAIT_MS / 1000)
 
 /* Ends a forked child, with the verdict of its EXPECTs. */
 #define END_CHILD() _exit(_metadata->exit_code)

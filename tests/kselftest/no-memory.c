@@ -116,7 +116,7 @@ static bool interrupts(struct _test_data_no_memory *self, int akey)
     eventfd_t count;
 
     sdxi_prep_intr(&d, akey);
-    return !cxt_run(&self->c, &d) && poll_fd(self->event, PATIENCE_MS) &&
+    return !cxt_run(&self->c, &d) && poll_fd(self->event, MAX_WAIT_MS) &&
            !eventfd_read(self->event, &count) && !detach(&self->c, akey);
 }
 

@@ -172,7 +172,7 @@ TEST_F(ops, a_fenced_interrupt_follows_the_data)
     sdxi_prep_intr(&d, event.intr_akey);
     sdxi_desc_set_flags(&d, SDXI_DSC_FE);
     cxt_push(&self->c, &d);
-    ASSERT_EQ(POLLIN, poll_fd(event.eventfd, PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(event.eventfd, MAX_WAIT_MS));
     EXPECT_TRUE(is_filled(dst, MIB, 1));
 }
 

@@ -68,7 +68,7 @@ static void fill_all_memory(int flags)
                           SDXI_AKEY_SELF, addr(page), PAGE, CHUNK / PAGE);
         cxt_push(&cxts[i % 2], &d);
     }
-    sleep(2 * PATIENCE_MS / 1000);
+    sleep(2 * MAX_WAIT_MS / 1000);
 }
 
 TEST_F(out_of_memory, only_the_offender_dies)

@@ -113,7 +113,7 @@ TEST_F(recovery, a_stop_during_resets_is_exact_and_final)
             cxt_push(&c, &d);
         usleep(i % 7 * 15000);
         ASSERT_EQ(0, request(c.fd, SDXI_QUIESCE_CXT,
-                             &ARGS(quiesce_cxt, .timeout_ms = PATIENCE_MS)));
+                             &ARGS(quiesce_cxt, .timeout_ms = MAX_WAIT_MS)));
         EXPECT_TRUE(c.sts->state == SDXI_CXTV_STOP_SW ||
                     c.sts->state == SDXI_CXTV_STOP_FN);
         EXPECT_EQ(c.sts->read_index, load(counter));

@@ -209,7 +209,7 @@ TEST_F(group, a_fenced_interrupt_follows_the_data)
     sdxi_prep_intr(&d, akey);
     sdxi_desc_set_flags(&d, SDXI_DSC_FE);
     cxt_push(&self->b, &d);
-    ASSERT_EQ(POLLIN, poll_fd(self->c.event, PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(self->c.event, MAX_WAIT_MS));
     EXPECT_TRUE(is_filled(self->shared, LEN, 1));
     EXPECT_EQ(0, poll_fd(self->a.event, 0));
 }

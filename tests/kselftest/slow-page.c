@@ -23,7 +23,7 @@ static int wait_for_the_page(struct _test_data_slow_page *self)
     void *src =
         mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ, MAP_SHARED, file, 0);
     struct sdxi_quiesce_cxt_args stop =
-        ARGS(quiesce_cxt, .timeout_ms = PATIENCE_MS);
+        ARGS(quiesce_cxt, .timeout_ms = MAX_WAIT_MS);
     struct sdxi_desc d;
     struct cxt c;
 
@@ -61,7 +61,7 @@ FIXTURE_SETUP(slow_page)
         _exit(wait_for_the_page(self));
 
     /* From here on the waiter's context is parked. */
-    ASSERT_EQ(POLLIN, poll_fd(self->sock, PATIENCE_MS));
+    ASSERT_EQ(POLLIN, poll_fd(self->sock, MAX_WAIT_MS));
     cxt_open(&self->bystander);
     ASSERT_TRUE(cxt_works(&self->bystander));
 }

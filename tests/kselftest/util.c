@@ -342,7 +342,7 @@ bool cxt_works(struct cxt *c)
 
 bool cxt_died(struct cxt *c)
 {
-    return poll_fd(c->fd, PATIENCE_MS) & POLLERR;
+    return poll_fd(c->fd, MAX_WAIT_MS) & POLLERR;
 }
 
 /* With a descriptor of type 0 whose reserved bits are set. */

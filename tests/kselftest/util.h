@@ -30,7 +30,7 @@
 #define KERNEL_ADDRESS 0xffffffff81000000ULL
 
 /* Only a failure waits this long. An emulator on a busy host is very slow. */
-#define PATIENCE_MS 60000
+#define MAX_WAIT_MS 60000
 
 #define addr(ptr)       ((__u64)(uintptr_t)(ptr))
 #define load(ptr)       __atomic_load_n(ptr, __ATOMIC_ACQUIRE)
@@ -57,7 +57,7 @@
 /* Whether the condition came true in time. */
 #define eventually(condition)                                \
     ({                                                       \
-        double __deadline = now() + PATIENCE_MS / 1000.0;    \
+        double __deadline = now() + MAX_WAIT_MS / 1000.0;    \
         bool __met;                                          \
                                                              \
         while (!(__met = (condition)) && now() < __deadline) \

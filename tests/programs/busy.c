@@ -20,7 +20,7 @@
 #define SLOTS       8
 #define SLOT_BYTES  ((size_t)16 << 10)
 #define AREA_BYTES  (SLOTS * SLOT_BYTES)
-#define PATIENCE_MS 120000
+#define MAX_WAIT_MS 120000
 #define PAUSE_US    1000
 
 struct piece {
@@ -88,9 +88,9 @@ static void run_round(struct sdxi_client **client)
     int error;
 
     prep_round(pieces, descs);
-    error = sdxi_client_submit(*client, descs, 2 * SLOTS, &job, PATIENCE_MS);
+    error = sdxi_client_submit(*client, descs, 2 * SLOTS, &job, MAX_WAIT_MS);
     if (!error)
-        error = sdxi_client_wait(*client, &job, PATIENCE_MS);
+        error = sdxi_client_wait(*client, &job, MAX_WAIT_MS);
     if (error && error != -EIO)
         errx(1, "a batch has not ended: %s", strerror(-error));
     if (error) {

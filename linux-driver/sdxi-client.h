@@ -9,7 +9,7 @@
 #include <sdxi/desc.h>
 #include <sdxi/regs.h>
 
-#include "job.h"
+#include "dma/job.h"
 
 /* The AKey for addresses that were mapped for sdxi_client_device(). */
 #define SDXI_CLIENT_AKEY 0
@@ -35,7 +35,7 @@ struct sdxi_batch {
 	void (*done)(struct sdxi_batch *batch, int status);
 
 	/* private: */
-	struct sdxi_job job;
+	struct sdxi_queue_job job;
 	int status;
 };
 

@@ -79,9 +79,9 @@ echo "$second" >$driver/unbind
 assert_means 0 0
 echo "$second" >$driver/bind
 echo "$first" >$driver/bind
-pf=$(ls "/sys/bus/pci/devices/$second/sdxi")
-assert_node_is "$pf" 1
-assert_node_is "$(ls "/sys/bus/pci/devices/$first/sdxi")" 0
+pf=sdxi1
+assert_node_is sdxi1 1
+assert_node_is sdxi0 0
 echo 2 >"/sys/bus/pci/devices/$second/sriov_numvfs"
 assert_eq "$(sdxi-host -d "${pf}v1" get inject)" fail:cxt=9
 assert_eq "$(sdxi-host -d "$(address_of "${pf}v1")" get inject)" fail:cxt=9
@@ -102,7 +102,7 @@ sdxi-host -d "$pf" plug
 wait_for 60 has_functions 8
 for n in 0 1 2 3 4 5 6 7; do
 	wait_for 60 test -e /sys/class/sdxi/sdxi$n
-	assert_means sdxi$n $(($(cat /sys/class/sdxi/sdxi$n/device/device) - 0x1000))
+	assert_node_is sdxi$n $n
 done
 assert_eq "$(sdxi-host -d "$second" get contexts)" 24
 echo 'ok - unplugging and plugging in'

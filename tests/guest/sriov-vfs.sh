@@ -80,7 +80,7 @@ stop_load
 assert sdxictl selftest >/dev/null
 passed 'resetting a PF whose VFs are busy'
 
-# Scenario 10.
+# The VFs go before their PF when it is unbound.
 dmesg -c >/dev/null
 echo 0 >"$pf/sriov_numvfs"
 assert_functions 1
@@ -92,7 +92,7 @@ for pci in $vfs; do wait_for 60 has_worked "$(name_of "$pci")"; done
 echo 1 >/sys/kernel/tracing/events/sdxi/sdxi_function/enable
 echo "${pf##*/}" >$driver/unbind
 assert_match "$(sed -n 's/.*sdxi_function: //p' /sys/kernel/tracing/trace | xargs)" \
-	'^(sdxi[12] gone ){2}sdxi0 gone$'
+	'^(sdxi0v[01] gone ){2}sdxi0 gone$'
 assert_functions 1
 assert_no_dmesg 'no soft stop|function error'
 stop_dmatest

@@ -95,6 +95,8 @@ static void bad_batches_cost_nothing(struct kunit *test)
 	prep_add(f, &desc);
 	sdxi_desc_set_csb(&desc, f->src_dma);
 	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EINVAL);
+	sdxi_prep_repcopy(&desc, AKEY, f->dst_dma, AKEY, f->src_dma, 64, 2);
+	KUNIT_EXPECT_EQ(test, sdxi_client_run(client, &desc, 1, WAIT_LIMIT), -EINVAL);
 
 	/* These are for the function to refuse. */
 	sdxi_prep_copy(&desc, AKEY + 1, f->dst_dma, AKEY, f->src_dma, 8);

@@ -11,7 +11,7 @@
 #include <linux/iopoll.h>
 #include <linux/sizes.h>
 
-#include "dma.h"
+#include "dma/dma.h"
 
 #define BUFFER_BYTES	(SZ_2M + SZ_64K)
 #define MAX_TRANSFERS	4096

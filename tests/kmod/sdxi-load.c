@@ -21,7 +21,7 @@
 #include <linux/random.h>
 #include <linux/seq_file.h>
 
-#include "compat.h"
+#include "core/compat.h"
 #include "sdxi-client.h"
 
 #define WORKERS		3

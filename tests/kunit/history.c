@@ -3,7 +3,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "dma-history.h"
+#include "dma/history.h"
 
 #define TRANSFERS 3000
 

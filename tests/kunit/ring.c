@@ -2,7 +2,7 @@
 /* What a producer concludes from a ring's indexes and completion blocks. */
 #include <kunit/test.h>
 
-#include "ring.h"
+#include "core/ring.h"
 
 static int ring_init(struct kunit *test)
 {

@@ -4,7 +4,7 @@
 #include <linux/bitfield.h>
 #include <linux/sizes.h>
 
-#include "dma-split.h"
+#include "dma/split.h"
 
 #define DST	0x100000000000ULL
 #define SRC	0x200000000000ULL

@@ -26,6 +26,8 @@ class Layer(NamedTuple):
 
 CORE, OPS, REMOTE = "engine/core", "engine/ops", "engine/remote"
 DEBUG = ("engine/debug", "engine/debug/check", "engine/debug/inject")
+DRIVER_CORE = "linux-driver/core"
+DRIVER_DMA, DRIVER_USER = "linux-driver/dma", "linux-driver/user"
 
 LAYERS = (
     Layer(CORE),
@@ -39,10 +41,17 @@ LAYERS = (
     Layer("engine/state", (CORE, OPS, REMOTE, *DEBUG),
           private=("format.h", "stream.h")),
     Layer("engine", (CORE, OPS, REMOTE, *DEBUG)),
+    Layer(DRIVER_CORE),
+    Layer(DRIVER_DMA, (DRIVER_CORE,), private=("dma.h", "queue.h")),
+    Layer(DRIVER_USER, (DRIVER_CORE,), private=("user.h",)),
+    Layer("linux-driver", (DRIVER_CORE, DRIVER_DMA, DRIVER_USER)),
 )
 
 # Each layer may include from here, which has the interfaces that users see.
 PUBLIC = "include"
+
+# These headers belong to a layer, but lie where users' code looks for them.
+OWNERS = {Path("linux-driver/sdxi-client.h"): Path(DRIVER_DMA)}
 
 BY_FOLDER = {Path(layer.folder): layer for layer in LAYERS}
 PARTS = sorted({folder.parts[0] for folder in BY_FOLDER})
@@ -58,13 +67,15 @@ def find_header(source: Path, name: str) -> Path | None:
 
 
 def objection(source: Path, name: str) -> str | None:
-    layer, header = BY_FOLDER[source.parent], find_header(source, name)
-    if (header is None or header.parent == source.parent
-            or header.is_relative_to(PUBLIC)):
+    header = find_header(source, name)
+    if header is None or header.is_relative_to(PUBLIC):
         return None
-    if str(header.parent) not in layer.uses:
-        return f"{layer.folder}/ may not use {header.parent}/"
-    if header.name in BY_FOLDER[header.parent].private:
+    user, used = (OWNERS.get(path, path.parent) for path in (source, header))
+    if user == used:
+        return None
+    if str(used) not in BY_FOLDER[user].uses:
+        return f"{user}/ may not use {used}/"
+    if header.name in BY_FOLDER[used].private:
         return f"{header} is private to its folder"
     return None
 
@@ -88,7 +99,9 @@ def blind_spots() -> Iterator[str]:
     """Mistakes that the check must find, or its silence would mean nothing."""
     for source, name in (("engine/core/ring.c", "../debug/reorder.h"),
                          ("engine/core/ring.c", "ops/table.h"),
-                         ("engine/create.c", "debug/check/checker.h")):
+                         ("engine/create.c", "debug/check/checker.h"),
+                         ("linux-driver/core/pci.c", "sdxi-client.h"),
+                         ("linux-driver/user/sva.c", "dma/job.h")):
         if not objection(Path(source), name):
             yield f"the check would let {source} include {name}"
 

@@ -3,6 +3,7 @@
 script_tests = {
   'cache': 'test_cache',
   'checkers': 'test_checkers',
+  'driver-options': 'test_driver_options',
   'ending': 'test_running.Ending',
   'install': 'test_install.Prebuilt',
   'options': 'test_options',

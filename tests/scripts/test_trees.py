@@ -113,7 +113,9 @@ class Building(Case):
         self.assertNotIn("CONFIG_SDXI", kernel.configure(
             step, tree, build, kernel.fragments(False) | {"CONFIG_SDXI": "y"}))
         kernel.make(step, tree, build, "KCFLAGS=-Werror", f"{trees.DRIVER}/")
-        self.assertTrue((build / trees.DRIVER / "pci.o").exists())
+        self.assertTrue((build / trees.DRIVER / "core/pci.o").exists())
+        for name in "dma/provider.o", "user/cdev.o":
+            self.assertTrue((build / trees.DRIVER / name).exists())
         step.run(["make", JOBS, "-C", tree / trees.SELFTESTS])
         self.assertTrue((tree / trees.SELFTESTS / "operations").exists())
 

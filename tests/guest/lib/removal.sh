@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=dash
-# Scenario 3, on top of driver.sh.
+# These functions remove a function under load. They build on driver.sh.
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 

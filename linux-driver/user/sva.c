@@ -44,16 +44,16 @@ struct mm_struct *sdxi_sva_grab_mm(u32 pasid)
 }
 
 /*
- * Takes @lock, which is one of the two that cover sdxi->resets, at a time when no
+ * Takes @lock, which is one of the two that cover sdxi->user->resets, at a time when no
  * reset is under way. Only a fatal signal makes this fail.
  */
 static int sdxi_lock_between_resets(struct sdxi_dev *sdxi, struct mutex *lock)
 {
 	for (;;) {
-		if (wait_event_killable(sdxi->state_wait, !READ_ONCE(sdxi->resets)) ||
+		if (wait_event_killable(sdxi->state_wait, !READ_ONCE(sdxi->user->resets)) ||
 		    mutex_lock_killable(lock))
 			return -EINTR;
-		if (!sdxi->resets)
+		if (!sdxi->user->resets)
 			return 0;
 		mutex_unlock(lock);
 	}
@@ -65,7 +65,7 @@ static int sdxi_sva_attach(struct sdxi_sva *sva, struct sdxi_reason *reason)
 	struct iommu_sva *handle;
 	int err;
 
-	lockdep_assert_held(&sdxi->sva_lock);
+	lockdep_assert_held(&sdxi->user->sva_lock);
 	/* The checks read configuration space, which a reset of the link or the PF hides. */
 	scoped_guard(mutex, &sdxi->lock)
 		err = sdxi_function_status(sdxi) ?: sdxi_check_sva(sdxi, reason);
@@ -77,7 +77,7 @@ static int sdxi_sva_attach(struct sdxi_sva *sva, struct sdxi_reason *reason)
 		return sdxi_explain_bind_error(sdxi, PTR_ERR(handle), reason);
 	sva->handle = handle;
 	sva->pasid = iommu_sva_get_pasid(handle);
-	list_add(&sva->node, &sdxi->bindings);
+	list_add(&sva->node, &sdxi->user->bindings);
 	return 0;
 }
 
@@ -90,7 +90,7 @@ static void sdxi_sva_drop_reset_hold(struct sdxi_sva *sva)
 
 static void sdxi_sva_detach(struct sdxi_sva *sva)
 {
-	lockdep_assert_held(&sva->sdxi->sva_lock);
+	lockdep_assert_held(&sva->sdxi->user->sva_lock);
 	if (!sva->handle)
 		return;
 	list_del(&sva->node);
@@ -119,11 +119,11 @@ int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struc
 	init_completion(&sva->released);
 	sva->notifier.ops = &sdxi_sva_notifier_ops;
 	/* See sdxi_sva_detach_last() for why the lock may be held for long. */
-	err = sdxi_lock_between_resets(sdxi, &sdxi->sva_lock);
+	err = sdxi_lock_between_resets(sdxi, &sdxi->user->sva_lock);
 	if (err)
 		goto uncount;
 	err = sdxi_sva_attach(sva, reason);
-	mutex_unlock(&sdxi->sva_lock);
+	mutex_unlock(&sdxi->user->sva_lock);
 	if (err)
 		goto uncount;
 
@@ -146,7 +146,7 @@ int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struc
 	return 0;
 
 detach:
-	scoped_guard(mutex, &sdxi->sva_lock)
+	scoped_guard(mutex, &sdxi->user->sva_lock)
 		sdxi_sva_detach(sva);
 uncount:
 	atomic_dec(&sdxi_bindings);
@@ -172,41 +172,36 @@ static bool sdxi_sva_settle(struct sdxi_sva *sva)
  * For the length of a reset, Linux detaches every PASID and takes away the function's
  * queue of page faults. So no address space may be bound, be unbound or die meanwhile.
  */
-static void sdxi_sva_reset_prepare(struct sdxi_dev *sdxi)
+void sdxi_sva_reset_prepare(struct sdxi_dev *sdxi)
 {
 	struct sdxi_sva *sva;
 
-	guard(mutex)(&sdxi->unbind_lock);
-	guard(mutex)(&sdxi->sva_lock);
-	WRITE_ONCE(sdxi->resets, sdxi->resets + 1);
-	if (sdxi->resets == 1)
-		list_for_each_entry(sva, &sdxi->bindings, node)
+	guard(mutex)(&sdxi->user->unbind_lock);
+	guard(mutex)(&sdxi->user->sva_lock);
+	WRITE_ONCE(sdxi->user->resets, sdxi->user->resets + 1);
+	if (sdxi->user->resets == 1)
+		list_for_each_entry(sva, &sdxi->user->bindings, node)
 			sva->held_for_reset = sdxi_sva_settle(sva);
 }
 
-static void sdxi_sva_reset_done(struct sdxi_dev *sdxi)
+void sdxi_sva_reset_done(struct sdxi_dev *sdxi)
 {
 	struct sdxi_sva *sva;
 
-	guard(mutex)(&sdxi->unbind_lock);
-	guard(mutex)(&sdxi->sva_lock);
-	WRITE_ONCE(sdxi->resets, sdxi->resets - 1);
-	if (sdxi->resets)
+	guard(mutex)(&sdxi->user->unbind_lock);
+	guard(mutex)(&sdxi->user->sva_lock);
+	WRITE_ONCE(sdxi->user->resets, sdxi->user->resets - 1);
+	if (sdxi->user->resets)
 		return;
-	list_for_each_entry(sva, &sdxi->bindings, node)
+	list_for_each_entry(sva, &sdxi->user->bindings, node)
 		sdxi_sva_drop_reset_hold(sva);
 	wake_up_all(&sdxi->state_wait);
 }
 
-const struct sdxi_reset_ops sdxi_sva_reset_ops = {
-	.prepare = sdxi_sva_reset_prepare,
-	.done = sdxi_sva_reset_done,
-};
-
 /* Returns false, and does nothing, if the IOMMU layer would have work to do. */
 static bool sdxi_sva_detach_quickly(struct sdxi_sva *sva)
 {
-	guard(mutex)(&sva->sdxi->sva_lock);
+	guard(mutex)(&sva->sdxi->user->sva_lock);
 	if (sva->handle && refcount_read(&sva->handle->users) == 1)
 		return false;
 	sdxi_sva_detach(sva);
@@ -224,17 +219,17 @@ static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 	bool held;
 
 	/* This runs in a worker, which gets no signals. */
-	if (WARN_ON(sdxi_lock_between_resets(sdxi, &sdxi->unbind_lock)))
+	if (WARN_ON(sdxi_lock_between_resets(sdxi, &sdxi->user->unbind_lock)))
 		return;
 	if (sva->handle) {
 		iopf_queue_flush_dev(sdxi->dev);
 		held = sdxi_sva_settle(sva);
-		scoped_guard(mutex, &sdxi->sva_lock)
+		scoped_guard(mutex, &sdxi->user->sva_lock)
 			sdxi_sva_detach(sva);
 		if (held)
 			mmput(sva->mm);
 	}
-	mutex_unlock(&sdxi->unbind_lock);
+	mutex_unlock(&sdxi->user->unbind_lock);
 }
 
 /* The PASID must be out of use. This may take as long as any page fault or reset. */
@@ -258,16 +253,16 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 
 	sdxi_grant_shut_out(sdxi);
 	scoped_guard(mutex, &sdxi->lock)
-		sdxi_raw_keys_free(&sdxi->raw_rkeys);
+		sdxi_raw_keys_free(&sdxi->user->raw_rkeys);
 
 	/* All of them first, as a detach may take long. */
-	scoped_guard(mutex, &sdxi->sva_lock)
-		list_for_each_entry(sva, &sdxi->bindings, node)
+	scoped_guard(mutex, &sdxi->user->sva_lock)
+		list_for_each_entry(sva, &sdxi->user->bindings, node)
 			sva->end(sva);
 
-	guard(mutex)(&sdxi->unbind_lock);
-	guard(mutex)(&sdxi->sva_lock);
-	list_for_each_entry_safe(sva, next, &sdxi->bindings, node) {
+	guard(mutex)(&sdxi->user->unbind_lock);
+	guard(mutex)(&sdxi->user->sva_lock);
+	list_for_each_entry_safe(sva, next, &sdxi->user->bindings, node) {
 		bool held = sdxi_sva_settle(sva);
 
 		sdxi_sva_detach(sva);

@@ -34,18 +34,6 @@ static void sdxi_restore_config(struct sdxi_dev *sdxi)
 	pci_restore_state(sdxi->pdev);
 }
 
-static void sdxi_announce_reset(struct sdxi_dev *sdxi)
-{
-	if (sdxi->reset_ops)
-		sdxi->reset_ops->prepare(sdxi);
-}
-
-static void sdxi_announce_reset_done(struct sdxi_dev *sdxi)
-{
-	if (sdxi->reset_ops)
-		sdxi->reset_ops->done(sdxi);
-}
-
 /* A PF's reset takes its VFs with it, and the PCI core looks after the PF alone. */
 static void sdxi_suspend_vfs(struct sdxi_dev *sdxi)
 {
@@ -74,10 +62,10 @@ int sdxi_reset_function(struct sdxi_dev *sdxi)
 	int err;
 
 	sdxi_suspend_vfs(sdxi);
-	sdxi_announce_reset(sdxi);
+	sdxi_interfaces_reset_prepare(sdxi);
 	err = pcie_reset_flr(sdxi->pdev, PCI_RESET_DO_RESET);
 	sdxi_restore_config(sdxi);
-	sdxi_announce_reset_done(sdxi);
+	sdxi_interfaces_reset_done(sdxi);
 	sdxi_resume_vfs(sdxi);
 	return err;
 }
@@ -88,14 +76,14 @@ static void sdxi_reset_prepare(struct pci_dev *pdev)
 
 	sdxi_suspend_vfs(sdxi);
 	sdxi_function_suspend(sdxi);
-	sdxi_announce_reset(sdxi);
+	sdxi_interfaces_reset_prepare(sdxi);
 }
 
 static void sdxi_reset_done(struct pci_dev *pdev)
 {
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
 
-	sdxi_announce_reset_done(sdxi);
+	sdxi_interfaces_reset_done(sdxi);
 	sdxi_function_resume(sdxi);
 	sdxi_resume_vfs(sdxi);
 }
@@ -113,7 +101,7 @@ static void sdxi_freeze(struct sdxi_dev *sdxi, const char *why)
 	sdxi->link_frozen = true;
 	sdxi_function_cut_off(sdxi, why);
 	if (!sdxi_has_link(sdxi))
-		sdxi_announce_reset(sdxi);
+		sdxi_interfaces_reset_prepare(sdxi);
 }
 
 static void sdxi_thaw(struct sdxi_dev *sdxi)
@@ -122,7 +110,7 @@ static void sdxi_thaw(struct sdxi_dev *sdxi)
 		return;
 	sdxi->link_frozen = false;
 	if (!sdxi_has_link(sdxi))
-		sdxi_announce_reset_done(sdxi);
+		sdxi_interfaces_reset_done(sdxi);
 	sdxi_function_resume(sdxi);
 }
 

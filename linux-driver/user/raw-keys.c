@@ -48,7 +48,7 @@ static struct sdxi_key_ent *sdxi_key_slot(struct sdxi_dev *sdxi, struct sdxi_ucx
 int sdxi_raw_key_prepare(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt,
 			 const struct sdxi_key_ent *key)
 {
-	struct sdxi_raw_keys **raw = ucxt ? &ucxt->raw_akeys : &sdxi->raw_rkeys;
+	struct sdxi_raw_keys **raw = ucxt ? &ucxt->raw_akeys : &sdxi->user->raw_rkeys;
 
 	if (*raw || !sdxi_key_can_outlive_pasid(ucxt, key))
 		return 0;
@@ -56,7 +56,7 @@ int sdxi_raw_key_prepare(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt,
 	if (!*raw)
 		return -ENOMEM;
 	(*raw)->ucxt = ucxt;
-	list_add(&(*raw)->node, &sdxi->raw_key_tables);
+	list_add(&(*raw)->node, &sdxi->user->raw_key_tables);
 	return 0;
 }
 
@@ -64,7 +64,7 @@ int sdxi_raw_key_prepare(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt,
 void sdxi_raw_key_store(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt, unsigned int index,
 			struct sdxi_key_ent key)
 {
-	struct sdxi_raw_keys *raw = ucxt ? ucxt->raw_akeys : sdxi->raw_rkeys;
+	struct sdxi_raw_keys *raw = ucxt ? ucxt->raw_akeys : sdxi->user->raw_rkeys;
 	struct mm_struct *mm = NULL;
 	bool disarmed = false;
 
@@ -112,7 +112,7 @@ void sdxi_raw_keys_withdraw_dead(struct sdxi_dev *sdxi)
 	struct sdxi_raw_keys *raw;
 
 	lockdep_assert_held(&sdxi->lock);
-	list_for_each_entry(raw, &sdxi->raw_key_tables, node) {
+	list_for_each_entry(raw, &sdxi->user->raw_key_tables, node) {
 		/* The RKey table goes early in the removal of the function. */
 		if (!raw->ucxt && !sdxi->rkeys)
 			continue;

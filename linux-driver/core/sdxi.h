@@ -15,7 +15,6 @@
 #define SDXI_DRIVER_H
 
 #include <linux/bitfield.h>
-#include <linux/cdev.h>
 #include <linux/cleanup.h>
 #include <linux/device.h>
 #include <linux/idr.h>
@@ -32,6 +31,7 @@
 #include <sdxi/tables.h>
 
 #include "compat.h"
+#include "interface.h"
 #include "ring.h"
 
 /* The smallest key table, which is the one that we use. */
@@ -82,7 +82,7 @@ struct sdxi_cxt_tables {
  * @sdxi: its function
  * @ops: its owner
  * @pid: the owning thread group, if a process owns it
- * @groups: the optional operation groups that it may use
+ * @op_groups: the optional operation groups that it may use
  * @id: its number
  * @max_buffer: its limit on one descriptor, encoded
  * @vector: its interrupt, or SDXI_NO_VECTOR
@@ -99,7 +99,7 @@ struct sdxi_cxt {
 	struct sdxi_dev *sdxi;
 	const struct sdxi_cxt_ops *ops;
 	struct pid *pid;
-	u32 groups;
+	u32 op_groups;
 
 	u32 id;
 	u8 max_buffer;
@@ -110,19 +110,6 @@ struct sdxi_cxt {
 	void __iomem *doorbell;
 	struct sdxi_cxt_tables *tables;
 	dma_addr_t tables_dma;
-};
-
-/**
- * struct sdxi_reset_ops - how the core announces a reset of the function
- * @prepare: the function has stopped, and Linux is about to detach it from its
- *	IOMMU domains and reset it
- * @done: the domains are attached again, and the function is about to start
- *
- * The pairs of calls may overlap. The function's lock is not held.
- */
-struct sdxi_reset_ops {
-	void (*prepare)(struct sdxi_dev *sdxi);
-	void (*done)(struct sdxi_dev *sdxi);
 };
 
 /* Unless it is active, the function touches no memory. */
@@ -136,7 +123,6 @@ enum sdxi_state {
 /* It lives as long as its class device, which can be well past removal. */
 struct sdxi_dev {
 	struct device node;
-	struct cdev cdev;
 	struct pci_dev *pdev;
 	struct device *dev;
 
@@ -144,13 +130,12 @@ struct sdxi_dev {
 	void __iomem *regs;
 	void __iomem *doorbells;
 	u64 cap0, cap1, version;
-	u32 groups;		/* the optional groups that work here */
+	u32 op_groups;		/* the optional groups that work here */
 	u32 max_cxt;		/* the last context that has a doorbell */
 	unsigned int vectors;
-	u64 group;		/* see sdxi_same_group() */
-	struct list_head group_node;
+	u64 fn_group;		/* see sdxi_same_fn_group() */
+	struct list_head fn_group_node;
 	struct pci_saved_state *pci_state;	/* to restore after a reset */
-	const struct sdxi_reset_ops *reset_ops;	/* may be NULL */
 
 	bool link_frozen;	/* by a fatal PCIe error; under the PCI device's lock */
 
@@ -171,7 +156,7 @@ struct sdxi_dev {
 	struct sdxi_cxt_l1_ent *l1[SDXI_L2_ENTRIES];
 	struct xarray cxts;
 	unsigned int user_cxts;		/* how many of them processes own */
-	unsigned int channel_cxts;	/* how many the dmaengine channels can use */
+	unsigned int reserved_cxts;	/* how many the dmaengine channels can use */
 	struct ida vector_ida;
 
 	/* SDXI_KEYS of them, until removal. NULL if the function has none. */
@@ -187,18 +172,11 @@ struct sdxi_dev {
 	struct work_struct error_work;
 	struct delayed_work error_poll_work;
 
-	struct mutex unbind_lock;	/* keeps bindings alive; taken before @sva_lock */
-	struct mutex sva_lock;	/* for the list; taken before @lock */
-	struct list_head bindings;
-	unsigned int resets;	/* under way; changed under both of those locks */
-
-	DECLARE_BITMAP(grant_rkeys, SDXI_KEYS);	/* under @lock, like the next three */
-	unsigned int last_rkey;
-	struct sdxi_raw_keys *raw_rkeys;
-	struct list_head raw_key_tables;
-
-	struct sdxi_dma *dma;
 	struct dentry *debugfs;
+
+	/* Each interface keeps its own state behind one of these, which the core never follows. */
+	struct sdxi_dma *dma;
+	struct sdxi_user *user;
 };
 
 #define to_sdxi(d) container_of(d, struct sdxi_dev, node)
@@ -234,20 +212,25 @@ static inline size_t sdxi_doorbell_stride(struct sdxi_dev *sdxi)
 	return SDXI_DOORBELL_BYTES(FIELD_GET(SDXI_CAP0_DB_STRIDE, sdxi->cap0));
 }
 
+static inline u16 sdxi_sfunc(const struct sdxi_dev *sdxi)
+{
+	return FIELD_GET(SDXI_CAP0_SFUNC, sdxi->cap0);
+}
+
 static inline bool sdxi_has_mailbox(struct sdxi_dev *sdxi)
 {
 	return sdxi->pdev->is_physfn || sdxi->cap0 & SDXI_CAP0_VF;
 }
 
-static inline u32 sdxi_group_label(const struct sdxi_dev *sdxi)
+static inline u32 sdxi_fn_group_label(const struct sdxi_dev *sdxi)
 {
 	return FIELD_GET(SDXI_CTL0_FN_GRP_ID, READ_ONCE(sdxi->ctl0));
 }
 
 /* Whatever their labels say. It needs no lock, and holds past removal. */
-static inline bool sdxi_same_group(const struct sdxi_dev *a, const struct sdxi_dev *b)
+static inline bool sdxi_same_fn_group(const struct sdxi_dev *a, const struct sdxi_dev *b)
 {
-	return a->group == b->group;
+	return a->fn_group == b->fn_group;
 }
 
 /* pci.c */
@@ -319,27 +302,29 @@ void sdxi_error_arm(struct sdxi_dev *sdxi);
 bool sdxi_error_drain(struct sdxi_dev *sdxi);
 void sdxi_error_check(struct sdxi_dev *sdxi);
 
-/* group.c */
-void sdxi_group_join(struct sdxi_dev *sdxi);
-void sdxi_group_leave(struct sdxi_dev *sdxi);
+/* fn-group.c */
+void sdxi_fn_group_join(struct sdxi_dev *sdxi);
+void sdxi_fn_group_leave(struct sdxi_dev *sdxi);
 void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf));
-void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s);
+void sdxi_fn_group_show(struct sdxi_dev *sdxi, struct seq_file *s);
 
-/* dma.c */
-void sdxi_dma_register(struct sdxi_dev *sdxi);
-void sdxi_dma_unregister(struct sdxi_dev *sdxi);
-
-/* cdev.c */
+/* device.c */
 extern const struct class sdxi_class;
-int sdxi_cdev_module_init(void);
-void sdxi_cdev_module_exit(void);
 struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev);
 
-/* sysfs.c */
-extern const struct attribute_group *sdxi_groups[];
+/* interface.c */
+int sdxi_interfaces_load(const struct sdxi_interface * const *interfaces);
+void sdxi_interfaces_unload(void);
+int sdxi_interfaces_alloc(struct sdxi_dev *sdxi);
+void sdxi_interfaces_free(struct sdxi_dev *sdxi);
+int sdxi_interfaces_add(struct sdxi_dev *sdxi);
+void sdxi_interfaces_remove(struct sdxi_dev *sdxi);
+void sdxi_interfaces_stopped(struct sdxi_dev *sdxi);
+void sdxi_interfaces_reset_prepare(struct sdxi_dev *sdxi);
+void sdxi_interfaces_reset_done(struct sdxi_dev *sdxi);
 
-/* sva.c */
-void sdxi_sva_unbind_all(struct sdxi_dev *sdxi);
+/* sysfs.c */
+extern const struct attribute_group *sdxi_attribute_groups[];
 
 /* debugfs.c */
 void sdxi_debugfs_module_init(void);

@@ -57,11 +57,11 @@ static struct sdxi_key_ent sdxi_key_for_rkey(u16 sfunc, u16 rkey)
 static int sdxi_rkey_find_free(struct sdxi_dev *sdxi)
 {
 	for (unsigned int i = 1; i < SDXI_KEYS; i++) {
-		unsigned int rkey = sdxi->last_rkey % (SDXI_KEYS - 1) + 1;
+		unsigned int rkey = sdxi->user->last_rkey % (SDXI_KEYS - 1) + 1;
 
-		sdxi->last_rkey = rkey;
-		if (!test_bit(rkey, sdxi->grant_rkeys) && !sdxi_key_is_valid(&sdxi->rkeys[rkey]) &&
-		    !sdxi_raw_key_holds_slot(sdxi->raw_rkeys, rkey))
+		sdxi->user->last_rkey = rkey;
+		if (!test_bit(rkey, sdxi->user->grant_rkeys) && !sdxi_key_is_valid(&sdxi->rkeys[rkey]) &&
+		    !sdxi_raw_key_holds_slot(sdxi->user->raw_rkeys, rkey))
 			return rkey;
 	}
 	dev_warn_ratelimited(sdxi->dev, "no RKey for pid %d: all %u are in use\n",
@@ -83,7 +83,7 @@ static int sdxi_rkey_add(struct sdxi_grant *grant, u16 sfunc)
 		return rkey;
 
 	key.sfunc = cpu_to_le16(sfunc);
-	__set_bit(rkey, sdxi->grant_rkeys);
+	__set_bit(rkey, sdxi->user->grant_rkeys);
 	sdxi_key_store(&sdxi->rkeys[rkey], &key);
 	/* If this fails the function is stopped, and reads the table when it starts. */
 	sdxi_admin_update_rkeys(sdxi);
@@ -93,7 +93,7 @@ static int sdxi_rkey_add(struct sdxi_grant *grant, u16 sfunc)
 static void sdxi_rkey_remove(struct sdxi_dev *sdxi, unsigned int rkey)
 {
 	guard(mutex)(&sdxi->lock);
-	__clear_bit(rkey, sdxi->grant_rkeys);
+	__clear_bit(rkey, sdxi->user->grant_rkeys);
 	if (!sdxi->rkeys)
 		return;
 	sdxi_key_store(&sdxi->rkeys[rkey], &sdxi_no_key);
@@ -176,7 +176,7 @@ static bool sdxi_can_reach(struct sdxi_dev *from, struct sdxi_dev *to)
 {
 	if (from == to)
 		return true;
-	return sdxi_same_group(from, to) && sdxi_has_rkeys(from) && sdxi_has_rkeys(to) &&
+	return sdxi_same_fn_group(from, to) && sdxi_has_rkeys(from) && sdxi_has_rkeys(to) &&
 	       sdxi_sfunc(from) && sdxi_sfunc(to) && sdxi_sfunc(from) != sdxi_sfunc(to);
 }
 

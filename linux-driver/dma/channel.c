@@ -3,11 +3,11 @@
 #include <linux/slab.h>
 
 #include "dma.h"
-#include "dma-split.h"
+#include "split.h"
 
 struct sdxi_transfer {
 	struct virt_dma_desc vd;
-	struct sdxi_job job;
+	struct sdxi_queue_job job;
 	enum dma_transaction_type type;
 	dma_addr_t dst, src;
 	bool terminated;
@@ -29,7 +29,7 @@ static u32 sdxi_residue(const struct sdxi_transfer *t)
 	return t->type == DMA_INTERRUPT ? 0 : min_t(u64, t->job.size - t->job.done, U32_MAX);
 }
 
-static u64 sdxi_chan_prep_desc(struct sdxi_queue *queue, struct sdxi_job *job,
+static u64 sdxi_chan_prep_desc(struct sdxi_queue *queue, struct sdxi_queue_job *job,
 			       struct sdxi_desc *desc)
 {
 	struct sdxi_transfer *t = job_to_transfer(job);
@@ -66,7 +66,7 @@ static enum dmaengine_tx_result sdxi_chan_result(struct sdxi_chan *chan, int sta
 	return DMA_TRANS_WRITE_FAILED;
 }
 
-static void sdxi_chan_end(struct sdxi_queue *queue, struct sdxi_job *job, int status)
+static void sdxi_chan_end(struct sdxi_queue *queue, struct sdxi_queue_job *job, int status)
 {
 	struct sdxi_transfer *t = job_to_transfer(job);
 	struct sdxi_chan *chan = queue_to_chan(queue);
@@ -152,7 +152,7 @@ static void sdxi_chan_queue_submitted(struct sdxi_chan *chan)
 	struct virt_dma_desc *vd;
 
 	list_for_each_entry(vd, &chan->vc.desc_submitted, node) {
-		struct sdxi_job *job = &to_transfer(vd)->job;
+		struct sdxi_queue_job *job = &to_transfer(vd)->job;
 
 		job->interrupt = vd->tx.flags & DMA_PREP_INTERRUPT || sdxi_has_callback(vd);
 		sdxi_queue_add(&chan->queue, job);

@@ -19,14 +19,14 @@ struct sdxi_client {
 
 #define to_batch(j) container_of(j, struct sdxi_batch, job)
 
-static u64 sdxi_client_prep(struct sdxi_queue *queue, struct sdxi_job *job,
+static u64 sdxi_client_prep(struct sdxi_queue *queue, struct sdxi_queue_job *job,
 			    struct sdxi_desc *desc)
 {
 	*desc = to_batch(job)->descs[job->queued];
 	return 1;
 }
 
-static void sdxi_client_end(struct sdxi_queue *queue, struct sdxi_job *job, int status)
+static void sdxi_client_end(struct sdxi_queue *queue, struct sdxi_queue_job *job, int status)
 {
 	struct sdxi_client *client = container_of(queue, struct sdxi_client, queue);
 
@@ -127,7 +127,7 @@ EXPORT_SYMBOL_NS_GPL(sdxi_client_device, "SDXI");
  */
 u32 sdxi_client_groups(const struct sdxi_client *client)
 {
-	return client->queue.cxt.groups;
+	return client->queue.cxt.op_groups;
 }
 EXPORT_SYMBOL_NS_GPL(sdxi_client_groups, "SDXI");
 
@@ -140,16 +140,18 @@ EXPORT_SYMBOL_NS_GPL(sdxi_client_groups, "SDXI");
  * the batches that were submitted behind it; later ones run as usual.
  *
  * Context: Any context.
- * Return: 0 if the batch's callback will follow; -EINVAL if it is empty, or a
- * descriptor is valid or names a completion block; -ENODEV if the function is
- * gone or the client is being closed.
+ * Return: 0 if the batch's callback will follow; -ENODEV if the function is gone
+ * or the client is being closed; -EINVAL if the batch is empty, or if one of its
+ * descriptors was refused by its builder, has its valid bit set or names a
+ * completion block. After an error, none of the batch has run.
  */
 int sdxi_client_submit(struct sdxi_client *client, struct sdxi_batch *batch)
 {
 	if (!batch->count)
 		return -EINVAL;
 	for (unsigned int i = 0; i < batch->count; i++)
-		if (le32_to_cpu(batch->descs[i].opcode) & SDXI_DSC_VL ||
+		if (sdxi_desc_is_invalid(&batch->descs[i]) ||
+		    le32_to_cpu(batch->descs[i].opcode) & SDXI_DSC_VL ||
 		    !(le64_to_cpu(batch->descs[i].csb_ptr) & SDXI_DSC_NP))
 			return -EINVAL;
 

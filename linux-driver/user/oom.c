@@ -164,7 +164,7 @@ void sdxi_oom_prepare(struct sdxi_sva *sva)
 	sdxi_reserve_fill();
 }
 
-int __init sdxi_oom_module_init(void)
+int sdxi_oom_module_init(void)
 {
 	sdxi_oom_wq = alloc_workqueue("sdxi-oom", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	if (!sdxi_oom_wq)

@@ -33,7 +33,7 @@ static int sdxi_key_table_exists(struct sdxi_call *call)
 
 static struct sdxi_raw_keys *sdxi_raw_keys_of(struct sdxi_call *call)
 {
-	return call->ucxt ? call->ucxt->raw_akeys : call->sdxi->raw_rkeys;
+	return call->ucxt ? call->ucxt->raw_akeys : call->sdxi->user->raw_rkeys;
 }
 
 /* Whether the driver keeps this slot to itself. */
@@ -75,7 +75,7 @@ int sdxi_akey_set(struct sdxi_ucxt *ucxt, unsigned int index, const struct sdxi_
 static bool sdxi_slot_is_held(struct sdxi_call *call, unsigned int index)
 {
 	return call->ucxt ? !!call->ucxt->attachments[index] :
-			    test_bit(index, call->sdxi->grant_rkeys);
+			    test_bit(index, call->sdxi->user->grant_rkeys);
 }
 
 int sdxi_get_key_list(struct sdxi_call *call)
@@ -276,7 +276,7 @@ int sdxi_cxt_eventfd(struct sdxi_call *call)
 	guard(mutex)(&call->sdxi->lock);
 	if (ucxt->dead)
 		return -ENODEV;
-	if (!(ucxt->cxt.groups & SDXI_OPB_INTR))
+	if (!(ucxt->cxt.op_groups & SDXI_OPB_INTR))
 		return -EOPNOTSUPP;
 
 	if (args->eventfd >= 0) {

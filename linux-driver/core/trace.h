@@ -9,43 +9,41 @@
 
 #include "sdxi.h"
 
-#define sdxi_trace_id(sdxi) MINOR((sdxi)->node.devt)
-
 TRACE_EVENT(sdxi_function,
 	TP_PROTO(const struct sdxi_dev *sdxi, const char *state),
 	TP_ARGS(sdxi, state),
 	TP_STRUCT__entry(
-		__field(unsigned int, fn)
+		__string(fn, dev_name(&sdxi->node))
 		__string(state, state)
 	),
 	TP_fast_assign(
-		__entry->fn = sdxi_trace_id(sdxi);
+		__assign_str(fn);
 		__assign_str(state);
 	),
-	TP_printk("sdxi%u %s", __entry->fn, __get_str(state))
+	TP_printk("%s %s", __get_str(fn), __get_str(state))
 );
 
 TRACE_EVENT(sdxi_context,
 	TP_PROTO(const struct sdxi_cxt *cxt, const char *event),
 	TP_ARGS(cxt, event),
 	TP_STRUCT__entry(
-		__field(unsigned int, fn)
+		__string(fn, dev_name(&cxt->sdxi->node))
 		__field(u32, cxt)
 		__string(event, event)
 	),
 	TP_fast_assign(
-		__entry->fn = sdxi_trace_id(cxt->sdxi);
+		__assign_str(fn);
 		__entry->cxt = cxt->id;
 		__assign_str(event);
 	),
-	TP_printk("sdxi%u cxt=%u %s", __entry->fn, __entry->cxt, __get_str(event))
+	TP_printk("%s cxt=%u %s", __get_str(fn), __entry->cxt, __get_str(event))
 );
 
 TRACE_EVENT(sdxi_descriptor,
 	TP_PROTO(const struct sdxi_cxt *cxt, u64 index, const struct sdxi_desc *desc),
 	TP_ARGS(cxt, index, desc),
 	TP_STRUCT__entry(
-		__field(unsigned int, fn)
+		__string(fn, dev_name(&cxt->sdxi->node))
 		__field(u32, cxt)
 		__field(u64, index)
 		__field(u32, op)
@@ -54,7 +52,7 @@ TRACE_EVENT(sdxi_descriptor,
 		__field(u64, addr1)
 	),
 	TP_fast_assign(
-		__entry->fn = sdxi_trace_id(cxt->sdxi);
+		__assign_str(fn);
 		__entry->cxt = cxt->id;
 		__entry->index = index;
 		__entry->op = sdxi_desc_op(desc);
@@ -62,8 +60,8 @@ TRACE_EVENT(sdxi_descriptor,
 		__entry->addr0 = le64_to_cpu(desc->addr0);
 		__entry->addr1 = le64_to_cpu(desc->addr1);
 	),
-	TP_printk("sdxi%u cxt=%u index=%llu op=%#x param=%#x addr0=%#llx addr1=%#llx",
-		  __entry->fn, __entry->cxt, __entry->index, __entry->op,
+	TP_printk("%s cxt=%u index=%llu op=%#x param=%#x addr0=%#llx addr1=%#llx",
+		  __get_str(fn), __entry->cxt, __entry->index, __entry->op,
 		  __entry->param, __entry->addr0, __entry->addr1)
 );
 
@@ -71,26 +69,26 @@ TRACE_EVENT(sdxi_job_end,
 	TP_PROTO(const struct sdxi_cxt *cxt, u64 size, u64 done, int status),
 	TP_ARGS(cxt, size, done, status),
 	TP_STRUCT__entry(
-		__field(unsigned int, fn)
+		__string(fn, dev_name(&cxt->sdxi->node))
 		__field(u32, cxt)
 		__field(u64, size)
 		__field(u64, done)
 		__field(int, status)
 	),
 	TP_fast_assign(
-		__entry->fn = sdxi_trace_id(cxt->sdxi);
+		__assign_str(fn);
 		__entry->cxt = cxt->id;
 		__entry->size = size;
 		__entry->done = done;
 		__entry->status = status;
 	),
-	TP_printk("sdxi%u cxt=%u done=%llu/%llu status=%d", __entry->fn,
+	TP_printk("%s cxt=%u done=%llu/%llu status=%d", __get_str(fn),
 		  __entry->cxt, __entry->done, __entry->size, __entry->status)
 );
 
 #endif
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_PATH core
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -5,12 +5,13 @@
  * Locking: the function's lock covers user contexts and all keys, unless a member
  * says otherwise. Nobody holds two functions' locks. The order is:
  *
- *	sdxi_dev.unbind_lock, sdxi_dev.sva_lock, the list of grants,
+ *	sdxi_user.unbind_lock, sdxi_user.sva_lock, the list of grants,
  *	sdxi_grant.lock, sdxi_dev.lock
  */
 #ifndef SDXI_USER_H
 #define SDXI_USER_H
 
+#include <linux/cdev.h>
 #include <linux/completion.h>
 #include <linux/kref.h>
 #include <linux/mmu_notifier.h>
@@ -19,9 +20,39 @@
 
 #include <sdxi/ioctl.h>
 
-#include "sdxi.h"
+#include "core/sdxi.h"
 
 static_assert(SDXI_USER_AKEYS == SDXI_KEYS && SDXI_USER_RKEYS == SDXI_KEYS);
+
+/**
+ * struct sdxi_user - what user/ keeps for each function
+ * @sdxi: the function, which this structure lasts as long as
+ * @cdev: /dev/sdxiN
+ * @unbind_lock: keeps the bindings from being unbound
+ * @sva_lock: protects @bindings
+ * @bindings: the address spaces that are bound to the function
+ * @resets: the number of resets under way, which changes under both of those locks
+ * @grant_rkeys: has a bit for each RKey that a grant holds
+ * @last_rkey: the RKey that was last considered for a grant
+ * @raw_rkeys: the raw keys of the RKey table, or NULL
+ * @raw_key_tables: every sdxi_raw_keys of the function and of its contexts
+ *
+ * The function's lock protects the last four.
+ */
+struct sdxi_user {
+	struct sdxi_dev *sdxi;
+	struct cdev cdev;
+
+	struct mutex unbind_lock;	/* This is taken before @sva_lock. */
+	struct mutex sva_lock;		/* This is taken before the function's lock. */
+	struct list_head bindings;
+	unsigned int resets;
+
+	DECLARE_BITMAP(grant_rkeys, SDXI_KEYS);
+	unsigned int last_rkey;
+	struct sdxi_raw_keys *raw_rkeys;
+	struct list_head raw_key_tables;
+};
 
 /* Why something failed, in words for a person. The text is empty if nothing did. */
 struct sdxi_reason {
@@ -217,10 +248,12 @@ int sdxi_get_reason(struct sdxi_call *call);
 /* sva.c. Neither binding nor unbinding may be done with the function's lock held. */
 extern spinlock_t sdxi_all_bindings_lock;
 extern struct list_head sdxi_all_bindings;
-extern const struct sdxi_reset_ops sdxi_sva_reset_ops;
 int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *),
 		  struct sdxi_reason *reason);
 void sdxi_sva_unbind(struct sdxi_sva *sva);
+void sdxi_sva_unbind_all(struct sdxi_dev *sdxi);
+void sdxi_sva_reset_prepare(struct sdxi_dev *sdxi);
+void sdxi_sva_reset_done(struct sdxi_dev *sdxi);
 struct mm_struct *sdxi_sva_grab_mm(u32 pasid);
 
 /* oom.c */
@@ -280,11 +313,6 @@ static inline struct sdxi_key_ent sdxi_key_for_pasid(u32 pasid)
 static inline void sdxi_key_add_vector(struct sdxi_key_ent *key, int vector)
 {
 	key->flags |= cpu_to_le16(SDXI_KEY_IV | FIELD_PREP(SDXI_KEY_INTR_NUM, vector));
-}
-
-static inline u16 sdxi_sfunc(const struct sdxi_dev *sdxi)
-{
-	return FIELD_GET(SDXI_CAP0_SFUNC, sdxi->cap0);
 }
 
 static inline bool sdxi_has_rkeys(const struct sdxi_dev *sdxi)

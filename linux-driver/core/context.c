@@ -47,7 +47,7 @@ static void sdxi_cxt_fill_tables(struct sdxi_cxt *cxt, const struct sdxi_cxt_lay
 		.akey_ptr = cpu_to_le64(akeys),
 		.misc = cpu_to_le32(FIELD_PREP(SDXI_L1_CXT_PASID, layout->pasid) |
 				    FIELD_PREP(SDXI_L1_MAX_BUFFER, cxt->max_buffer)),
-		.opb_000_enb = cpu_to_le32(cxt->groups),
+		.opb_000_enb = cpu_to_le32(cxt->op_groups),
 	};
 }
 
@@ -59,7 +59,7 @@ unsigned int sdxi_max_user_cxts(struct sdxi_dev *sdxi)
 {
 	unsigned int all = FIELD_GET(SDXI_CTL2_MAX_CXT, sdxi->ctl2);
 
-	return all - min(sdxi->channel_cxts, all / 2);
+	return all - min(sdxi->reserved_cxts, all / 2);
 }
 
 /*

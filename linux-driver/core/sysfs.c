@@ -3,7 +3,7 @@
 #include <linux/pid.h>
 #include <linux/sysfs.h>
 
-#include "user.h"
+#include "sdxi.h"
 
 static ssize_t version_show(struct device *node, struct device_attribute *attr, char *buf)
 {
@@ -87,12 +87,12 @@ static SDXI_BIN_QUALIFIER(const) struct bin_attribute *SDXI_BIN_QUALIFIER(const)
 	NULL
 };
 
-static const struct attribute_group sdxi_group = {
+static const struct attribute_group sdxi_attribute_group = {
 	.attrs = sdxi_attrs,
 	.bin_attrs = sdxi_bin_attrs,
 };
 
-const struct attribute_group *sdxi_groups[] = {
-	&sdxi_group,
+const struct attribute_group *sdxi_attribute_groups[] = {
+	&sdxi_attribute_group,
 	NULL
 };

@@ -291,7 +291,6 @@ int sdxi_function_init(struct sdxi_dev *sdxi)
 		INIT_WORK(&sdxi->recover_work, sdxi_recover);
 	else
 		INIT_WORK(&sdxi->recover_work, sdxi_recover);
-	init_waitqueue_head(&sdxi->state_wait);
 	sdxi->ctl0 = sdxi_read(sdxi, SDXI_MMIO_CTL0) & SDXI_CTL0_FN_GRP_ID;
 	sdxi->ctl2 = sdxi_widest_ctl2(sdxi);
 
@@ -313,8 +312,11 @@ int sdxi_function_init(struct sdxi_dev *sdxi)
 	if (err)
 		return err;
 
-	scoped_guard(mutex, &sdxi->lock)
-		err = sdxi_admin_init(sdxi) ?: sdxi_activate(sdxi);
+	scoped_guard(mutex, &sdxi->lock) {
+		err = sdxi_admin_init(sdxi);
+		if (!err)
+			err = sdxi_activate(sdxi);
+	}
 	if (err)
 		sdxi_function_exit(sdxi);
 	return err;

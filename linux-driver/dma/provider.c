@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "dma.h"
+#include "interface.h"
 
 #define SDXI_MAX_CHANNELS	256
 
@@ -129,33 +130,34 @@ static int sdxi_dma_create(struct sdxi_dev *sdxi, unsigned int count)
 		get_device(&dma->chans[i].vc.chan.dev->device);
 	sdxi_get(sdxi);
 	sdxi->dma = dma;
-	sdxi->channel_cxts = count;
+	sdxi->reserved_cxts = count;
 	return 0;
 }
 
 /* A function that can have no channels still serves its other clients. */
-void sdxi_dma_register(struct sdxi_dev *sdxi)
+static int sdxi_dma_add(struct sdxi_dev *sdxi)
 {
 	unsigned int count = min(channels, sdxi->max_cxt);
 	int err;
 
-	if (!(sdxi->groups & SDXI_OPB_INTR)) {
+	if (!(sdxi->op_groups & SDXI_OPB_INTR)) {
 		dev_info(sdxi->dev, "no dmaengine channels: they need IntrGrp\n");
-		return;
+		return 0;
 	}
 	if (count < channels)
 		dev_info(sdxi->dev, "contexts for only %u of %u channels\n", count, channels);
 	if (!count)
-		return;
+		return 0;
 
 	err = sdxi_dma_create(sdxi, count);
 	if (err == -ENOMEM)
 		dev_warn(sdxi->dev, "no dmaengine channels: out of memory\n");
 	else if (err)
 		dev_warn(sdxi->dev, "no dmaengine channels: %pe\n", ERR_PTR(err));
+	return 0;
 }
 
-void sdxi_dma_unregister(struct sdxi_dev *sdxi)
+static void sdxi_dma_remove(struct sdxi_dev *sdxi)
 {
 	struct sdxi_dma *dma = sdxi->dma;
 
@@ -167,3 +169,8 @@ void sdxi_dma_unregister(struct sdxi_dev *sdxi)
 	dma_async_device_unregister(&dma->device);
 	sdxi->dma = NULL;
 }
+
+const struct sdxi_interface sdxi_dma_interface = {
+	.add = sdxi_dma_add,
+	.remove = sdxi_dma_remove,
+};

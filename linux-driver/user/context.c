@@ -218,7 +218,7 @@ static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_
 {
 	u64 max_entries = SDXI_RING_ENTRIES(FIELD_GET(SDXI_CAP0_MAX_DS_RING_SZ, sdxi->cap0));
 	u32 offered = FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
-	u32 groups = args->opb_000_enb ?: sdxi->groups;
+	u32 groups = args->opb_000_enb ?: sdxi->op_groups;
 	u32 entries = args->ds_ring_entries ?: SDXI_MIN_RING_ENTRIES;
 
 	if (!PAGE_ALIGNED(sdxi_doorbell_stride(sdxi)))
@@ -229,13 +229,13 @@ static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_
 	if (groups & ~offered)
 		return sdxi_explain(reason, -EINVAL, "the function lacks the operation groups %#x",
 				    groups & ~offered);
-	if (groups & ~sdxi->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC))
+	if (groups & ~sdxi->op_groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC))
 		return sdxi_explain(reason, -EOPNOTSUPP,
 				    "atomic operations need PCIe AtomicOps up to a root port");
-	if (groups & ~sdxi->groups)
+	if (groups & ~sdxi->op_groups)
 		return sdxi_explain(reason, -EOPNOTSUPP,
 				    "the driver does not know the operation groups %#x",
-				    groups & ~sdxi->groups);
+				    groups & ~sdxi->op_groups);
 	if (entries < SDXI_MIN_RING_ENTRIES || entries > max_entries)
 		return sdxi_explain(reason, -EINVAL, "a ring needs %u to %llu entries, not %u",
 				    SDXI_MIN_RING_ENTRIES, max_entries, entries);
@@ -264,7 +264,7 @@ static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_call *call)
 	ucxt->cxt.sdxi = file->sdxi;
 	ucxt->cxt.ops = &sdxi_ucxt_ops;
 	ucxt->cxt.pid = file->tgid;
-	ucxt->cxt.groups = args->opb_000_enb;
+	ucxt->cxt.op_groups = args->opb_000_enb;
 	ucxt->file = file;
 	sdxi_status_init(&ucxt->status, u64_to_user_ptr(args->cxt_sts_base));
 	mutex_init(&ucxt->doorbell.lock);
@@ -322,7 +322,7 @@ static int sdxi_ucxt_start(struct sdxi_ucxt *ucxt, const struct sdxi_create_cxt_
 	err = sdxi_cxt_create(cxt, &layout);
 	if (err)
 		return err == -EBUSY ? sdxi_explain_no_context(cxt->sdxi, reason) : err;
-	if (cxt->groups & SDXI_OPB_INTR) {
+	if (cxt->op_groups & SDXI_OPB_INTR) {
 		err = sdxi_cxt_request_irq(cxt, sdxi_ucxt_irq, false);
 		if (err)
 			return err == -ENOSPC ? sdxi_explain_no_vector(cxt->sdxi, reason) : err;

@@ -4,7 +4,7 @@
  * hardware decides. CTL0.fn_grp_id is only a label, which an administrator may
  * change, so the driver goes by a number of its own.
  *
- * Locking: sdxi_group_lock covers the list and every function's MMIO_GRP_ENUM.
+ * Locking: sdxi_fn_group_lock covers the list and every function's MMIO_GRP_ENUM.
  * It is taken before a function's lock.
  */
 #include <linux/iopoll.h>
@@ -14,9 +14,9 @@
 
 #define SDXI_GROUP_POLL_US 100
 
-static DEFINE_MUTEX(sdxi_group_lock);
+static DEFINE_MUTEX(sdxi_fn_group_lock);
 static LIST_HEAD(sdxi_functions);	/* the oldest first */
-static u64 sdxi_last_group;
+static u64 sdxi_last_fn_group;
 
 /* Has the hardware copy @probe to every function of the group. */
 static int sdxi_spread_probe(struct sdxi_dev *sdxi, u64 probe)
@@ -45,7 +45,7 @@ static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
 		return NULL;
 
 	/* The read after each write also flushes it. */
-	list_for_each_entry(other, &sdxi_functions, group_node) {
+	list_for_each_entry(other, &sdxi_functions, fn_group_node) {
 		sdxi_write(other, SDXI_MMIO_GRP_ENUM, 0);
 		sdxi_read(other, SDXI_MMIO_GRP_ENUM);
 	}
@@ -54,9 +54,9 @@ static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
 		return NULL;
 	}
 
-	list_for_each_entry(other, &sdxi_functions, group_node)
+	list_for_each_entry(other, &sdxi_functions, fn_group_node)
 		if (sdxi_shows_probe(other) &&
-		    (!peer || sdxi_group_label(other) == sdxi_group_label(sdxi)))
+		    (!peer || sdxi_fn_group_label(other) == sdxi_fn_group_label(sdxi)))
 			peer = other;
 	sdxi_spread_probe(sdxi, 0);
 	return peer;
@@ -66,8 +66,8 @@ static bool sdxi_label_is_free(u32 label)
 {
 	struct sdxi_dev *other;
 
-	list_for_each_entry(other, &sdxi_functions, group_node)
-		if (sdxi_group_label(other) == label)
+	list_for_each_entry(other, &sdxi_functions, fn_group_node)
+		if (sdxi_fn_group_label(other) == label)
 			return false;
 	return label;
 }
@@ -80,16 +80,16 @@ static u32 sdxi_new_label(u32 label)
 	return label;
 }
 
-void sdxi_group_join(struct sdxi_dev *sdxi)
+void sdxi_fn_group_join(struct sdxi_dev *sdxi)
 {
 	struct sdxi_dev *peer;
 	u32 label;
 
-	guard(mutex)(&sdxi_group_lock);
+	guard(mutex)(&sdxi_fn_group_lock);
 	peer = sdxi_find_peer(sdxi);
-	sdxi->group = peer ? peer->group : ++sdxi_last_group;
-	label = peer ? sdxi_group_label(peer) : sdxi_new_label(sdxi_group_label(sdxi));
-	list_add_tail(&sdxi->group_node, &sdxi_functions);
+	sdxi->fn_group = peer ? peer->fn_group : ++sdxi_last_fn_group;
+	label = peer ? sdxi_fn_group_label(peer) : sdxi_new_label(sdxi_fn_group_label(sdxi));
+	list_add_tail(&sdxi->fn_group_node, &sdxi_functions);
 
 	guard(mutex)(&sdxi->lock);
 	FIELD_MODIFY(SDXI_CTL0_FN_GRP_ID, &sdxi->ctl0, label);
@@ -97,10 +97,10 @@ void sdxi_group_join(struct sdxi_dev *sdxi)
 		sdxi_write(sdxi, SDXI_MMIO_CTL0, sdxi->ctl0);
 }
 
-void sdxi_group_leave(struct sdxi_dev *sdxi)
+void sdxi_fn_group_leave(struct sdxi_dev *sdxi)
 {
-	guard(mutex)(&sdxi_group_lock);
-	list_del(&sdxi->group_node);
+	guard(mutex)(&sdxi_fn_group_lock);
+	list_del(&sdxi->fn_group_node);
 }
 
 /* None of them gets far in its removal meanwhile. */
@@ -108,21 +108,21 @@ void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf))
 {
 	struct sdxi_dev *other;
 
-	guard(mutex)(&sdxi_group_lock);
-	list_for_each_entry(other, &sdxi_functions, group_node)
+	guard(mutex)(&sdxi_fn_group_lock);
+	list_for_each_entry(other, &sdxi_functions, fn_group_node)
 		if (other != pf && pci_physfn(other->pdev) == pf->pdev)
 			visit(other);
 }
 
 /* A line for each member of the function's group, itself included. */
-void sdxi_group_show(struct sdxi_dev *sdxi, struct seq_file *s)
+void sdxi_fn_group_show(struct sdxi_dev *sdxi, struct seq_file *s)
 {
 	struct sdxi_dev *other;
 
-	guard(mutex)(&sdxi_group_lock);
-	list_for_each_entry(other, &sdxi_functions, group_node)
-		if (sdxi_same_group(other, sdxi))
+	guard(mutex)(&sdxi_fn_group_lock);
+	list_for_each_entry(other, &sdxi_functions, fn_group_node)
+		if (sdxi_same_fn_group(other, sdxi))
 			seq_printf(s, "%s %s sfunc=%llu label=%u\n", dev_name(&other->node),
 				   pci_name(other->pdev), FIELD_GET(SDXI_CAP0_SFUNC, other->cap0),
-				   sdxi_group_label(other));
+				   sdxi_fn_group_label(other));
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The module and its PCI driver, which binds by class code alone. */
+/* The PCI driver binds by class code alone. This file also starts and ends the core. */
 #include <linux/dma-mapping.h>
 #include <linux/module.h>
 
@@ -76,12 +76,12 @@ static int sdxi_read_caps(struct sdxi_dev *sdxi)
 		return dev_err_probe(sdxi->dev, -ENODEV, "BAR2 is too small\n");
 	sdxi->max_cxt = min(FIELD_GET(SDXI_CAP1_MAX_CXT, sdxi->cap1), doorbells - 1);
 
-	sdxi->groups = SDXI_OPB_INTR;
+	sdxi->op_groups = SDXI_OPB_INTR;
 	if (sdxi_enable_atomic_ops(sdxi->pdev))
-		sdxi->groups |= SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
+		sdxi->op_groups |= SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
 	else if (FIELD_GET(SDXI_CAP0_CS_CAP, sdxi->cap0) == SDXI_CS_CAP_ATOMIC)
 		return dev_err_probe(sdxi->dev, -ENODEV, "completion needs PCIe AtomicOps\n");
-	sdxi->groups &= FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
+	sdxi->op_groups &= FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
 	return 0;
 }
 
@@ -104,7 +104,13 @@ static int sdxi_enable_pci(struct sdxi_dev *sdxi)
 	dma_set_mask_and_coherent(sdxi->dev, DMA_BIT_MASK(64));
 	dma_set_max_seg_size(sdxi->dev, UINT_MAX);
 
-	ret = sdxi_map_bars(sdxi) ?: sdxi_read_caps(sdxi) ?: sdxi_enable_page_faults(sdxi->dev);
+	ret = sdxi_map_bars(sdxi);
+	if (ret)
+		return ret;
+	ret = sdxi_read_caps(sdxi);
+	if (ret)
+		return ret;
+	ret = sdxi_enable_page_faults(sdxi->dev);
 	if (ret)
 		return ret;
 
@@ -126,27 +132,33 @@ static int sdxi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return PTR_ERR(sdxi);
 	pci_set_drvdata(pdev, sdxi);
 
-	err = sdxi_enable_pci(sdxi) ?: sdxi_function_init(sdxi);
+	err = sdxi_enable_pci(sdxi);
+	if (err)
+		return err;
+	err = sdxi_function_init(sdxi);
 	if (err)
 		return err;
 
-	sdxi_group_join(sdxi);
-	sdxi_dma_register(sdxi);
-
-	err = cdev_device_add(&sdxi->cdev, &sdxi->node);
+	sdxi_fn_group_join(sdxi);
+	err = sdxi_interfaces_add(sdxi);
 	if (err)
-		goto unregister_dma;
+		goto stop;
+	err = device_add(&sdxi->node);
+	if (err)
+		goto remove_interfaces;
 
 	sdxi_debugfs_add(sdxi);
 	dev_info(sdxi->dev, "%s: sfunc %llu, group %u, %u contexts, %u vectors\n",
 		 dev_name(&sdxi->node), FIELD_GET(SDXI_CAP0_SFUNC, sdxi->cap0),
-		 sdxi_group_label(sdxi), sdxi->max_cxt + 1, sdxi->vectors);
+		 sdxi_fn_group_label(sdxi), sdxi->max_cxt + 1, sdxi->vectors);
 	return 0;
 
-unregister_dma:
-	sdxi_dma_unregister(sdxi);
-	sdxi_group_leave(sdxi);
+remove_interfaces:
+	sdxi_interfaces_remove(sdxi);
+stop:
+	sdxi_fn_group_leave(sdxi);
 	sdxi_function_exit(sdxi);
+	sdxi_interfaces_stopped(sdxi);
 	return err;
 }
 
@@ -158,11 +170,11 @@ static void sdxi_remove(struct pci_dev *pdev)
 	pci_disable_sriov(pdev);
 	sdxi_function_refuse_waiting(sdxi, true);
 	sdxi_debugfs_remove(sdxi);
-	cdev_device_del(&sdxi->cdev, &sdxi->node);
-	sdxi_dma_unregister(sdxi);
-	sdxi_group_leave(sdxi);
+	device_del(&sdxi->node);
+	sdxi_interfaces_remove(sdxi);
+	sdxi_fn_group_leave(sdxi);
 	sdxi_function_exit(sdxi);
-	sdxi_sva_unbind_all(sdxi);
+	sdxi_interfaces_stopped(sdxi);
 }
 
 static void sdxi_shutdown(struct pci_dev *pdev)
@@ -207,20 +219,23 @@ static struct pci_driver sdxi_driver = {
 	.err_handler = &sdxi_error_handlers,
 };
 
-static int __init sdxi_init(void)
+int sdxi_core_init(const struct sdxi_interface * const *interfaces)
 {
-	int err = -ENOMEM;
+	int err = sdxi_interfaces_load(interfaces);
 
+	if (err)
+		return err;
+	err = class_register(&sdxi_class);
+	if (err)
+		goto unload_interfaces;
+
+	err = -ENOMEM;
 	sdxi_wq = alloc_workqueue("sdxi", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!sdxi_wq)
-		return err;
+		goto unregister_class;
 	sdxi_release_wq = alloc_workqueue("sdxi-release", WQ_UNBOUND, 0);
 	if (!sdxi_release_wq)
 		goto destroy_wq;
-
-	err = sdxi_cdev_module_init();
-	if (err)
-		goto destroy_release_wq;
 
 	sdxi_debugfs_module_init();
 	err = pci_register_driver(&sdxi_driver);
@@ -228,24 +243,22 @@ static int __init sdxi_init(void)
 		return 0;
 
 	sdxi_debugfs_module_exit();
-	sdxi_cdev_module_exit();
-destroy_release_wq:
 	destroy_workqueue(sdxi_release_wq);
 destroy_wq:
 	destroy_workqueue(sdxi_wq);
+unregister_class:
+	class_unregister(&sdxi_class);
+unload_interfaces:
+	sdxi_interfaces_unload();
 	return err;
 }
-module_init(sdxi_init);
 
-static void __exit sdxi_exit(void)
+void sdxi_core_exit(void)
 {
 	pci_unregister_driver(&sdxi_driver);
+	sdxi_debugfs_module_exit();
 	destroy_workqueue(sdxi_release_wq);
 	destroy_workqueue(sdxi_wq);
-	sdxi_debugfs_module_exit();
-	sdxi_cdev_module_exit();
+	class_unregister(&sdxi_class);
+	sdxi_interfaces_unload();
 }
-module_exit(sdxi_exit);
-
-MODULE_DESCRIPTION("SDXI data mover driver");
-MODULE_LICENSE("GPL");

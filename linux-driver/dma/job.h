@@ -5,7 +5,7 @@
 #include <linux/types.h>
 
 /**
- * struct sdxi_job - work of any size, which a queue turns into descriptors
+ * struct sdxi_queue_job - work of any size, which a queue turns into descriptors
  * @size: at least 1, in a unit of the owner's choice
  * @interrupt: its end must be noticed without polling
  * @queued: how much of it has been put in the ring
@@ -14,7 +14,7 @@
  *
  * The owner fills in the first two.
  */
-struct sdxi_job {
+struct sdxi_queue_job {
 	u64 size;
 	bool interrupt;
 

@@ -16,7 +16,7 @@ static int sdxi_contexts_show(struct seq_file *s, void *unused)
 	guard(mutex)(&sdxi->lock);
 	xa_for_each(&sdxi->cxts, id, cxt) {
 		seq_printf(s, "%lu %s %s groups=%#x vector=%d", id, cxt->ops->kind,
-			   sdxi_cxt_state_text(cxt), cxt->groups, cxt->vector);
+			   sdxi_cxt_state_text(cxt), cxt->op_groups, cxt->vector);
 		if (cxt->ops->show)
 			cxt->ops->show(cxt, s);
 		seq_putc(s, '\n');
@@ -27,7 +27,7 @@ DEFINE_SHOW_ATTRIBUTE(sdxi_contexts);
 
 static int sdxi_members_show(struct seq_file *s, void *unused)
 {
-	sdxi_group_show(s->private, s);
+	sdxi_fn_group_show(s->private, s);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(sdxi_members);

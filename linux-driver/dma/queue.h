@@ -13,7 +13,7 @@
 #include <linux/timer.h>
 
 #include "job.h"
-#include "sdxi.h"
+#include "core/sdxi.h"
 
 /* For the function's DMA addresses, and for the queue's interrupt. */
 #define SDXI_QUEUE_AKEY 0
@@ -28,8 +28,8 @@ struct sdxi_queue;
  *	or lost to another failure
  */
 struct sdxi_queue_ops {
-	u64 (*prep)(struct sdxi_queue *queue, struct sdxi_job *job, struct sdxi_desc *desc);
-	void (*end)(struct sdxi_queue *queue, struct sdxi_job *job, int status);
+	u64 (*prep)(struct sdxi_queue *queue, struct sdxi_queue_job *job, struct sdxi_desc *desc);
+	void (*end)(struct sdxi_queue *queue, struct sdxi_queue_job *job, int status);
 };
 
 enum sdxi_queue_state {
@@ -40,7 +40,7 @@ enum sdxi_queue_state {
 
 /* What a descriptor in the ring is for. An interrupt has no job. */
 struct sdxi_queue_slot {
-	struct sdxi_job *job;
+	struct sdxi_queue_job *job;
 	u64 size;
 };
 
@@ -69,7 +69,7 @@ void sdxi_queue_close(struct sdxi_queue *queue);
 void sdxi_queue_synchronize(struct sdxi_queue *queue);
 
 /* These need the spinlock. */
-void sdxi_queue_add(struct sdxi_queue *queue, struct sdxi_job *job);
+void sdxi_queue_add(struct sdxi_queue *queue, struct sdxi_queue_job *job);
 void sdxi_queue_run(struct sdxi_queue *queue);
 void sdxi_queue_cancel(struct sdxi_queue *queue);
 

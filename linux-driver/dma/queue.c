@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 
 #include "queue.h"
-#include "trace.h"
+#include "core/trace.h"
 
 /* The watchdog makes up for a lost interrupt, and ends the jobs that nobody polls for. */
 #define SDXI_WATCHDOG_JIFFIES (HZ / 10)
@@ -19,7 +19,7 @@ static struct sdxi_queue_slot *sdxi_queue_slot(struct sdxi_queue *queue, u64 ind
 	return &queue->slots[index % SDXI_RING_SIZE];
 }
 
-static void sdxi_queue_end(struct sdxi_queue *queue, struct sdxi_job *job, int status)
+static void sdxi_queue_end(struct sdxi_queue *queue, struct sdxi_queue_job *job, int status)
 {
 	list_del(&job->node);
 	queue->ended++;
@@ -33,9 +33,9 @@ static void sdxi_queue_end(struct sdxi_queue *queue, struct sdxi_job *job, int s
  * cancelled. The function must be using none of them.
  */
 static void sdxi_queue_end_all(struct sdxi_queue *queue, struct list_head *jobs,
-			       struct sdxi_job *failed_job)
+			       struct sdxi_queue_job *failed_job)
 {
-	struct sdxi_job *job, *next;
+	struct sdxi_queue_job *job, *next;
 
 	list_for_each_entry_safe(job, next, jobs, node)
 		sdxi_queue_end(queue, job, job == failed_job ? -EIO : -ECANCELED);
@@ -87,7 +87,7 @@ static void sdxi_queue_push(struct sdxi_queue *queue)
 	struct sdxi_desc desc;
 
 	for (; room > 1 && !list_empty(&queue->backlog); room--) {
-		struct sdxi_job *job = list_first_entry(&queue->backlog, struct sdxi_job, node);
+		struct sdxi_queue_job *job = list_first_entry(&queue->backlog, struct sdxi_queue_job, node);
 		u64 size = queue->ops->prep(queue, job, &desc);
 
 		*sdxi_queue_slot(queue, ring->head) = (struct sdxi_queue_slot){ job, size };
@@ -115,7 +115,7 @@ static bool sdxi_queue_is_idle(struct sdxi_queue *queue)
 }
 
 /* The job waits for sdxi_queue_run(). */
-void sdxi_queue_add(struct sdxi_queue *queue, struct sdxi_job *job)
+void sdxi_queue_add(struct sdxi_queue *queue, struct sdxi_queue_job *job)
 {
 	lockdep_assert_held(queue->lock);
 	job->queued = 0;
@@ -147,13 +147,13 @@ void sdxi_queue_run(struct sdxi_queue *queue)
 /* Ends every job so far, by the time that sdxi_queue_synchronize() returns. */
 void sdxi_queue_cancel(struct sdxi_queue *queue)
 {
-	struct sdxi_job *next;
+	struct sdxi_queue_job *next;
 
 	lockdep_assert_held(queue->lock);
 	if (queue->state == SDXI_QUEUE_RUNNING)
 		sdxi_queue_retire(queue);
 
-	next = list_first_entry_or_null(&queue->backlog, struct sdxi_job, node);
+	next = list_first_entry_or_null(&queue->backlog, struct sdxi_queue_job, node);
 	if (!list_empty(&queue->active) || (next && next->queued))
 		sdxi_queue_break(queue);
 	else
@@ -191,7 +191,7 @@ static void sdxi_queue_watchdog(struct timer_list *timer)
  * Finds the job whose descriptor caused an error, if any did. When the driver
  * stops a context, the descriptors that it cuts short are marked as failed too.
  */
-static struct sdxi_job *sdxi_queue_failed_job(struct sdxi_queue *queue)
+static struct sdxi_queue_job *sdxi_queue_failed_job(struct sdxi_queue *queue)
 {
 	struct sdxi_ring *ring = &queue->ring;
 
@@ -323,7 +323,7 @@ void sdxi_queue_init(struct sdxi_queue *queue, struct sdxi_dev *sdxi,
 {
 	queue->cxt.sdxi = sdxi;
 	queue->cxt.ops = &sdxi_queue_cxt_ops;
-	queue->cxt.groups = sdxi->groups;
+	queue->cxt.op_groups = sdxi->op_groups;
 	queue->ops = ops;
 	queue->lock = lock;
 	INIT_LIST_HEAD(&queue->active);
@@ -345,8 +345,10 @@ static int sdxi_queue_create(struct sdxi_queue *queue)
 	queue->slots = kzalloc_objs(*queue->slots, SDXI_RING_SIZE);
 	if (!queue->slots)
 		return -ENOMEM;
-	err = sdxi_ring_create(&queue->ring, cxt) ?:
-	      sdxi_cxt_request_irq(cxt, sdxi_queue_irq, true);
+	err = sdxi_ring_create(&queue->ring, cxt);
+	if (err)
+		return err;
+	err = sdxi_cxt_request_irq(cxt, sdxi_queue_irq, true);
 	if (err)
 		return err;
 
@@ -361,12 +363,14 @@ int sdxi_queue_open(struct sdxi_queue *queue)
 {
 	struct sdxi_dev *sdxi = queue->cxt.sdxi;
 
-	if (!(queue->cxt.groups & SDXI_OPB_INTR))
+	if (!(queue->cxt.op_groups & SDXI_OPB_INTR))
 		return -EOPNOTSUPP;
 
 	for (int tries = 1; ; tries++) {
-		int err = sdxi_function_await(sdxi) ?: sdxi_queue_create(queue);
+		int err = sdxi_function_await(sdxi);
 
+		if (!err)
+			err = sdxi_queue_create(queue);
 		if (!err)
 			return 0;
 		sdxi_queue_close(queue);

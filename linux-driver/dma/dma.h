@@ -8,7 +8,7 @@
 #ifndef SDXI_DMA_H
 #define SDXI_DMA_H
 
-#include "dma-history.h"
+#include "history.h"
 #include "queue.h"
 #include "virt-dma.h"
 

@@ -65,19 +65,24 @@ static void sdxi_inject_set(Object *obj, const char *text, Error **errp)
     s->inject = g_steal_pointer(&rules);
 }
 
+/* Every number is a seed, 0 included. A word such as "on" stands for seed 1. */
 static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,
                              void *opaque, Error **errp)
 {
+    g_autofree char *text = sdxi_visit_text(v, name);
     SdxiState *s = SDXI(obj);
 
     if (qdev_is_realized(DEVICE(obj))) {
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    s->reorder = sdxi_visit_number(v, name, &s->reorder_seed);
-    if (!s->reorder) {
-        error_setg(errp, "reorder must be a seed: a number from 0 to %" PRIu64,
-                   UINT64_MAX);
+    if (sdxi_parse_number(text, &s->reorder_seed)) {
+        s->reorder = true;
+    } else if (qapi_bool_parse(name, text, &s->reorder, NULL)) {
+        s->reorder_seed = 1;
+    } else {
+        error_setg(errp, "reorder must be on, off or a seed: a number from 0 "
+                   "to %" PRIu64, UINT64_MAX);
     }
 }
 

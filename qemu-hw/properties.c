@@ -102,7 +102,7 @@ static bool sdxi_param_allows(const SdxiParam *param, uint64_t value)
 }
 
 /* Returns any value as text in lower case, however it was given. */
-static char *sdxi_visit_text(Visitor *v, const char *name)
+char *sdxi_visit_text(Visitor *v, const char *name)
 {
     g_autofree char *text = NULL;
     bool has_objects = false;
@@ -122,9 +122,8 @@ static char *sdxi_visit_text(Visitor *v, const char *name)
 }
 
 /* Reads 4096, 0x1000, 4k, 4KB and 4KiB alike. */
-bool sdxi_visit_number(Visitor *v, const char *name, uint64_t *value)
+bool sdxi_parse_number(const char *text, uint64_t *value)
 {
-    g_autofree char *text = sdxi_visit_text(v, name);
     const char *rest;
 
     if (qemu_strtosz(text, &rest, value)) {
@@ -143,6 +142,7 @@ static void sdxi_param_get(Object *obj, Visitor *v, const char *name,
 static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
                            void *opaque, Error **errp)
 {
+    g_autofree char *text = sdxi_visit_text(v, name);
     const SdxiParam *param = opaque;
     uint64_t value;
 
@@ -150,7 +150,7 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    if (!sdxi_visit_number(v, name, &value)) {
+    if (!sdxi_parse_number(text, &value)) {
         error_setg(errp, "%s must be %s from %s, written like 4096, 0x1000 or "
                    "4k", name, sdxi_param_kind(param), param->range);
         return;

@@ -261,7 +261,8 @@ extern const VMStateDescription sdxi_vf_vmstate;
 
 /* properties.c */
 GStrv sdxi_properties_list(SdxiState *s);
-bool sdxi_visit_number(Visitor *v, const char *name, uint64_t *value);
+char *sdxi_visit_text(Visitor *v, const char *name);
+bool sdxi_parse_number(const char *text, uint64_t *value);
 void sdxi_properties_init(ObjectClass *oc);
 struct sdxi_config sdxi_properties_config(SdxiState *s);
 

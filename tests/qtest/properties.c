@@ -100,7 +100,7 @@ static const struct refusal {
     {"max-vfs", "8", "above 7 needs a root port"},
     {"vendor-id", "0|0xffff|1af4", "a number from 0x0001 to 0xfffe"},
     {"device-id", "0x10000", "a number from 0x0000 to 0xffff"},
-    {"reorder", "on|-1", "a number from 0 to 18446744073709551615"},
+    {"reorder", "maybe|-1", "a number from 0 to 18446744073709551615"},
     {"strict", "maybe", "'on' or 'off'"},
     {"iothread", "missing", "'missing' not found"},
     {"inject", "explode", "explode"},
@@ -150,6 +150,18 @@ static void test_switches(void)
         assert_eq(qtest_qom_get_bool(m->qts, ids[i], "strict"),
                   g_str_has_prefix(ids[i], "on"));
     }
+    machine_stop(m);
+}
+
+/* A migration succeeds only between functions that reorder by the same seed. */
+static void test_reorder(void)
+{
+    struct machine *m = machine_start(
+        16 * MiB, "-device sdxi,reorder=ON -device sdxi,reorder=off");
+
+    g_free(m->args);
+    m->args = g_strdup("-device sdxi,reorder=1 -device sdxi");
+    machine_migrate(m);
     machine_stop(m);
 }
 
@@ -210,6 +222,7 @@ void add_property_tests(void)
     g_test_add_func("/qemu/properties/bad-values", test_bad_values);
     g_test_add_func("/qemu/properties/misspelt-name", test_misspelt_name);
     g_test_add_func("/qemu/properties/switches", test_switches);
+    g_test_add_func("/qemu/properties/reorder", test_reorder);
     g_test_add_func("/qemu/properties/help", test_help);
     g_test_add_func("/qemu/properties/fixed", test_fixed_once_realized);
     g_test_add_func("/qemu/properties/refused-hotplug", test_refused_hotplug);

@@ -82,7 +82,23 @@ static void sdxi_caps_show_ari(SdxiState *s, bool show)
     }
 }
 
-/* Adds the capabilities that version 1 of the migration stream lacks. */
+/*
+ * A PF that depends on no other names itself in its Function Dependency Link.
+ * QEMU leaves 0 there, and Linux then enables no VFs unless function 0 is a PF.
+ * Except on the root bus, Linux counts the slot as part of the number.
+ */
+static void sdxi_caps_set_dependency(SdxiState *s, uint8_t devfn)
+{
+    PCIDevice *pdev = PCI_DEVICE(s);
+
+    if (pdev->exp.sriov_cap) {
+        pdev->config[pdev->exp.sriov_cap + PCI_SRIOV_FUNC_LINK] =
+            pcie_cap_get_type(pdev) == PCI_EXP_TYPE_RC_END ? PCI_FUNC(devfn)
+                                                           : devfn;
+    }
+}
+
+/* Adds what version 1 of the migration stream lacks. */
 void sdxi_caps_complete(SdxiState *s)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
@@ -94,6 +110,7 @@ void sdxi_caps_complete(SdxiState *s)
         return;
     }
     sdxi_caps_show_ari(s, false);
+    sdxi_caps_set_dependency(s, pdev->devfn);
     memset(pdev->config + offset, 0, SDXI_LAST_CAPS_SIZE);
     pcie_aer_init(pdev, PCI_ERR_VER, offset, PCI_ERR_SIZEOF, &error_abort);
 
@@ -113,6 +130,7 @@ void sdxi_caps_to_version_1(SdxiState *s)
         return;
     }
     sdxi_caps_show_ari(s, true);
+    sdxi_caps_set_dependency(s, 0);
     memset(pdev->config + pdev->exp.aer_cap, 0, SDXI_LAST_CAPS_SIZE);
     if (previous) {
         pci_long_test_and_clear_mask(pdev->config + previous,

@@ -77,6 +77,27 @@ static void test_conventional_bus(void)
     machine_stop(m);
 }
 
+static unsigned int dependency_link(struct machine *m, unsigned int bdf)
+{
+    unsigned int sriov = config_find_extended(m, bdf, PCI_EXT_CAP_ID_SRIOV);
+
+    return config_read(m, bdf, sriov + PCI_SRIOV_FUNC_LINK, 1);
+}
+
+/* A PF must depend on itself, or Linux refuses to enable its VFs. */
+static void test_pf_after_function_0(void)
+{
+    struct machine *m = machine_start(
+        16 * MiB, ROOT_PORT " -device sdxi,addr=4.0,multifunction=on"
+                  " -device sdxi,addr=4.2,max-vfs=1"
+                  " -device sdxi,bus=rp,addr=0.0,multifunction=on"
+                  " -device sdxi,bus=rp,addr=0.3,max-vfs=1");
+
+    assert_eq(dependency_link(m, BDF(0, 4) + 2), 2);
+    assert_eq(dependency_link(m, BELOW_PORT_BDF + 3), 3);
+    machine_stop(m);
+}
+
 /* Each function needs ACS, and ARI in function 0 would hide the others. */
 static void test_shared_slot(void)
 {
@@ -194,6 +215,8 @@ void add_topology_tests(void)
     g_test_add_func("/qemu/topology/root-port", test_root_port);
     g_test_add_func("/qemu/topology/conventional-bus", test_conventional_bus);
     g_test_add_func("/qemu/topology/shared-slot", test_shared_slot);
+    g_test_add_func("/qemu/topology/pf-after-function-0",
+                    test_pf_after_function_0);
     g_test_add_func("/qemu/topology/switch", test_switch);
     g_test_add_func("/qemu/topology/unreachable-slot", test_unreachable_slot);
     g_test_add_func("/qemu/topology/errors", test_errors);

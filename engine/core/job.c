@@ -139,10 +139,13 @@ enum sdxi_status sdxi_job_step(struct sdxi_cxt_job *job, enum sdxi_stage stage)
 
     if (sdxi_not_yet(status))
         return status;
-    /* A job always completes, if only with an error. */
+    /* A stage that has failed is over too, so every job comes to an end. */
     job->todo &= ~stage;
     if (status && !job->failed)
         sdxi_job_mark_failed(job);
+    /* A signal without its er flag would report success. */
+    if (status && stage == SDXI_STAGE_FLAG)
+        job->todo &= ~SDXI_STAGE_SIGNAL;
     if (!job->todo)
         sdxi_job_remove(job);
     return status;

@@ -130,12 +130,16 @@ static inline bool sdxi_job_has_block(const struct sdxi_cxt_job *job)
     return !(sdxi_from_le(64, job->desc.csb_ptr) & SDXI_DSC_NP);
 }
 
-/* Whether an earlier descriptor has failed since this one left the ring. */
+/*
+ * Whether an earlier descriptor has failed since this one left the ring. The
+ * error names only the first to fail, and the loss has the lowest index.
+ */
 static inline bool sdxi_job_follows_fault(const struct sdxi_cxt_job *job)
 {
     const struct sdxi_cxt *cxt = job->cxt;
 
-    return cxt->error & SDXI_ERRLOG_DIV && job->index > cxt->error_index;
+    return (cxt->error & SDXI_ERRLOG_DIV && job->index > cxt->error_index) ||
+           (cxt->loss.valid && job->index > cxt->loss.index);
 }
 
 #endif

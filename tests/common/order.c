@@ -165,6 +165,23 @@ static void test_sequential_after_error(struct rig *rig)
     cxt_expect_error(cxt, FAULT(DSC_GEN, VALIDATION), "*");
 }
 
+/* Only the first fault is logged, and here that is of a later descriptor. */
+static void test_sequential_after_second_error(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t flag = rig_alloc(rig, 8), copy, block;
+
+    rig_inject(rig, "delay:op=COPY:time=1ms");
+    copy = cxt_queue(cxt, desc_copy(DUT_HOLE, rig_alloc(rig, 8), 8));
+    block = cxt_queue(cxt, with_flags(desc_store(flag, 1), SDXI_DSC_SE));
+    assert_eq(cxt_run(cxt, desc_of(0)), FAILED);
+    dut_advance(rig->dut, MSEC);
+    assert_eq(rig_outcome(rig, copy), FAILED);
+    assert_eq(rig_outcome(rig, block), FAILED);
+    assert_eq(rig_load(rig, flag, 8), 0);
+    cxt_expect_error(cxt, FAULT(DSC_GEN, VALIDATION, .index = 2), "*");
+}
+
 /* A throttled copy must not hold up what the rule does not choose. */
 static void test_throttled(struct rig *rig)
 {
@@ -195,5 +212,7 @@ void add_order_tests(void)
     rig_add("/order/error", test_error, &reorder);
     rig_add("/order/sequential-after-error", test_sequential_after_error,
             &reorder);
+    rig_add("/order/sequential-after-second-error",
+            test_sequential_after_second_error, &reorder);
     rig_add("/order/throttled", test_throttled, &reorder);
 }

@@ -249,6 +249,19 @@ static void test_atomic(struct rig *rig)
     assert_eq(rig_load(rig, ret, 8), 5);
 }
 
+/* A signal without er would tell software that the descriptor succeeded. */
+static void test_er_not_written(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t block = cxt_queue(cxt, desc_of(0));
+
+    host_trap(rig->dut, block + offsetof(struct sdxi_cst_blk, flags), 4,
+              SDXI_FAILED);
+    cxt_ring(cxt);
+    assert_eq(rig_outcome(rig, block), PENDING);
+    cxt_expect_error(cxt, FAULT(DSC_GEN, VALIDATION), "*not an operation");
+}
+
 void add_abandon_tests(void)
 {
     static const struct {
@@ -286,4 +299,5 @@ void add_abandon_tests(void)
         }
     }
     rig_add("/abandon/atomic", test_atomic, NULL);
+    rig_add("/abandon/er-not-written", test_er_not_written, NULL);
 }

@@ -109,6 +109,21 @@ static unsigned int insert_job(struct sdxi_state_stream *s,
     return place + 1;
 }
 
+/*
+ * Version 1 has no record of unfinished work, but it keeps the last descriptor
+ * of a context that has stopped. If that has failed in a context that never had
+ * an error, a stop has abandoned it.
+ */
+static void infer_loss(struct sdxi_cxt *cxt, const struct sdxi_cxt_job *last)
+{
+    if (!last->failed || cxt->counters.errors ||
+        (cxt->phase != SDXI_PHASE_OFF && !cxt->stop))
+        return;
+    sdxi_loss_note(&cxt->loss, last->index);
+    cxt->loss.sts = cxt->layout.sts;
+    cxt->loss.read_index = cxt->read_index;
+}
+
 void sdxi_read_version_1_context(struct sdxi_state_stream *s,
                                  struct sdxi_saved_cxt *saved)
 {
@@ -130,4 +145,5 @@ void sdxi_read_version_1_context(struct sdxi_state_stream *s,
         insert_job(s, saved, &job);
     }
     saved->current = insert_job(s, saved, &current);
+    infer_loss(cxt, &current);
 }

@@ -266,6 +266,35 @@ static void test_version_1(const void *config)
     }
 }
 
+/*
+ * The first release saved this state after the same steps, when a soft stop had
+ * abandoned the first descriptor. It kept no record of unfinished work.
+ */
+static void test_version_1_abandoned(struct rig *rig)
+{
+    static const char recorded[] =
+        "04jhygQBBAQBAICAgIAQgICAgBCAgASAgASAIAATAIuAjoCAA4CAgAgAAQCBoIAIAAAC"
+        "AAAAAAMAAAABAQAAAQAAAAAAAgIAAAIAAICggQjA4IAI0OCACICAgQiACBgAC/////8P"
+        "gYgIgYAEAAAAAADAoIoIAQACAAABAAAAAAACAAAAAAAAAAAAAQIAAAEAAIDghQjAoIUI"
+        "0KCFCIDAhQiACBgAC/////8PgYSEgHAAgICKCAEAAACAoIoIAAAAAAAAAAEAAAAAAADB"
+        "Qmdc7b1JuA==";
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t flag = rig_alloc(rig, 8), data = rig_alloc(rig, PAGE);
+    size_t size;
+    guchar *bytes = g_base64_decode(recorded, &size);
+    g_autoptr(GBytes) state = g_bytes_new_take(bytes, size);
+
+    host_trap(rig->dut, data, PAGE, SDXI_WAIT);
+    cxt_queue(cxt, desc_store(data, 1));
+    cxt_submit(cxt, with_flags(desc_store(flag, 1), SDXI_DSC_FE));
+    cxt_admin(cxt, SDXI_OP_CXT_STOP, SDXI_ADMIN_HS);
+
+    g_assert_cmpstr(load(rig->dut, state), ==, "");
+    cxt_admin(cxt, SDXI_OP_CXT_START_NM, 0);
+    assert_eq(rig_load(rig, flag, 8), 0);
+    cxt_expect_error(cxt, FAULT(DSC_GEN, OTHER), "*left it unfinished*");
+}
+
 static void test_damage(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -328,6 +357,7 @@ void add_state_tests(void)
     g_test_add_data_func("/state/version-1/in-order", &few, test_version_1);
     g_test_add_data_func("/state/version-1/reordered", &few_reordered,
                          test_version_1);
+    rig_add("/state/version-1/abandoned", test_version_1_abandoned, &few);
     g_test_add_data_func("/state/any-moment/plain", &plain, test_any_moment);
     g_test_add_data_func("/state/any-moment/strict", &strict, test_any_moment);
     g_test_add_data_func("/state/any-moment/reorder", &reorder,

@@ -19,7 +19,6 @@ assert_functions() {
 	assert_eq "$(sdxi_functions | wc -l)" "$1" 'the number of functions'
 }
 
-# Scenario 27.
 assert_eq "$(cat "$pf/sriov_totalvfs")" 10
 assert_fails sh -c "echo 11 >$pf/sriov_numvfs" 2>/dev/null
 assert_functions 1

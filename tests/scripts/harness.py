@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 VM = ROOT / "scripts/vm"
 LAUNCH = ROOT / "scripts/sdxivm/launch"
 # Only a test that has failed waits this long.
-PATIENCE = 600
+MAX_WAIT = 600
 # No test may reach the public snapshot archive.
 os.environ["SDXI_SNAPSHOT"] = "off"
 
@@ -68,7 +68,7 @@ class Case(unittest.TestCase):
     def command(self, *args: str | Path, status: int = 0, stdin: bytes = b"",
                 **more: Any) -> Result:
         done = subprocess.run(args, cwd=self.folder, input=stdin,
-                              capture_output=True, timeout=PATIENCE, **more)
+                              capture_output=True, timeout=MAX_WAIT, **more)
         result = Result(done.returncode, done.stdout,
                         done.stderr.decode(errors="replace"))
         said = f"{args}\n{result.out[-4000:]}\n{result.err[-8000:]}"
@@ -89,7 +89,7 @@ class Case(unittest.TestCase):
 
     def expect(self, fd: int, pattern: str) -> "re.Match[str]":
         """Read until what has come matches."""
-        text, deadline = "", time.monotonic() + PATIENCE
+        text, deadline = "", time.monotonic() + MAX_WAIT
         while not (match := re.search(pattern, text)):
             left = max(deadline - time.monotonic(), 0)
             ready = select.select([fd], [], [], left)[0]

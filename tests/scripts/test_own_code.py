@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from harness import LAUNCH, PATIENCE, ROOT, Case, module_source
+from harness import LAUNCH, MAX_WAIT, ROOT, Case, module_source
 from sdxivm import files
 from sdxivm.build import kernel, sources
 
@@ -128,7 +128,7 @@ class Kernels(OwnCode):
         self.assertRegex(said, r"Breakpoint 1, landmark \(answer=\S*42\)")
         self.assertRegex(said, r"\n\d+\s+noinline void landmark")
         self.assertIn("do_one_initcall", said)
-        self.assertEqual(vm.wait(PATIENCE), 3)
+        self.assertEqual(vm.wait(MAX_WAIT), 3)
 
 
 class LongTermKernel(Case):

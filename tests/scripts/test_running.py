@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from harness import PATIENCE, ROOT, VM, Case, module_source
+from harness import MAX_WAIT, ROOT, VM, Case, module_source
 from sdxivm.build import cache
 
 
@@ -123,7 +123,7 @@ class Running(Case):
         vm.send_signal(signal.SIGSTOP)
         time.sleep(2)
         vm.send_signal(signal.SIGCONT)
-        log, late = map(bytes.decode, vm.communicate(timeout=PATIENCE))
+        log, late = map(bytes.decode, vm.communicate(timeout=MAX_WAIT))
         console = early + late
         found = re.findall(r"^<6>(.*)", log.split("Run /init")[0], re.M)
         self.assertGreater(len(found), 100)
@@ -145,7 +145,7 @@ class Running(Case):
         os.write(ours, b"\x03")  # for the guest's sleep, not for us
         self.expect(ours, "# ")
         os.write(ours, b"exit 7\n")
-        self.assertEqual(vm.wait(PATIENCE), 7)
+        self.assertEqual(vm.wait(MAX_WAIT), 7)
         self.assertEqual(termios.tcgetattr(theirs), before)
 
 
@@ -189,9 +189,9 @@ class Ending(Case):
         pidfile.unlink()
 
         os.killpg(vm.pid, number)
-        self.assertNotIn(b"Traceback", vm.communicate(timeout=PATIENCE)[1])
+        self.assertNotIn(b"Traceback", vm.communicate(timeout=MAX_WAIT)[1])
         self.assertEqual(vm.returncode, status)
-        self.assertTrue(select.select([qemu], [], [], PATIENCE)[0])
+        self.assertTrue(select.select([qemu], [], [], MAX_WAIT)[0])
         self.assertEqual(os.listdir(self.folder), [])
 
     def test_ctrl_c_leaves_nothing_running(self) -> None:

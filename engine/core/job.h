@@ -113,6 +113,21 @@ static inline void sdxi_job_set_vector(struct sdxi_cxt_job *job,
     job->todo |= SDXI_STAGE_NOTIFY;
 }
 
+/*
+ * Adds bytes to the job's offset, and pays this much of the turn's budget for
+ * each. A stop that waits for the job begins its time-out again.
+ */
+static inline void sdxi_job_add_progress(struct sdxi_cxt_job *job, size_t bytes,
+                                         int cost)
+{
+    struct sdxi_cxt *cxt = job->cxt;
+
+    cxt->task.fn->turn.budget -= (int64_t)bytes * cost;
+    job->offset += bytes;
+    cxt->counters.bytes += bytes;
+    cxt->task.give_up_at = 0;
+}
+
 static inline struct sdxi_fn *sdxi_job_fn(const struct sdxi_cxt_job *job)
 {
     return job->cxt->task.fn;

@@ -7,12 +7,10 @@
 /* From this size on, a copy is worth the cost of dropping the host's lock. */
 #define LONG_MOVE 0x10000
 
-/* From this size on, a destination would only push all else out of the cache.
- */
+/* A destination of this size or more is written past the CPU's cache. */
 #define STREAM_BYTES 0x800000
 
-/* From this many repeats on, it pays to see whether a source is all one byte.
- */
+/* A source with this many repeats is tested for being all one byte. */
 #define FILL_REPEATS 8
 
 /* The number of bytes that are mapped from this offset on. */
@@ -48,16 +46,6 @@ static inline enum sdxi_status map_buffer(struct sdxi_task *task,
     buf->mapped_at = offset;
     return sdxi_mem_map(task, ref_at(buf, offset), sdxi_min(ahead, slice),
                         ahead, write, &buf->mapping);
-}
-
-static void record_progress(struct sdxi_cxt_job *job, size_t moved, int cost)
-{
-    struct sdxi_cxt *cxt = job->cxt;
-
-    cxt->task.fn->turn.budget -= (int64_t)moved * cost;
-    job->offset += moved;
-    cxt->counters.bytes += moved;
-    cxt->task.give_up_at = 0;
 }
 
 static bool is_one_byte_repeated(const struct sdxi_buffer *src)
@@ -128,9 +116,11 @@ static bool move_by_host(struct sdxi_cxt_job *job, struct sdxi_buffer *dst,
 
     if (len < LONG_MOVE || !fn->ops.move || fn->turn.remote)
         return false;
-    /* The record comes first, as whoever the host lets in waits for the move.
+    /*
+     * The progress is recorded first. A save that the host lets in during
+     * move() waits until the bytes have moved, and must find them counted.
      */
-    record_progress(job, len, 1);
+    sdxi_job_add_progress(job, len, 1);
     fn->ops.move(fn->host, choose_mover(fn, dst, to, src, from, len),
                  &dst->mapping, to - dst->mapped_at, pointer(src, from), len);
     dst->mapping.len = src->mapping.len = fn->turn.recent_valid = 0;
@@ -165,7 +155,7 @@ static enum sdxi_status move_bounced(struct sdxi_cxt_job *job,
     if (!status)
         status = sdxi_mem_write(task, dst_ref, bounce, len);
     if (!status)
-        record_progress(job, len, SDXI_TRANSFER_COST);
+        sdxi_job_add_progress(job, len, SDXI_TRANSFER_COST);
     return status;
 }
 
@@ -191,7 +181,8 @@ enum sdxi_status sdxi_copy(struct sdxi_cxt_job *job, struct sdxi_buffer *dst,
         if (!dst->mapping.ptr || !src->mapping.ptr)
             status = move_bounced(job, dst, src);
         else if (!move_by_host(job, dst, src))
-            record_progress(job, move_mapped(task, dst, src, job->offset), 1);
+            sdxi_job_add_progress(job, move_mapped(task, dst, src, job->offset),
+                                  1);
         if (status)
             return status;
     }

@@ -260,8 +260,7 @@ static enum sdxi_status wind_down(struct sdxi_cxt *cxt)
         return status;
 
     if (cxt->phase == SDXI_PHASE_HALT) {
-        /* CXT_STS may still say CXTV_RUN: an old doorbell must not revive it.
-         */
+        /* CXT_STS may still say CXTV_RUN, so old doorbells must not count. */
         cxt->rung = false;
         cxt->loss = sdxi_cxt_loss(cxt);
     }

@@ -170,8 +170,7 @@ enum sdxi_status sdxi_fn_interrupt(struct sdxi_fn *fn, unsigned int vector)
 
 static void raise_function_error(struct sdxi_fn *fn)
 {
-    /* The note is cleared first, as the host may let in a write that sets it.
-     */
+    /* The flag is cleared first: the host may let in a write that sets it. */
     fn->must_raise_error = false;
     fn->raising_error = true;
     if (sdxi_fn_interrupt(fn, SDXI_ERROR_VECTOR) != SDXI_DONE &&

@@ -37,7 +37,9 @@ struct sdxi_op_group {
     const char *short_name; /* as in inject rules, or NULL */
     uint32_t gate; /* its bit in the opb_000 fields, or 0 if it has none */
     bool admin_only;
-    /* Its jobs count bytes in their offset, and several can be in flight. */
+    /*
+     * The group's jobs count bytes in their offset, and may overlap on a link.
+     */
     bool moves_data;
 
     const struct sdxi_op_def *ops; /* by subtype; a gap has no run() */

@@ -15,8 +15,7 @@ uint64_t sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index);
  */
 enum sdxi_status sdxi_ring_take(struct sdxi_cxt *cxt);
 
-/* Sets the valid bit of a job's slot again, and leaves the job nothing to do.
- */
+/* Sets the valid bit of a job's slot again, and clears the job's stages. */
 enum sdxi_status sdxi_ring_put_back(struct sdxi_cxt_job *job);
 
 /* Writes Read_Index past the job, which gives its slot back to software. */

@@ -55,8 +55,7 @@ void sdxi_cxt_check_loss(struct sdxi_cxt *cxt)
     struct sdxi_loss *loss = &cxt->loss;
     struct sdxi_cxt_job lost = {.cxt = cxt, .index = loss->index};
 
-    /* Software that has emptied or replaced the ring has dealt with the loss.
-     */
+    /* Software that has emptied or replaced the ring knows of the loss. */
     if (loss->sts != cxt->layout.sts || cxt->read_index <= loss->index ||
         cxt->read_index > loss->read_index)
         loss->valid = false;

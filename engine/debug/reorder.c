@@ -7,8 +7,7 @@
 
 #include "../core/ring.h"
 
-/* A job's lot rests on the seed and the work alone, so a run can be repeated.
- */
+/* A job's lot depends only on the seed and the work, so runs repeat. */
 static uint64_t lot_of(const struct sdxi_cxt_job *job)
 {
     const struct sdxi_cxt *cxt = job->cxt;

@@ -116,7 +116,7 @@ static enum sdxi_status broadcast(struct sdxi_cxt_job *job,
                                   unsigned int requests)
 {
     if (!job->applied) {
-        /* A VF that is not active has no tables to speak of. */
+        /* The tables of a VF that is not active may not be read. */
         if (subject != sdxi_job_fn(job) && subject->state != SDXI_GSV_ACTIVE)
             return SDXI_DONE;
         job->result = subject->request_epoch;

@@ -103,7 +103,9 @@ static enum sdxi_status apply(struct sdxi_cxt_job *job, unsigned int size,
         sdxi_rmw_of(job->op->modify, size, sdxi_from_le(64, job->desc.op1),
                     sdxi_from_le(64, job->desc.op2));
     struct sdxi_ref ref;
-    /* It waits for this page now, while a stop could still withdraw the job. */
+    /*
+     * The result's page comes first, while a stop can still withdraw the job.
+     */
     enum sdxi_status status =
         ret ? sdxi_mem_prepare_store(task, ret, size) : SDXI_DONE;
 

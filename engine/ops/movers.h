@@ -8,10 +8,10 @@
 
 #include <stddef.h>
 
-/* For a run of copies, since processors do not prefetch past a page's end. */
+/* Copies, and prefetches past the end of the page, which processors do not. */
 void *sdxi_move_ahead(void *to, const void *from, size_t len);
 
-/* For long destinations. These pass the cache by, where they can. */
+/* These write a long destination past the CPU's cache, where they can. */
 void *sdxi_stream_move(void *to, const void *from, size_t len);
 void *sdxi_stream_set(void *to, int byte, size_t len);
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The table of operations. Each operation group has its rows in its own file.
- */
+/* The table of operations. Each operation group has a file for its rows. */
 #ifndef SDXI_OPS_TABLE_H
 #define SDXI_OPS_TABLE_H
 

@@ -151,7 +151,9 @@ static void put_task(struct sdxi_state_stream *s, struct sdxi_task *task)
         put_cxt(s, sdxi_task_as_cxt(task));
 }
 
-/* Whether it waits for a page, a timer or a function, which will not wake it.
+/*
+ * Whether the task waits for a page, a timer or another function. After a load,
+ * none of those would wake it.
  */
 static bool must_ask_again(const struct sdxi_task *task)
 {

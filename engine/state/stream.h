@@ -58,13 +58,12 @@ uint64_t sdxi_walk_bits(struct sdxi_state_stream *s, uint64_t value,
 uint64_t sdxi_walk_time(struct sdxi_state_stream *s, uint64_t when,
                         const char *field);
 
-/* One of a numbering's values. */
+/* Walks one of a numbering's values. */
 unsigned int sdxi_walk_choice(struct sdxi_state_stream *s, unsigned int value,
                               const struct sdxi_numbering *numbering,
                               const char *field);
 
-/* A set of a numbering's values, each a bit. The stream has bit n for the n-th.
- */
+/* Walks a set of a numbering's values. The stream has bit n for value n. */
 unsigned int sdxi_walk_set(struct sdxi_state_stream *s, unsigned int set,
                            const struct sdxi_numbering *numbering,
                            const char *field);

@@ -210,8 +210,7 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
 /* A member of a function group must leave it first. */
 void sdxi_fn_free(struct sdxi_fn *fn);
 
-/* A PCI reset. It clears the registers, drops all work and touches no memory.
- */
+/* A PCI reset clears the registers, drops all work and touches no memory. */
 void sdxi_fn_reset(struct sdxi_fn *fn);
 
 /* An access to BAR0, of 4 or 8 aligned bytes. Neither touches memory. */
@@ -219,8 +218,7 @@ uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size);
 void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
                    unsigned int size);
 
-/* Rings a context's doorbell, whose value does not matter. Any number is safe.
- */
+/* Rings a context's doorbell. A context that does not exist is ignored. */
 void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt);
 
 /* Ends a task's SDXI_WAIT. A needless call is harmless. */

@@ -104,7 +104,7 @@ static void test_update_reloads(struct rig *rig)
     for (int i = 0; i < 4; i++)
         assert_eq(cxt_run(cxt, NOP), SUCCEEDED);
 
-    /* Its own tables, too, with a descriptor in hand. */
+    /* The admin context updates its own tables while it runs a descriptor. */
     rig->admin->op_groups = 0;
     cxt_publish(rig->admin);
     cxt_admin(rig->admin, SDXI_OP_CXT_UPD, SDXI_UPD_L1);

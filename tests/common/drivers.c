@@ -229,7 +229,7 @@ static void test_p2(struct rig *rig)
                     with_keys(desc_admin(SDXI_OP_AKEY_UPD, 0, 200, 200), 2, 2),
                     SDXI_SYNC_AKEY);
 
-    /* Its library starts a signal at 0, and waits for anything else. */
+    /* The driver's library starts a signal at 0, and waits for a change. */
     block = rig_block(rig, 0);
     cxt_push(cxt, with_block(with_flags(with_keys(INTR, 2, 0), SDXI_DSC_CSR),
                              block));

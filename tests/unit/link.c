@@ -208,7 +208,7 @@ static void test_other_members(struct pair *p)
     assert_eq(rig_outcome(far, block), SUCCEEDED);
     g_assert_true(same_across(far, src, near, dst, MIB));
 
-    /* But it goes when that function goes. */
+    /* The link goes down when the function that has it is unplugged. */
     host_trap(near->dut, dst, PAGE, SDXI_WAIT);
     block = cxt_submit(cxt, desc_put(dst, src, 8));
     g_clear_pointer(&p->target, rig_free);

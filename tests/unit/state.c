@@ -230,8 +230,7 @@ static void apply_stores(uint8_t *ram, const char *stores)
     }
 }
 
-/* From each moment, this engine must come to the end that the old one came to.
- */
+/* From each recorded state, the engine must reach the recorded end. */
 static void test_version_1(const void *config)
 {
     bool reorder = ((const struct dut_config *)config)->reorder;

@@ -39,8 +39,7 @@ static void on_contexts_dropped(struct sdxi_feature *self, struct sdxi_fn *fn)
 {
     struct sdxi_checker *checker = sdxi_checker_of(self);
 
-    /* The test keeps the pages of contexts that never ran from being touched.
-     */
+    /* Reading first keeps the host from allocating the unused watches. */
     for (uint32_t id = 0; id < fn->config.contexts; id++)
         if (checker->cxts[id].has_run)
             checker->cxts[id].has_run = false;

@@ -6,8 +6,7 @@
 
 #define MAX_WORDS 8
 
-/* Reports the first bit of a structure that is set, though it is not defined.
- */
+/* Reports the first reserved bit that is set in a structure. */
 static void check_bits(struct sdxi_cxt *cxt, struct sdxi_cxt_job *job,
                        const char *name, const void *copy, size_t size,
                        const uint64_t defined[MAX_WORDS])

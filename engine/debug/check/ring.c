@@ -104,8 +104,7 @@ void sdxi_check_slot_read(struct sdxi_feature *self, struct sdxi_cxt_job *job)
     }
 }
 
-/* A clear valid bit does not free a slot, so it must still be as it was left.
- */
+/* A clear valid bit does not free a slot, so the slot must be unchanged. */
 void sdxi_check_slot_at_advance(struct sdxi_feature *self,
                                 struct sdxi_cxt_job *job)
 {
@@ -119,8 +118,7 @@ void sdxi_check_slot_at_advance(struct sdxi_feature *self,
         report_rewritten(job);
 }
 
-/* Whether a doorbell is pending, or was dropped as the function was stopping.
- */
+/* Whether a doorbell is pending, or was dropped during a function stop. */
 static bool may_have_been_rung(const struct sdxi_cxt *cxt)
 {
     const struct sdxi_doorbells *doorbells = &cxt->task.fn->doorbells;

@@ -168,8 +168,7 @@ static enum sdxi_status may_take(struct sdxi_feature *self,
     return SDXI_DONE;
 }
 
-/* The rules decide here, so that reordering does not change whom they strike.
- */
+/* Rules choose their jobs in ring order, whatever order the jobs run in. */
 static void on_taken(struct sdxi_feature *self, struct sdxi_cxt_job *job)
 {
     uint64_t delay = 0;

@@ -144,8 +144,7 @@ static enum sdxi_status fail_job(struct sdxi_cxt_job *job,
 {
     int buffers = job->op ? (int)job->op->buffers : 0;
 
-    /* The peer names the buffer, and may name one that the job does not have.
-     */
+    /* The peer may have named a buffer that the job does not have. */
     if (buffer >= buffers)
         buffer = buffers ? buffers - 1 : SDXI_NO_BUFFER;
     return sdxi_job_fail(job, SDXI_ERRV_DSC_BUF, sub_step, buffer,
@@ -234,7 +233,7 @@ enum sdxi_status sdxi_channel_claim(const struct sdxi_ref *ref)
 
     channel->in_use = true;
     if (channel->failure) {
-        /* An earlier job may be the one to blame. */
+        /* The failure may be a posted job's, so those complete first. */
         if (first_posted(cxt))
             return SDXI_AGAIN;
         return fail_job(job, channel->sub_step, channel->buffer,

@@ -100,8 +100,7 @@ uint8_t *sdxi_link_room(struct sdxi_link *link, size_t len, bool bulk);
 /* Sends a frame, whose payload is already in that room. */
 void sdxi_link_send(struct sdxi_link *link, struct sdxi_wire_frame frame);
 
-/* Finds the bytes that have arrived from a position on, as far as they adjoin.
- */
+/* Finds the contiguous bytes that have arrived, from a position on. */
 size_t sdxi_stream_span(struct sdxi_stream *stream, uint64_t position,
                         uint8_t **bytes);
 

@@ -135,8 +135,7 @@ static enum sdxi_status read_part(struct sdxi_server *server,
             sdxi_mem_transfer(&server->task, &ref, bounce, mapping.len, false);
     if (status)
         return status;
-    /* The room is taken only now, as others can send during a call to the host.
-     */
+    /* Room is taken last, as other tasks can send during a host call. */
     room = sdxi_link_room(server->link, mapping.len, true);
     if (!room)
         return await_peer(server);

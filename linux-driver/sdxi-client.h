@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * For modules that want an SDXI context of their own, to run operations that
- * dmaengine has no name for. Build descriptors with <sdxi/desc.h>.
+ * These calls give a module an SDXI context of its own, to run operations that dmaengine
+ * has no name for. Build descriptors with <sdxi/desc.h>.
  */
 #ifndef SDXI_KERNEL_CLIENT_H
 #define SDXI_KERNEL_CLIENT_H
@@ -11,7 +11,7 @@
 
 #include "dma/job.h"
 
-/* The AKey for addresses that were mapped for sdxi_client_device(). */
+/* This AKey names the addresses that were mapped for sdxi_client_device(). */
 #define SDXI_CLIENT_AKEY 0
 
 struct device;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The user-space ABI of /dev/sdxiN. Requests 0x01 to 0x0f have the numbers and
- * layouts of the ABI 1.0 that AMD posted; those from 0x80 are this driver's.
+ * This is the user-space ABI of /dev/sdxiN. Requests 0x01 to 0x0f have the
+ * numbers and layouts of the ABI 1.0 that AMD posted. Those from 0x80 are this
+ * driver's own.
  *
  * There are three kinds of fd: device (D), context (C) and grant (G). The first
  * two serve only the thread group and address space that opened the device.
@@ -37,7 +38,7 @@
 #define SDXI_IOCTL_TYPE      'S'
 #define SDXI_IOCTL(nr, name) _IOWR(SDXI_IOCTL_TYPE, nr, struct name)
 
-/* What a timeout_ms of 0 stands for. */
+/* A timeout_ms of 0 stands for this many milliseconds. */
 #define SDXI_DEFAULT_TIMEOUT_MS 5000
 
 /*
@@ -56,7 +57,7 @@ struct sdxi_uapi_info_args {
     __aligned_u64 caps[SDXI_UAPI_CAP_WORDS]; /* out */
 };
 
-/* Bit numbers in caps[0]. */
+/* These are the numbers of the bits in caps[0]. */
 enum sdxi_uapi_cap {
     SDXI_UAPI_CAP_DEV_INFO = 0,
     SDXI_UAPI_CAP_DEV_ATTR_MGMT = 1,
@@ -202,11 +203,13 @@ struct sdxi_set_keys_args {
  * SDXI_CREATE_CXT (D): starts a context whose ring, status block and write
  * index are in the caller's memory. It zeroes the last two, and does not check
  * its reserved fields. An open device has one context at a time.
- *   EPERM       the admin group (bit 2) was requested
- *   EINVAL      a group that the function lacks; a ring below 1024 entries or
- *               above the function's limit; a null or misaligned address
- *   EOPNOTSUPP  a group that the driver cannot permit, such as the atomics
- *               where PCIe AtomicOps are off; a doorbell smaller than a page
+ *   EPERM       the admin operation group (bit 2) was requested
+ *   EINVAL      an operation group that the function lacks; a ring below 1024
+ *               entries or above the function's limit; a null or misaligned
+ *               address
+ *   EOPNOTSUPP  an operation group that the driver cannot permit, such as the
+ *               atomics where PCIe AtomicOps are off; a doorbell smaller than
+ *               a page
  *   EFAULT      an address outside user space; a status block or write index
  *               that cannot be written
  *   EBUSY       this open device has a context, by its fd or its doorbell
@@ -248,7 +251,7 @@ struct sdxi_create_cxt_args {
 /*
  * SDXI_CXT_EVENTFD (C): an interrupt descriptor with intr_akey then signals
  * the eventfd. Attaching again swaps the eventfd and keeps the slot.
- *   EOPNOTSUPP     the context lacks the interrupt group
+ *   EOPNOTSUPP     the context lacks the interrupt operation group
  *   ENOSPC         no AKey slot is free
  *   ENODEV         the context is dead
  *   EBADF, EINVAL  eventfd is not open, or not an eventfd
@@ -330,10 +333,10 @@ struct sdxi_quiesce_cxt_args {
 
 /*
  * SDXI_CREATE_GRANT (D, C): returns a grant fd, close-on-exec. Any process that
- * holds it can let its own contexts, on any function of this one's group, read
- * and write the caller's WHOLE address space, as far as the caller itself
- * could. With SDXI_GRANT_INTERRUPT, their interrupt descriptors can also signal
- * the eventfd.
+ * holds it can let its own contexts, anywhere in this function group, read and
+ * write the caller's WHOLE address space, as far as the caller itself could.
+ * With SDXI_GRANT_INTERRUPT, their interrupt descriptors can also signal the
+ * eventfd.
  *   EINVAL          an unknown option
  *   EBADF, EINVAL   eventfd is not open, or not an eventfd
  *   ENOSPC          no interrupt vector is left
@@ -365,8 +368,8 @@ struct sdxi_create_grant_args {
  * RKey there for each function that attaches it, until it ends.
  *   EBADF        grant_fd is not open
  *   EINVAL       grant_fd is not a grant
- *   EXDEV        the grant's function is in another group, or either of the
- *                two has no RKeys
+ *   EXDEV        the grant's function is in another function group, or either
+ *                of the two has no RKeys
  *   EKEYREVOKED  the grant has ended
  *   ENOSPC       no AKey slot is free, or no RKey slot
  *   ENODEV       the context is dead

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The admin context, which runs one command at a time under the function's
- * lock. When a command returns an error, the function has been halted: nothing
- * is left that could take effect late.
+ * The admin context runs one command at a time, under the function's lock. When a command
+ * returns an error, the function has been halted, so nothing is left that could take
+ * effect late.
  */
 #include <linux/iopoll.h>
 
@@ -26,7 +26,7 @@ void sdxi_admin_exit(struct sdxi_dev *sdxi)
 	sdxi_ring_destroy(&sdxi->admin_ring);
 }
 
-/* No descriptor can start this context: it is set running in memory. */
+/* No descriptor can start the admin context, so the driver sets it running in memory. */
 void sdxi_admin_arm(struct sdxi_dev *sdxi)
 {
 	sdxi_ring_reset(&sdxi->admin_ring, SDXI_CXTV_RUN);
@@ -72,7 +72,7 @@ static int sdxi_admin_run(struct sdxi_dev *sdxi, struct sdxi_desc *descs, unsign
 	return err;
 }
 
-/* An operation on a range of contexts, and the SYNC that waits for its effect. */
+/* Runs an operation on a range of contexts, and then the SYNC that waits for its effect. */
 static int sdxi_admin_synced(struct sdxi_dev *sdxi, enum sdxi_op op, u32 param,
 			     enum sdxi_sync_filter filter, u16 first, u16 last)
 {

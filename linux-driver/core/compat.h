@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that differs between Linux 7.3 and the 6.12 LTS series. */
+/* This file has all that differs between Linux 7.3 and the 6.12 LTS series. */
 #ifndef SDXI_COMPAT_H
 #define SDXI_COMPAT_H
 
@@ -44,7 +44,10 @@ static inline int sdxi_enable_page_faults(struct device *dev)
 #define timer_container_of from_timer
 #endif
 
-/* A namespace is not a string. With none, a client's source can stay the same. */
+/*
+ * In 6.12 a symbol namespace is not a string. Exporting into no namespace lets a client's
+ * source be the same for both series.
+ */
 #undef EXPORT_SYMBOL_NS_GPL
 #define EXPORT_SYMBOL_NS_GPL(symbol, ...) EXPORT_SYMBOL_GPL(symbol)
 
@@ -54,7 +57,10 @@ static inline void sdxi_disable_page_faults(void *dev)
 	iommu_dev_disable_feature(dev, IOMMU_DEV_FEAT_IOPF);
 }
 
-/* The driver must ask. A refusal leaves PRI off, which only user contexts mind. */
+/*
+ * In 6.12 a driver must ask the IOMMU layer for page faults. A refusal leaves PRI off,
+ * which matters only to user contexts.
+ */
 static inline int sdxi_enable_page_faults(struct device *dev)
 {
 	if (iommu_dev_enable_feature(dev, IOMMU_DEV_FEAT_IOPF))

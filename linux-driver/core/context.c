@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A context's number, tables and vector. Its level-1 entry is valid only while
- * it runs, because whoever can write CXT_STS could start a valid context again.
+ * This file manages a context's number, tables and vector. A context's level-1 entry is
+ * valid only while it runs, because whoever can write CXT_STS could start a valid context
+ * again.
  *
  * Locking: everything here needs the function's lock.
  */
@@ -16,7 +17,7 @@ static struct sdxi_cxt_l1_ent *sdxi_cxt_l1(const struct sdxi_cxt *cxt)
 }
 
 /* A level-1 table, once needed, stays until removal. */
-static int sdxi_need_l1_table(struct sdxi_dev *sdxi, unsigned int i)
+static int sdxi_ensure_l1_table(struct sdxi_dev *sdxi, unsigned int i)
 {
 	dma_addr_t dma;
 
@@ -25,7 +26,7 @@ static int sdxi_need_l1_table(struct sdxi_dev *sdxi, unsigned int i)
 	sdxi->l1[i] = dmam_alloc_coherent(sdxi->dev, SDXI_PAGE_SIZE, &dma, GFP_KERNEL);
 	if (!sdxi->l1[i])
 		return -ENOMEM;
-	/* The zeroes before the pointer to them. */
+	/* The function must see the table's zeroes before the level-2 entry that points to it. */
 	dma_wmb();
 	WRITE_ONCE(sdxi->l2[i].lv01_ptr, cpu_to_le64(dma | SDXI_L2_VL));
 	return 0;
@@ -52,8 +53,8 @@ static void sdxi_cxt_fill_tables(struct sdxi_cxt *cxt, const struct sdxi_cxt_lay
 }
 
 /*
- * Processes must leave a context for each dmaengine channel. On a small function
- * the channels are promised only half of the contexts, so that both sides get some.
+ * Processes must leave the contexts that are reserved for the kernel. On a small function
+ * at most half of the contexts are reserved, so that both sides get some.
  */
 unsigned int sdxi_max_user_cxts(struct sdxi_dev *sdxi)
 {
@@ -78,11 +79,12 @@ int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
 	err = xa_alloc(&sdxi->cxts, &cxt->id, cxt, XA_LIMIT(0, last), GFP_KERNEL);
 	if (err == -EBUSY && !cxt->pid)
 		dev_warn_ratelimited(sdxi->dev,
-				     "no context for a kernel client: all %u are in use\n", last + 1);
+				     "no context for a kernel client: all %u are in use\n",
+				     last + 1);
 	if (err)
 		return err;
 
-	if (!sdxi_need_l1_table(sdxi, SDXI_L2_INDEX(cxt->id)))
+	if (!sdxi_ensure_l1_table(sdxi, SDXI_L2_INDEX(cxt->id)))
 		cxt->tables = dma_alloc_coherent(sdxi->dev, sizeof(*cxt->tables),
 						 &cxt->tables_dma, GFP_KERNEL);
 	if (!cxt->tables) {
@@ -102,7 +104,7 @@ int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout)
 	return 0;
 }
 
-/* With @may_share, a context that finds no free vector uses that of errors. */
+/* With @may_share, a context that finds no free vector shares the error vector. */
 int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_share)
 {
 	struct sdxi_dev *sdxi = cxt->sdxi;
@@ -127,7 +129,7 @@ int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_s
 	return err;
 }
 
-/* Stops the context if need be. May be repeated. */
+/* Stops the context if it is running, and frees what it has. The call may be repeated. */
 void sdxi_cxt_destroy(struct sdxi_cxt *cxt)
 {
 	struct sdxi_dev *sdxi = cxt->sdxi;
@@ -152,7 +154,7 @@ void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid)
 {
 	struct sdxi_cxt_l1_ent *l1 = sdxi_cxt_l1(cxt);
 
-	/* All that the entry leads to before its valid bit. */
+	/* The function must see the tables and the ring before the entry's valid bit. */
 	dma_wmb();
 	WRITE_ONCE(l1->cxt_ctl_ptr, le64_replace_bits(l1->cxt_ctl_ptr, valid, SDXI_L1_VL));
 	cxt->running = valid;
@@ -162,7 +164,7 @@ void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid)
 	}
 }
 
-/* CXT_STS must say CXTV_STOP_SW. On failure the context is stopped. */
+/* The context's CXT_STS must say CXTV_STOP_SW. If the start fails, the context is stopped. */
 int sdxi_cxt_start(struct sdxi_cxt *cxt)
 {
 	struct sdxi_dev *sdxi = cxt->sdxi;
@@ -176,7 +178,7 @@ int sdxi_cxt_start(struct sdxi_cxt *cxt)
 	return sdxi_admin_start(sdxi, cxt->id);
 }
 
-/* Abandons its work. On return the function has let go of it for certain. */
+/* Stops a context and abandons its work. On return the function no longer uses the context. */
 void sdxi_cxt_stop(struct sdxi_cxt *cxt)
 {
 	struct sdxi_dev *sdxi = cxt->sdxi;
@@ -185,11 +187,11 @@ void sdxi_cxt_stop(struct sdxi_cxt *cxt)
 	if (!cxt->running)
 		return;
 
-	/* A command can only fail with the function stopped, which does as well. */
+	/* If a command fails, the whole function has been stopped, and so has the context. */
 	sdxi_admin_stop(sdxi, cxt->id);
 	sdxi_cxt_publish(cxt, false);
 	sdxi_admin_update_cxt(sdxi, cxt->id);
-	/* Its last errors must not be blamed on the next user of its number. */
+	/* The context's last errors must not be blamed on the next user of its number. */
 	sdxi_error_check(sdxi);
 	trace_sdxi_context(cxt, "stopped");
 }
@@ -252,10 +254,10 @@ void sdxi_key_store(struct sdxi_key_ent *slot, const struct sdxi_key_ent *key)
 	memcpy(from, key, sizeof(from));
 	if (to[1] != from[1]) {
 		WRITE_ONCE(to[0], 0);
-		/* The second word changes only while the key is invalid. */
+		/* The function must see the key become invalid before its second word changes. */
 		dma_wmb();
 		WRITE_ONCE(to[1], from[1]);
-		/* Likewise. */
+		/* The function must see the new second word before the new valid bit. */
 		dma_wmb();
 	}
 	WRITE_ONCE(to[0], from[0]);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /sys/kernel/debug/sdxi/sdxiN/, which is for people and is no ABI. */
+/* The files in /sys/kernel/debug/sdxi/sdxiN/ are for people to read, and are not an ABI. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The error log and its interrupt. The log is read under the function's lock,
- * so an entry is always matched with the context that caused it.
+ * This file reads the error log and handles its interrupt The log is read under the
+ * function's lock, so an entry is always matched with the context that caused it..
  */
 #include <linux/dma-mapping.h>
 #include <linux/seq_buf.h>
@@ -93,7 +93,7 @@ static void sdxi_error_print(struct sdxi_dev *sdxi, const struct sdxi_errlog_ent
 	seq_buf_puts(&s, "; ");
 	SDXI_PUT_CODE(&s, sdxi_reactions, SDXI_ERRLOG_RE, head);
 
-	/* Apart, so that a process cannot use up the allowance of the kernel. */
+	/* These have separate rate limits, so that a process cannot use up the kernel's. */
 	if (cxt && cxt->pid)
 		dev_info_ratelimited(sdxi->dev, "%sstopped\n", seq_buf_str(&s));
 	else
@@ -120,7 +120,8 @@ static bool sdxi_error_handle(struct sdxi_dev *sdxi, const struct sdxi_errlog_en
 		return false;
 
 	trace_sdxi_context(cxt, "failed");
-	cxt->error = cxt->error ?: head;
+	if (!cxt->error)
+		cxt->error = head;
 	sdxi_error_set_reason(cxt, entry);
 	if (cxt->running)
 		cxt->ops->failed(cxt);
@@ -139,7 +140,7 @@ bool sdxi_error_drain(struct sdxi_dev *sdxi)
 	if (!(status & SDXI_ERR_STS_ALL))
 		return true;
 
-	/* Cleared first, so that an entry that comes in meanwhile sets it again. */
+	/* The status is cleared first, so that an entry that arrives meanwhile sets it again. */
 	sdxi_write(sdxi, SDXI_MMIO_ERR_STS, status & SDXI_ERR_STS_ALL);
 	end = sdxi_read(sdxi, SDXI_MMIO_ERR_WRT);
 	if (end - sdxi->errlog_read > SDXI_ERRLOG_SIZE)
@@ -193,8 +194,8 @@ static void sdxi_error_poll_work(struct work_struct *work)
 	sdxi_error_poll(sdxi);
 }
 
-/* Has the function looked at. Callable from any context. */
-void sdxi_error_suspect(struct sdxi_dev *sdxi)
+/* Schedules a check of the function's state and log. This can be called from any context. */
+void sdxi_error_schedule_check(struct sdxi_dev *sdxi)
 {
 	queue_work(sdxi_wq, &sdxi->error_work);
 }
@@ -205,7 +206,7 @@ static irqreturn_t sdxi_error_irq(int irq, void *data)
 
 	/* Contexts may share this vector. */
 	if (sdxi_read(sdxi, SDXI_MMIO_ERR_STS) || sdxi_read_gsv(sdxi) != SDXI_GSV_ACTIVE)
-		sdxi_error_suspect(sdxi);
+		sdxi_error_schedule_check(sdxi);
 	return IRQ_HANDLED;
 }
 

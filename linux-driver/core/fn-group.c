@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Function groups: which functions can reach each other through RKeys. The
- * hardware decides. CTL0.fn_grp_id is only a label, which an administrator may
+ * The functions of a function group can reach each other through RKeys. The hardware
+ * decides who belongs to one. CTL0.fn_grp_id is only a label, which an administrator may
  * change, so the driver goes by a number of its own.
  *
- * Locking: sdxi_fn_group_lock covers the list and every function's MMIO_GRP_ENUM.
- * It is taken before a function's lock.
+ * Locking: sdxi_fn_group_lock covers the list of functions and every function's
+ * MMIO_GRP_ENUM. It is taken before a function's lock.
  */
 #include <linux/iopoll.h>
 #include <linux/seq_file.h>
@@ -15,11 +15,11 @@
 #define SDXI_GROUP_POLL_US 100
 
 static DEFINE_MUTEX(sdxi_fn_group_lock);
-static LIST_HEAD(sdxi_functions);	/* the oldest first */
+static LIST_HEAD(sdxi_functions);	/* The oldest function comes first. */
 static u64 sdxi_last_fn_group;
 
-/* Has the hardware copy @probe to every function of the group. */
-static int sdxi_spread_probe(struct sdxi_dev *sdxi, u64 probe)
+/* Makes the hardware copy @probe to every function of the function group. */
+static int sdxi_broadcast_probe(struct sdxi_dev *sdxi, u64 probe)
 {
 	u64 val;
 
@@ -36,7 +36,7 @@ static bool sdxi_shows_probe(struct sdxi_dev *sdxi)
 	return val != U64_MAX && val & SDXI_GRP_ENUM_PROBE;
 }
 
-/* Returns a listed function of the same group, if possible with the same label. */
+/* Returns a listed function of the same function group, if possible with the same label. */
 static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
 {
 	struct sdxi_dev *other, *peer = NULL;
@@ -49,7 +49,7 @@ static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
 		sdxi_write(other, SDXI_MMIO_GRP_ENUM, 0);
 		sdxi_read(other, SDXI_MMIO_GRP_ENUM);
 	}
-	if (sdxi_spread_probe(sdxi, SDXI_GRP_ENUM_PROBE)) {
+	if (sdxi_broadcast_probe(sdxi, SDXI_GRP_ENUM_PROBE)) {
 		dev_warn(sdxi->dev, "group discovery timed out: taking the function to be alone\n");
 		return NULL;
 	}
@@ -58,7 +58,7 @@ static struct sdxi_dev *sdxi_find_peer(struct sdxi_dev *sdxi)
 		if (sdxi_shows_probe(other) &&
 		    (!peer || sdxi_fn_group_label(other) == sdxi_fn_group_label(sdxi)))
 			peer = other;
-	sdxi_spread_probe(sdxi, 0);
+	sdxi_broadcast_probe(sdxi, 0);
 	return peer;
 }
 
@@ -72,7 +72,7 @@ static bool sdxi_label_is_free(u32 label)
 	return label;
 }
 
-/* A new group keeps the label that it comes with, unless another has it. */
+/* A new function group keeps the label that it comes with, unless another has that label. */
 static u32 sdxi_new_label(u32 label)
 {
 	for (u32 next = 1; !sdxi_label_is_free(label); next++)
@@ -103,7 +103,10 @@ void sdxi_fn_group_leave(struct sdxi_dev *sdxi)
 	list_del(&sdxi->fn_group_node);
 }
 
-/* None of them gets far in its removal meanwhile. */
+/*
+ * Calls @visit for each of the PF's VFs that this driver has. The removal of a VF cannot
+ * get as far as stopping it meanwhile.
+ */
 void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf))
 {
 	struct sdxi_dev *other;
@@ -114,7 +117,7 @@ void sdxi_visit_vfs(struct sdxi_dev *pf, void (*visit)(struct sdxi_dev *vf))
 			visit(other);
 }
 
-/* A line for each member of the function's group, itself included. */
+/* Prints a line for each member of the function group, including @sdxi itself. */
 void sdxi_fn_group_show(struct sdxi_dev *sdxi, struct seq_file *s)
 {
 	struct sdxi_dev *other;

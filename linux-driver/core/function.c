@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Starting and stopping a function, and bringing it back after an error. */
+/* This file starts and stops a function, and brings it back after an error. */
 #include <linux/dma-mapping.h>
 #include <linux/iopoll.h>
 
@@ -9,7 +9,7 @@
 #define SDXI_POLL_US		200
 #define SDXI_RECOVERY_TRIES	3
 
-/* What a function that has been pulled out reads as. */
+/* The state of a function that has been unplugged reads as all ones. */
 #define SDXI_GSV_ABSENT		FIELD_MAX(SDXI_STS0_FN_GSV)
 
 static void sdxi_set_state(struct sdxi_dev *sdxi, enum sdxi_state state)
@@ -27,13 +27,13 @@ static void sdxi_set_state(struct sdxi_dev *sdxi, enum sdxi_state state)
 	wake_up_all(&sdxi->state_wait);
 }
 
-/* Whether a fatal PCIe error has been reported, so that a reset of the link will follow. */
+/* Returns whether a fatal PCIe error has been reported, so that a link reset will follow. */
 static bool sdxi_link_is_frozen(struct sdxi_dev *sdxi)
 {
 	return READ_ONCE(sdxi->pdev->error_state) == pci_channel_io_frozen;
 }
 
-/* Makes a request, and returns the state once it is one of @goals, or late. */
+/* Requests a change of state, and returns the state once it is in @goals or time is up. */
 static enum sdxi_fn_gsv sdxi_request(struct sdxi_dev *sdxi, enum sdxi_fn_gsr request,
 				     unsigned int goals)
 {
@@ -55,7 +55,7 @@ static bool sdxi_stop_softly(struct sdxi_dev *sdxi)
 			    BIT(SDXI_GSV_STOP) | BIT(SDXI_GSV_ERROR)) == SDXI_GSV_STOP;
 }
 
-/* From any state. If it will not stop, it is at least cut off from memory. */
+/* Stops the function from any state. If it will not stop, it is at least cut off from memory. */
 static void sdxi_stop(struct sdxi_dev *sdxi)
 {
 	enum sdxi_fn_gsv gsv = sdxi_read_gsv(sdxi);
@@ -74,8 +74,11 @@ static void sdxi_stop(struct sdxi_dev *sdxi)
 	}
 }
 
-/* Not under the lock, since a reset waits for the IOMMU layer. */
-static void sdxi_unstick(struct sdxi_dev *sdxi)
+/*
+ * Resets the function if it would not stop. The caller must not hold the function's lock,
+ * since a reset waits for the IOMMU layer.
+ */
+static void sdxi_reset_if_stuck(struct sdxi_dev *sdxi)
 {
 	int err;
 
@@ -92,7 +95,10 @@ static void sdxi_unstick(struct sdxi_dev *sdxi)
 	sdxi->stuck = false;
 }
 
-/* Programs every register, as their contents may be lost or another's. */
+/*
+ * Starts the function. Every register is written, since a reset or the function's last
+ * owner may have changed it.
+ */
 static int sdxi_activate(struct sdxi_dev *sdxi)
 {
 	enum sdxi_fn_gsv gsv = sdxi_read_gsv(sdxi);
@@ -130,7 +136,7 @@ static void sdxi_begin_recovery(struct sdxi_dev *sdxi, const char *why)
 	queue_work(sdxi_wq, &sdxi->recover_work);
 }
 
-/* Ends all work of an active function at once. Needs the lock. */
+/* Ends all work of an active function at once, and restarts it. This needs the lock. */
 void sdxi_function_halt(struct sdxi_dev *sdxi, const char *why)
 {
 	char reason[SDXI_CXT_REASON_SIZE];
@@ -148,7 +154,7 @@ static void sdxi_recover(struct work_struct *work)
 	struct sdxi_dev *sdxi = container_of(work, struct sdxi_dev, recover_work);
 
 	for (int tries = 1; ; tries++) {
-		sdxi_unstick(sdxi);
+		sdxi_reset_if_stuck(sdxi);
 
 		guard(mutex)(&sdxi->lock);
 		if (sdxi->state != SDXI_RECOVERING || sdxi_link_is_frozen(sdxi))
@@ -196,7 +202,7 @@ void sdxi_function_refuse_waiting(struct sdxi_dev *sdxi, bool refuse)
  * Stops the function, and lets the work in progress end first. If that fails,
  * work may have been dropped, so no context may carry on from where it stands.
  */
-static void sdxi_take_down(struct sdxi_dev *sdxi, enum sdxi_state state)
+static void sdxi_drain_and_stop(struct sdxi_dev *sdxi, enum sdxi_state state)
 {
 	bool intact = true;
 
@@ -206,7 +212,7 @@ static void sdxi_take_down(struct sdxi_dev *sdxi, enum sdxi_state state)
 		if (!intact)
 			dev_warn(sdxi->dev, "no soft stop: abandoning all work\n");
 		intact &= sdxi_error_drain(sdxi);
-		/* A log that had overflowed has made the owners go on. */
+		/* If the log had overflowed, draining it has told the owners to go on. */
 		sdxi_cxt_pause_all(sdxi);
 		sdxi_stop(sdxi);
 	}
@@ -223,10 +229,10 @@ void sdxi_function_suspend(struct sdxi_dev *sdxi)
 	scoped_guard(mutex, &sdxi->lock) {
 		sdxi->suspends++;
 		if (sdxi->state != SDXI_GONE)
-			sdxi_take_down(sdxi, SDXI_SUSPENDED);
+			sdxi_drain_and_stop(sdxi, SDXI_SUSPENDED);
 	}
 	cancel_work_sync(&sdxi->recover_work);
-	sdxi_unstick(sdxi);
+	sdxi_reset_if_stuck(sdxi);
 }
 
 /* Suspends a function whose registers cannot be trusted, and fails all of its work. */
@@ -253,10 +259,10 @@ void sdxi_function_shutdown(struct sdxi_dev *sdxi, const char *why)
 	scoped_guard(mutex, &sdxi->lock) {
 		sdxi->gone_reason = why;
 		if (sdxi->state != SDXI_GONE)
-			sdxi_take_down(sdxi, SDXI_GONE);
+			sdxi_drain_and_stop(sdxi, SDXI_GONE);
 	}
 	cancel_work_sync(&sdxi->recover_work);
-	sdxi_unstick(sdxi);
+	sdxi_reset_if_stuck(sdxi);
 }
 
 void sdxi_function_resume(struct sdxi_dev *sdxi)
@@ -271,7 +277,7 @@ void sdxi_function_resume(struct sdxi_dev *sdxi)
 		sdxi_cxt_check_all(sdxi);
 }
 
-/* MMIO_CTL2 with every limit as high as it can be. */
+/* Returns the value of MMIO_CTL2 that has every limit as high as it can be. */
 u64 sdxi_widest_ctl2(struct sdxi_dev *sdxi)
 {
 	u64 cap1 = sdxi->cap1;
@@ -296,7 +302,7 @@ int sdxi_function_init(struct sdxi_dev *sdxi)
 
 	/* Bus mastering is off, so a last owner's tables are not written. */
 	sdxi_stop(sdxi);
-	sdxi_unstick(sdxi);
+	sdxi_reset_if_stuck(sdxi);
 	sdxi->ctl0 |= SDXI_CTL0_FN_ERR_INTR_EN;
 
 	sdxi->l2 = dmam_alloc_coherent(sdxi->dev, SDXI_PAGE_SIZE, &sdxi->l2_dma, GFP_KERNEL);

@@ -43,7 +43,7 @@ static int sdxi_map_bars(struct sdxi_dev *sdxi)
 	return 0;
 }
 
-/* A VF has no switch of its own: its PF's holds for it. */
+/* A VF has no AtomicOp Requester Enable bit of its own: its PF's bit applies to it. */
 static bool sdxi_enable_atomic_ops(struct pci_dev *pdev)
 {
 	u16 devctl2;
@@ -114,7 +114,7 @@ static int sdxi_enable_pci(struct sdxi_dev *sdxi)
 	if (ret)
 		return ret;
 
-	/* The admin context needs no vector, which leaves one for errors. */
+	/* Each context can use a vector, except that the admin context's goes to errors. */
 	ret = pci_alloc_irq_vectors(pdev, 1, min(sdxi->max_cxt + 1, SDXI_MAX_VECTORS),
 				    PCI_IRQ_MSIX | PCI_IRQ_MSI);
 	if (ret < 0)
@@ -162,7 +162,7 @@ stop:
 	return err;
 }
 
-/* Waits for no client: what each one holds stays valid, and answers with errors. */
+/* Removal waits for no client. What a client holds stays valid, and answers with errors. */
 static void sdxi_remove(struct pci_dev *pdev)
 {
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * PCI resets and PCIe errors. The state of the contexts is in memory, so they
- * outlast a reset that is announced, as they do system sleep. An uncorrectable
- * error means that a transaction was lost, and nothing says whose: it fails all
- * the work that is under way.
+ * This file handles PCI resets and PCIe errors The state of the contexts is in memory, so
+ * they outlast a reset that is announced, as they do system sleep. An uncorrectable error
+ * means that a transaction was lost, and nothing says whose: it fails all the work that
+ * is under way..
  */
 #include <linux/slab.h>
 
@@ -27,7 +27,7 @@ int sdxi_save_config(struct sdxi_dev *sdxi)
 	return devm_add_action_or_reset(sdxi->dev, sdxi_free_config, sdxi->pci_state);
 }
 
-/* This leaves bus mastering off. For a PF, it also enables the VFs again. */
+/* Restoring leaves bus mastering off. For a PF, it also enables the VFs again. */
 static void sdxi_restore_config(struct sdxi_dev *sdxi)
 {
 	pci_load_saved_state(sdxi->pdev, sdxi->pci_state);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The producer's side of the ring protocol. See ring.h. */
+/* This file is the producer's side of the ring protocol. See ring.h. */
 #include <linux/dma-mapping.h>
 
 #include "sdxi.h"
 #include "trace.h"
 
-/* Makes a ring, and the context that runs it. Needs the function's lock. */
+/* Makes a ring, and the context that runs it. This needs the function's lock. */
 int sdxi_ring_create(struct sdxi_ring *ring, struct sdxi_cxt *cxt)
 {
 	struct sdxi_cxt_layout layout = { .entries = SDXI_RING_SIZE };
@@ -26,7 +26,7 @@ int sdxi_ring_create(struct sdxi_ring *ring, struct sdxi_cxt *cxt)
 	return err;
 }
 
-/* Destroys the context too. Needs the function's lock, and may be repeated. */
+/* Destroys a ring and its context. This needs the function's lock, and may be repeated. */
 void sdxi_ring_destroy(struct sdxi_ring *ring)
 {
 	if (!ring->mem)
@@ -48,21 +48,21 @@ void sdxi_ring_reset(struct sdxi_ring *ring, enum sdxi_cxt_state state)
 	ring->mem->sts = (struct sdxi_cxt_sts){ .state = state };
 }
 
-/* Adds a descriptor, for which there must be room, with its slot's block. */
+/* Adds a descriptor, which gets its slot's completion block. The ring must have room. */
 void sdxi_ring_put(struct sdxi_ring *ring, const struct sdxi_desc *desc)
 {
 	unsigned int i = ring->head % SDXI_RING_SIZE;
 	struct sdxi_desc *slot = &ring->mem->slots[i];
 	u32 flags = SDXI_DSC_VL;
 
-	/* The simple mode, where there is one, needs no PCIe AtomicOps. */
+	/* The simple completion mode, if the function has it, needs no PCIe AtomicOps. */
 	if (FIELD_GET(SDXI_CAP0_CS_CAP, ring->cxt->sdxi->cap0) != SDXI_CS_CAP_ATOMIC)
 		flags |= SDXI_DSC_CSR;
 
 	ring->mem->blocks[i] = (struct sdxi_cst_blk){ .signal = cpu_to_le64(1) };
 	*slot = *desc;
 	sdxi_desc_set_csb(slot, ring->dma + offsetof(struct sdxi_ring_mem, blocks[i]));
-	/* The body before the valid bit. */
+	/* The function must see the descriptor's body and block before its valid bit. */
 	dma_wmb();
 	WRITE_ONCE(slot->opcode, desc->opcode | cpu_to_le32(flags));
 
@@ -72,7 +72,10 @@ void sdxi_ring_put(struct sdxi_ring *ring, const struct sdxi_desc *desc)
 
 void sdxi_ring_doorbell(struct sdxi_ring *ring)
 {
-	/* The descriptors before the index. writeq() orders that in turn. */
+	/*
+	 * The function must see the descriptors before Write_Index. writeq() in turn
+	 * orders Write_Index before the doorbell.
+	 */
 	dma_wmb();
 	WRITE_ONCE(ring->mem->write_index, cpu_to_le64(ring->head));
 	writeq(ring->head, ring->cxt->doorbell);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A descriptor ring in kernel memory, with a completion block for each slot.
+ * A ring holds descriptors in kernel memory, with a completion block for each slot.
  *
  * Locking: the ring's owner serialises all calls.
  */
@@ -51,7 +51,7 @@ static inline u64 sdxi_ring_read_index(const struct sdxi_ring *ring)
 	return le64_to_cpu(READ_ONCE(ring->mem->sts.read_index));
 }
 
-/* Read_Index can run ahead of completion, or behind it. A slot needs both. */
+/* Read_Index can run ahead of completion or behind it. A slot is free once both have passed it. */
 static inline unsigned int sdxi_ring_room(const struct sdxi_ring *ring)
 {
 	u64 used = ring->head - min(ring->tail, sdxi_ring_read_index(ring));
@@ -66,7 +66,7 @@ static inline int sdxi_ring_result(const struct sdxi_ring *ring, u64 index)
 
 	if (READ_ONCE(block->signal))
 		return -EINPROGRESS;
-	/* The signal before the error flag and the data. */
+	/* The signal must be read before the error flag and the data that it announces. */
 	dma_rmb();
 	return le32_to_cpu(READ_ONCE(block->flags)) & SDXI_CST_ER ? -EIO : 0;
 }

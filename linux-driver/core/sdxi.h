@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The core of the driver: a function and its contexts.
+ * The core of the driver manages a function and its contexts.
  *
  * One rule makes teardown safe: a stop cannot fail. If the function does not
  * carry out an admin operation, it is halted before the caller goes on, and
@@ -34,7 +34,7 @@
 #include "interface.h"
 #include "ring.h"
 
-/* The smallest key table, which is the one that we use. */
+/* Every AKey and RKey table has this many entries, the fewest that SDXI allows. */
 #define SDXI_KEYS	256
 #define SDXI_NO_VECTOR	(-1)
 
@@ -65,7 +65,7 @@ struct sdxi_cxt_ops {
 	void (*show)(struct sdxi_cxt *cxt, struct seq_file *s);
 };
 
-/* Where a context's ring is, in the address space of @pasid if that is not 0. */
+/* A layout says where a context's ring is, in the address space of @pasid unless that is 0. */
 struct sdxi_cxt_layout {
 	u64 ring, sts, write_index;
 	u32 entries;
@@ -86,7 +86,7 @@ struct sdxi_cxt_tables {
  * @id: its number
  * @max_buffer: its limit on one descriptor, encoded
  * @vector: its interrupt, or SDXI_NO_VECTOR
- * @running: started and not yet stopped by us, so the function may be using it
+ * @running: started and not yet stopped by the driver, so the function may be using it
  * @error: the first word of the log entry that stopped it, or 0
  * @reason: the first failure since it was started, in words, or an empty string
  * @doorbell: its doorbell register
@@ -112,42 +112,43 @@ struct sdxi_cxt {
 	dma_addr_t tables_dma;
 };
 
-/* Unless it is active, the function touches no memory. */
+/* A function touches memory only in the state SDXI_ACTIVE. */
 enum sdxi_state {
-	SDXI_GONE,	/* not yet up, removed, or beyond recovery */
+	SDXI_GONE,	/* The function is not yet started, removed or beyond recovery. */
 	SDXI_ACTIVE,
 	SDXI_RECOVERING,
-	SDXI_SUSPENDED,	/* for system sleep, or for a reset of the function or its link */
+	SDXI_SUSPENDED,	/* The function is stopped for system sleep or for a reset. */
 };
 
-/* It lives as long as its class device, which can be well past removal. */
+/* A function's structure lives as long as its class device, which can be well past removal. */
 struct sdxi_dev {
 	struct device node;
 	struct pci_dev *pdev;
 	struct device *dev;
 
-	/* Fixed at probe. */
+	/* The members of this paragraph do not change after the probe. */
 	void __iomem *regs;
 	void __iomem *doorbells;
 	u64 cap0, cap1, version;
-	u32 op_groups;		/* the optional groups that work here */
-	u32 max_cxt;		/* the last context that has a doorbell */
+	u32 op_groups;		/* These optional operation groups work here. */
+	u32 max_cxt;		/* This is the last context that has a doorbell. */
 	unsigned int vectors;
-	u64 fn_group;		/* see sdxi_same_fn_group() */
+	u64 fn_group;		/* See sdxi_same_fn_group(). */
 	struct list_head fn_group_node;
-	struct pci_saved_state *pci_state;	/* to restore after a reset */
+	struct pci_saved_state *pci_state;	/* This is restored after a reset. */
 
-	bool link_frozen;	/* by a fatal PCIe error; under the PCI device's lock */
+	/* Whether a fatal PCIe error has frozen the link. The PCI device's lock protects this. */
+	bool link_frozen;
 
-	struct mutex lock;	/* see above */
+	struct mutex lock;	/* The top of this file says what the lock covers. */
 	enum sdxi_state state;
 	wait_queue_head_t state_wait;
-	bool waiting_refused;	/* see sdxi_function_refuse_waiting() */
-	const char *gone_reason;	/* why the state is SDXI_GONE */
-	unsigned int suspends;	/* those that no resume has matched yet */
-	unsigned int starts;	/* how often the function has become active */
-	bool stuck;		/* it would not stop, and needs a PCI reset */
-	u64 ctl0, ctl2;		/* as last written */
+	bool waiting_refused;	/* See sdxi_function_refuse_waiting(). */
+	const char *gone_reason;	/* This says why the state is SDXI_GONE. */
+	unsigned int suspends;	/* This counts the suspends that await their resume. */
+	unsigned int starts;	/* This counts the times that it has become active. */
+	bool stuck;		/* The function would not stop, and needs a PCI reset. */
+	u64 ctl0, ctl2;		/* These hold what was last written to the registers. */
 	unsigned int recoveries;
 	struct work_struct recover_work;
 
@@ -155,11 +156,11 @@ struct sdxi_dev {
 	dma_addr_t l2_dma;
 	struct sdxi_cxt_l1_ent *l1[SDXI_L2_ENTRIES];
 	struct xarray cxts;
-	unsigned int user_cxts;		/* how many of them processes own */
-	unsigned int reserved_cxts;	/* how many the dmaengine channels can use */
+	unsigned int user_cxts;		/* Processes own this many of the contexts. */
+	unsigned int reserved_cxts;	/* An interface wants this many kept from processes. */
 	struct ida vector_ida;
 
-	/* SDXI_KEYS of them, until removal. NULL if the function has none. */
+	/* The RKey table is NULL after removal, and if the function has no RKeys. */
 	struct sdxi_key_ent *rkeys;
 	dma_addr_t rkeys_dma;
 
@@ -227,7 +228,10 @@ static inline u32 sdxi_fn_group_label(const struct sdxi_dev *sdxi)
 	return FIELD_GET(SDXI_CTL0_FN_GRP_ID, READ_ONCE(sdxi->ctl0));
 }
 
-/* Whatever their labels say. It needs no lock, and holds past removal. */
+/*
+ * Returns whether two functions are in one function group, whatever their labels say.
+ * This needs no lock, and still works after removal.
+ */
 static inline bool sdxi_same_fn_group(const struct sdxi_dev *a, const struct sdxi_dev *b)
 {
 	return a->fn_group == b->fn_group;
@@ -236,7 +240,7 @@ static inline bool sdxi_same_fn_group(const struct sdxi_dev *a, const struct sdx
 /* pci.c */
 extern unsigned int sdxi_timeout_ms;
 extern struct workqueue_struct *sdxi_wq;
-/* For work that may wait long, such as for a page fault of another process. */
+/* This queue is for work that may wait long, such as for another process's page fault. */
 extern struct workqueue_struct *sdxi_release_wq;
 
 /* function.c. Only sdxi_function_halt() is called with the lock held. */
@@ -266,7 +270,7 @@ extern const struct pci_error_handlers sdxi_error_handlers;
 int sdxi_save_config(struct sdxi_dev *sdxi);
 int sdxi_reset_function(struct sdxi_dev *sdxi);
 
-/* admin.c. All need the lock. */
+/* admin.c. Each of these needs the function's lock. */
 int sdxi_admin_init(struct sdxi_dev *sdxi);
 void sdxi_admin_exit(struct sdxi_dev *sdxi);
 void sdxi_admin_arm(struct sdxi_dev *sdxi);
@@ -278,7 +282,7 @@ int sdxi_admin_update_cxt(struct sdxi_dev *sdxi, u16 id);
 int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt);
 int sdxi_admin_update_rkeys(struct sdxi_dev *sdxi);
 
-/* context.c. All need the lock. */
+/* context.c. Each of these needs the function's lock. */
 unsigned int sdxi_max_user_cxts(struct sdxi_dev *sdxi);
 int sdxi_cxt_create(struct sdxi_cxt *cxt, const struct sdxi_cxt_layout *layout);
 void sdxi_cxt_destroy(struct sdxi_cxt *cxt);
@@ -296,7 +300,7 @@ void sdxi_key_store(struct sdxi_key_ent *slot, const struct sdxi_key_ent *key);
 /* error.c. The last four need the lock. */
 int sdxi_error_init(struct sdxi_dev *sdxi);
 void sdxi_error_exit(struct sdxi_dev *sdxi);
-void sdxi_error_suspect(struct sdxi_dev *sdxi);
+void sdxi_error_schedule_check(struct sdxi_dev *sdxi);
 void sdxi_error_poll(struct sdxi_dev *sdxi);
 void sdxi_error_arm(struct sdxi_dev *sdxi);
 bool sdxi_error_drain(struct sdxi_dev *sdxi);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /sys/class/sdxi/sdxiN/ */
+/* These are the attributes in /sys/class/sdxi/sdxiN/. */
 #include <linux/pid.h>
 #include <linux/sysfs.h>
 
@@ -45,7 +45,7 @@ static ssize_t cxt_count_show(struct device *node, struct device_attribute *attr
 }
 static DEVICE_ATTR_RO(cxt_count);
 
-/* A line for each context. As that can pass a page, the attribute is binary. */
+/* Gives a line for each context. The text can exceed a page, so the attribute is binary. */
 static ssize_t contexts_read(struct file *file, struct kobject *kobj,
 			     SDXI_BIN_QUALIFIER(const) struct bin_attribute *attr, char *buf,
 			     loff_t skip, size_t size)
@@ -82,7 +82,8 @@ static struct attribute *sdxi_attrs[] = {
 	NULL
 };
 
-static SDXI_BIN_QUALIFIER(const) struct bin_attribute *SDXI_BIN_QUALIFIER(const) sdxi_bin_attrs[] = {
+static SDXI_BIN_QUALIFIER(const) struct bin_attribute *SDXI_BIN_QUALIFIER(const)
+sdxi_bin_attrs[] = {
 	&bin_attr_contexts,
 	NULL
 };

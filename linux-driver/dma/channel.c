@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The operations of a dmaengine channel. See dma.h. */
+/* These are the operations of a dmaengine channel. See dma.h. */
 #include <linux/slab.h>
 
 #include "dma.h"
@@ -140,7 +140,7 @@ sdxi_chan_prep_memset(struct dma_chan *c, dma_addr_t dst, int value, size_t len,
 	return sdxi_chan_prep(c, DMA_MEMSET, dst, page, len, flags);
 }
 
-/* Transfers end in order, so this one needs no fence of its own. */
+/* Transfers end in order, so an interrupt transfer needs no fence of its own. */
 static struct dma_async_tx_descriptor *
 sdxi_chan_prep_interrupt(struct dma_chan *c, unsigned long flags)
 {
@@ -274,7 +274,7 @@ static int sdxi_chan_alloc_resources(struct dma_chan *c)
 	chan->shared = !dma_has_cap(DMA_PRIVATE, c->device->cap_mask);
 	err = sdxi_queue_open(&chan->queue);
 
-	/* On -ENODEV the core would unlink the device, and later do so again. */
+	/* On -ENODEV, dmaengine would unlink the device, and later do so again. */
 	return err == -ENODEV ? -ENXIO : err;
 }
 

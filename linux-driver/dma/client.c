@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The API for other modules. See sdxi-client.h. */
+/* This file implements the calls for other modules. See sdxi-client.h. */
 #include <linux/completion.h>
 #include <linux/export.h>
 #include <linux/slab.h>
@@ -12,7 +12,7 @@ static_assert(SDXI_CLIENT_AKEY == SDXI_QUEUE_AKEY);
 struct sdxi_client {
 	struct sdxi_queue queue;
 	struct work_struct done_work;
-	spinlock_t lock;	/* for the queue and the rest */
+	spinlock_t lock;	/* This protects the queue and the members below. */
 	struct list_head ended;
 	bool closing;
 };

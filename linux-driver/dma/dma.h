@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The dmaengine provider. Each channel is a queue, which has a context while the
- * channel has a client.
+ * The driver is a dmaengine provider. Each channel is a queue, which has a context while
+ * the channel has a client.
  *
  * Locking: a channel's vc.lock is its queue's lock too.
  */

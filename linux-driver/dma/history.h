@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Which of a channel's ended transfers failed, in fixed memory. dmaengine keeps
- * only the last cookie, yet a client may poll any older one.
+ * A history records, in fixed memory, which of a channel's ended transfers failed.
+ * dmaengine keeps only the last cookie, yet a client may poll any older one.
  *
- * Failures come in runs. When there are too many runs the oldest two merge, so
- * a very old success may come to read as a failure, but never the reverse.
+ * Failures come in runs. When there are too many runs the oldest two merge, so a very old
+ * success may come to read as a failure, but never the reverse.
  */
 #ifndef SDXI_DMA_HISTORY_H
 #define SDXI_DMA_HISTORY_H
@@ -24,7 +24,7 @@ struct sdxi_history {
 	} runs[SDXI_HISTORY_RUNS];
 };
 
-/* Every cookie must come here once, in order. */
+/* Records the end of a transfer. Every cookie must be recorded once, in order. */
 static inline void sdxi_history_add(struct sdxi_history *h, dma_cookie_t cookie, bool failed)
 {
 	h->ended++;
@@ -42,7 +42,7 @@ static inline void sdxi_history_add(struct sdxi_history *h, dma_cookie_t cookie,
 	h->runs[h->count - 1].last = h->ended;
 }
 
-/* Returns 0 for a cookie that has not ended. */
+/* Returns the number of a cookie's transfer, or 0 if it has not ended. */
 static inline u64 sdxi_history_number(const struct sdxi_history *h, dma_cookie_t cookie)
 {
 	s64 age = (s64)h->last_cookie - cookie;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Registers a function with dmaengine, and keeps its fill patterns. See dma.h. */
+/* This file registers a function with dmaengine, and keeps its fill patterns. See dma.h. */
 #include <linux/dma-mapping.h>
 #include <linux/module.h>
 #include <linux/slab.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Runs jobs on a kernel context, and restarts it after a failure. See queue.h. */
+/* A queue runs jobs on a kernel context, and restarts it after a failure. See queue.h. */
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
@@ -69,7 +69,7 @@ static bool sdxi_queue_retire(struct sdxi_queue *queue)
 	return true;
 }
 
-/* Whether an interrupt is to follow all that is in the ring. */
+/* Returns whether an interrupt is to follow all that is in the ring. */
 static bool sdxi_queue_will_interrupt(struct sdxi_queue *queue)
 {
 	struct sdxi_ring *ring = &queue->ring;
@@ -87,7 +87,8 @@ static void sdxi_queue_push(struct sdxi_queue *queue)
 	struct sdxi_desc desc;
 
 	for (; room > 1 && !list_empty(&queue->backlog); room--) {
-		struct sdxi_queue_job *job = list_first_entry(&queue->backlog, struct sdxi_queue_job, node);
+		struct sdxi_queue_job *job =
+			list_first_entry(&queue->backlog, struct sdxi_queue_job, node);
 		u64 size = queue->ops->prep(queue, job, &desc);
 
 		*sdxi_queue_slot(queue, ring->head) = (struct sdxi_queue_slot){ job, size };
@@ -114,7 +115,7 @@ static bool sdxi_queue_is_idle(struct sdxi_queue *queue)
 	return list_empty(&queue->active) && list_empty(&queue->backlog);
 }
 
-/* The job waits for sdxi_queue_run(). */
+/* Adds a job to the backlog, where it waits for sdxi_queue_run(). */
 void sdxi_queue_add(struct sdxi_queue *queue, struct sdxi_queue_job *job)
 {
 	lockdep_assert_held(queue->lock);
@@ -183,7 +184,7 @@ static void sdxi_queue_watchdog(struct timer_list *timer)
 	if (queue->state != SDXI_QUEUE_RUNNING || sdxi_queue_is_idle(queue))
 		return;
 	if (queue->watched_tail == queue->ring.tail)
-		sdxi_error_suspect(queue->cxt.sdxi);
+		sdxi_error_schedule_check(queue->cxt.sdxi);
 	queue->watched_tail = queue->ring.tail;
 }
 
@@ -238,11 +239,11 @@ static void sdxi_queue_work(struct work_struct *work)
 	struct sdxi_queue *queue = container_of(work, struct sdxi_queue, work);
 	struct sdxi_dev *sdxi = queue->cxt.sdxi;
 
-	/* Only a holder of this lock takes a queue out of these two states. */
+	/* Only a holder of the function's lock takes a queue out of BROKEN or STOPPED. */
 	guard(mutex)(&sdxi->lock);
 	if (READ_ONCE(queue->state) == SDXI_QUEUE_BROKEN)
 		sdxi_queue_stop(queue);
-	/* In the other states the backlog waits for ->check(). */
+	/* While the function is recovering or suspended, the backlog waits for ->check(). */
 	if (READ_ONCE(queue->state) == SDXI_QUEUE_STOPPED &&
 	    (sdxi->state == SDXI_ACTIVE || sdxi->state == SDXI_GONE))
 		sdxi_queue_start(queue);
@@ -374,13 +375,13 @@ int sdxi_queue_open(struct sdxi_queue *queue)
 		if (!err)
 			return 0;
 		sdxi_queue_close(queue);
-		/* A client that asks at its own probe would not ask again. */
+		/* Other errors are retried, since a client that asks at its own probe asks once. */
 		if (err == -EBUSY || err == -ENOMEM || tries == SDXI_OPEN_TRIES)
 			return err;
 	}
 }
 
-/* Cancels all jobs. */
+/* Cancels all jobs, and gives the queue's context back. */
 void sdxi_queue_close(struct sdxi_queue *queue)
 {
 	scoped_guard(mutex, &queue->cxt.sdxi->lock)

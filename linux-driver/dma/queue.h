@@ -15,13 +15,13 @@
 #include "job.h"
 #include "core/sdxi.h"
 
-/* For the function's DMA addresses, and for the queue's interrupt. */
+/* This AKey names the function's DMA addresses and the queue's interrupt. */
 #define SDXI_QUEUE_AKEY 0
 
 struct sdxi_queue;
 
 /**
- * struct sdxi_queue_ops - called with the spinlock held
+ * struct sdxi_queue_ops - how a queue calls its owner, with the spinlock held
  * @prep: builds the descriptor for the part of a job that starts at
  *	job->queued, and returns how much it covers
  * @end: @status is 0, -EIO if the job failed, or -ECANCELED if it was cancelled
@@ -35,10 +35,10 @@ struct sdxi_queue_ops {
 enum sdxi_queue_state {
 	SDXI_QUEUE_STOPPED,
 	SDXI_QUEUE_RUNNING,
-	SDXI_QUEUE_BROKEN,	/* to be stopped, after which the active jobs end */
+	SDXI_QUEUE_BROKEN,	/* The context is to be stopped, and the active jobs then end. */
 };
 
-/* What a descriptor in the ring is for. An interrupt has no job. */
+/* A slot says what a descriptor in the ring is for. An interrupt descriptor has no job. */
 struct sdxi_queue_slot {
 	struct sdxi_queue_job *job;
 	u64 size;
@@ -50,12 +50,13 @@ struct sdxi_queue {
 	struct work_struct work;
 	struct timer_list watchdog;
 
-	spinlock_t *lock;		/* for the rest */
+	spinlock_t *lock;		/* This protects the members below. */
 	enum sdxi_queue_state state;
-	bool paused;			/* the function may be asleep: leave it alone */
+	bool paused;			/* The function may be stopped, and gets no work. */
 	struct sdxi_ring ring;
 	struct sdxi_queue_slot *slots;
-	struct list_head active;	/* wholly in the ring, or doomed */
+	/* These jobs are wholly in the ring, or are to be aborted. */
+	struct list_head active;
 	struct list_head backlog;
 	u64 watched_tail;
 	u64 ended, failed;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The first descriptor of a copy or a fill, of any length and alignment. Each
- * helper returns how many bytes it covers, which is at most @limit, the
+ * Each helper builds the first descriptor of a copy or a fill, of any length and
+ * alignment. It returns how many bytes that covers, which is at most @limit, the
  * context's max_buffer.
  */
 #ifndef SDXI_DMA_SPLIT_H

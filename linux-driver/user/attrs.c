@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The requests that are about the function as a whole. */
+/* These requests are about the function as a whole. */
 #include "user.h"
 
 int sdxi_get_uapi_info(struct sdxi_call *call)
@@ -44,7 +44,7 @@ static const struct sdxi_attr sdxi_attrs[] = {
 	[SDXI_DEV_ATTR_MAX_CXT] = { SDXI_MMIO_CTL2, SDXI_CTL2_MAX_CXT },
 };
 
-/* NULL unless the attribute is a field of a register. */
+/* Returns NULL unless the attribute is a field of a register. */
 static const struct sdxi_attr *sdxi_find_attr(u64 selector)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(sdxi_attrs); i++)
@@ -104,13 +104,13 @@ int sdxi_set_dev_attr(struct sdxi_call *call)
 	return 0;
 }
 
-/* Discovery belongs to SDXI 1.1, and we drive every function as one of 1.0. */
+/* Discovery belongs to SDXI 1.1, and the driver treats every function as one of 1.0. */
 int sdxi_admin_disc(struct sdxi_call *call)
 {
 	return -EOPNOTSUPP;
 }
 
-/* We know no vendor's extension. */
+/* The driver knows no vendor's extension. */
 int sdxi_admin_vendor(struct sdxi_call *call)
 {
 	struct sdxi_admin_vendor_args *args = &call->args.admin_vendor;

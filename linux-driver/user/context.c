@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A user context and its fd. The ring and its indexes are the process's memory,
- * which the driver neither pins nor believes.
+ * This file has a user context and its fd. The ring and its indexes are in the process's
+ * memory, which the driver neither pins nor trusts.
  */
 #include <linux/anon_inodes.h>
 #include <linux/delay.h>
@@ -15,7 +15,7 @@
 
 #include "user.h"
 
-/* In opb_000_enb, the ABI gives AdminGrp a bit, only to refuse it. */
+/* In opb_000_enb, the ABI gives the admin operation group a bit, only to refuse it. */
 #define SDXI_OPB_ADMIN BIT(2)
 
 #define to_ucxt(c) container_of(c, struct sdxi_ucxt, cxt)
@@ -40,12 +40,12 @@ static void sdxi_ucxt_stop(struct sdxi_ucxt *ucxt)
 {
 	sdxi_doorbell_revoke(&ucxt->doorbell);
 	sdxi_cxt_stop(&ucxt->cxt);
-	/* An error that the stop itself finds in the log is not reported to us. */
+	/* The core does not call ->failed() for an error that the stop itself finds. */
 	if (ucxt->cxt.error)
 		sdxi_ucxt_report_failure(ucxt, false);
 }
 
-/* Gives back all that is the function's. May be repeated. */
+/* Gives back all that the context has from the function. The call may be repeated. */
 static void sdxi_ucxt_revoke(struct sdxi_cxt *cxt)
 {
 	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
@@ -63,9 +63,9 @@ static void sdxi_ucxt_sva_end(struct sdxi_sva *sva)
 	sdxi_ucxt_revoke(&container_of(sva, struct sdxi_ucxt, sva)->cxt);
 }
 
-static void sdxi_ucxt_reap(struct work_struct *work)
+static void sdxi_ucxt_clean_up_failure(struct work_struct *work)
 {
-	struct sdxi_ucxt *ucxt = container_of(work, struct sdxi_ucxt, reap_work);
+	struct sdxi_ucxt *ucxt = container_of(work, struct sdxi_ucxt, failure_work);
 
 	guard(mutex)(&ucxt->cxt.sdxi->lock);
 	if (ucxt->gone)
@@ -80,7 +80,7 @@ static void sdxi_ucxt_failed(struct sdxi_cxt *cxt)
 
 	sdxi_doorbell_revoke(&ucxt->doorbell);
 	sdxi_ucxt_report_failure(ucxt, !cxt->running);
-	queue_work(sdxi_wq, &ucxt->reap_work);
+	queue_work(sdxi_wq, &ucxt->failure_work);
 }
 
 static void sdxi_ucxt_pause(struct sdxi_cxt *cxt)
@@ -93,10 +93,10 @@ static void sdxi_ucxt_check(struct sdxi_cxt *cxt)
 	struct sdxi_ucxt *ucxt = to_ucxt(cxt);
 
 	sdxi_doorbell_pause(&ucxt->doorbell, false);
-	/* A doorbell may have gone unheard. All ones stands for any index. */
+	/* The function may have missed a doorbell. A value of all ones stands for any index. */
 	if (cxt->running && !ucxt->dead)
 		writeq(U64_MAX, cxt->doorbell);
-	WRITE_ONCE(ucxt->suspect, true);
+	WRITE_ONCE(ucxt->may_be_dead, true);
 	wake_up_all(&ucxt->wait);
 }
 
@@ -140,12 +140,12 @@ static void sdxi_ucxt_free(struct work_struct *work)
 	kfree(ucxt);
 }
 
-/* Only the unbinding, which may wait for any process's page, is left for later. */
+/* Ends a context. Only the unbinding, which may wait for any process's page, is deferred. */
 static void sdxi_ucxt_close(struct sdxi_ucxt *ucxt)
 {
 	sdxi_status_release(&ucxt->status);
 	sdxi_ucxt_sva_end(&ucxt->sva);
-	cancel_work_sync(&ucxt->reap_work);
+	cancel_work_sync(&ucxt->failure_work);
 	atomic_set(&ucxt->file->has_cxt, 0);
 	queue_work(sdxi_release_wq, &ucxt->free_work);
 }
@@ -184,7 +184,7 @@ static __poll_t sdxi_ucxt_poll(struct file *file, poll_table *wait)
 		sdxi_status_flush(&ucxt->status);
 		return READ_ONCE(ucxt->gone) ? EPOLLERR | EPOLLHUP : EPOLLERR;
 	}
-	if (READ_ONCE(ucxt->suspect) &&
+	if (READ_ONCE(ucxt->may_be_dead) &&
 	    !copy_from_user_nofault(&state, &ucxt->status.sts->state, 1) &&
 	    FIELD_GET(SDXI_CXT_STS_STATE, state) == SDXI_CXTV_ERR_FN)
 		return EPOLLERR;
@@ -212,30 +212,30 @@ static const struct file_operations sdxi_ucxt_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-/* Also replaces the zeros that ask for a default. */
+/* Checks the arguments, and replaces each zero that asks for a default. */
 static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_args *args,
 				  struct sdxi_reason *reason)
 {
 	u64 max_entries = SDXI_RING_ENTRIES(FIELD_GET(SDXI_CAP0_MAX_DS_RING_SZ, sdxi->cap0));
 	u32 offered = FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
-	u32 groups = args->opb_000_enb ?: sdxi->op_groups;
+	u32 op_groups = args->opb_000_enb ?: sdxi->op_groups;
 	u32 entries = args->ds_ring_entries ?: SDXI_MIN_RING_ENTRIES;
 
 	if (!PAGE_ALIGNED(sdxi_doorbell_stride(sdxi)))
 		return sdxi_explain(reason, -EOPNOTSUPP,
 				    "the function's doorbells are less than a page apart");
-	if (groups & SDXI_OPB_ADMIN)
+	if (op_groups & SDXI_OPB_ADMIN)
 		return sdxi_explain(reason, -EPERM, "no user context may run admin operations");
-	if (groups & ~offered)
+	if (op_groups & ~offered)
 		return sdxi_explain(reason, -EINVAL, "the function lacks the operation groups %#x",
-				    groups & ~offered);
-	if (groups & ~sdxi->op_groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC))
+				    op_groups & ~offered);
+	if (op_groups & ~sdxi->op_groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC))
 		return sdxi_explain(reason, -EOPNOTSUPP,
 				    "atomic operations need PCIe AtomicOps up to a root port");
-	if (groups & ~sdxi->op_groups)
+	if (op_groups & ~sdxi->op_groups)
 		return sdxi_explain(reason, -EOPNOTSUPP,
 				    "the driver does not know the operation groups %#x",
-				    groups & ~sdxi->op_groups);
+				    op_groups & ~sdxi->op_groups);
 	if (entries < SDXI_MIN_RING_ENTRIES || entries > max_entries)
 		return sdxi_explain(reason, -EINVAL, "a ring needs %u to %llu entries, not %u",
 				    SDXI_MIN_RING_ENTRIES, max_entries, entries);
@@ -247,7 +247,7 @@ static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_
 	if (!access_ok(u64_to_user_ptr(args->ds_ring_base), entries * sizeof(struct sdxi_desc)))
 		return sdxi_explain(reason, -EFAULT, "the ring is outside user space");
 
-	args->opb_000_enb = groups;
+	args->opb_000_enb = op_groups;
 	args->ds_ring_entries = entries;
 	return 0;
 }
@@ -270,7 +270,7 @@ static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_call *call)
 	mutex_init(&ucxt->doorbell.lock);
 	init_waitqueue_head(&ucxt->wait);
 	spin_lock_init(&ucxt->event_lock);
-	INIT_WORK(&ucxt->reap_work, sdxi_ucxt_reap);
+	INIT_WORK(&ucxt->failure_work, sdxi_ucxt_clean_up_failure);
 	INIT_WORK(&ucxt->free_work, sdxi_ucxt_free);
 
 	if (clear_user(ucxt->status.sts, sizeof(*ucxt->status.sts)) ||
@@ -356,7 +356,7 @@ int sdxi_create_cxt(struct sdxi_call *call)
 	}
 
 	err = sdxi_ucxt_start(ucxt, args, &call->reason);
-	/* An inode of its own lets us find this context's mappings, and no others. */
+	/* With an inode of its own, the context's mappings can be found apart from others. */
 	file = err ? ERR_PTR(err) :
 		     anon_inode_create_getfile("sdxi-context", &sdxi_ucxt_fops, ucxt, O_RDWR, NULL);
 	if (IS_ERR(file)) {
@@ -371,7 +371,7 @@ int sdxi_create_cxt(struct sdxi_call *call)
 	return 0;
 }
 
-/* A process that lies here only cuts its own work short. */
+/* A process that falsifies its CXT_STS only cuts its own work short. */
 static bool sdxi_ucxt_is_working(struct sdxi_ucxt *ucxt)
 {
 	int state = sdxi_status_read(&ucxt->status);
@@ -398,10 +398,11 @@ static int sdxi_ucxt_await_rest(struct sdxi_ucxt *ucxt, unsigned int starts, u32
 }
 
 /*
- * What has started may finish. The rest stays in the ring, from Read_Index on.
+ * Stops a context softly. Descriptors that have started may finish, and the rest stay in
+ * the ring, from Read_Index on.
  *
- * The final stop is a hard one, which is harmless only once the context is at rest.
- * A reset in between may start the context again, so the request then starts over.
+ * The final stop is a hard one, which is harmless only once the context is at rest. A
+ * reset in between may start the context again, so the request then starts over.
  */
 int sdxi_quiesce_cxt(struct sdxi_call *call)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A process's mapping of its doorbell. It is filled on demand, so that it can be
- * taken away. A page of the context's own then stands in: a program that races
- * with the end of its context gets an error from poll(), and no SIGBUS.
+ * A process's mapping of its doorbell is filled on demand, so that it can be taken away.
+ * A dummy page then takes the doorbell's place. A program that races with the end of its
+ * context thus gets an error from poll(), and no SIGBUS.
  */
 #include <linux/fs.h>
 #include <linux/mm.h>

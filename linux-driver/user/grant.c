@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A grant's fd and lifetime. route.c has the keys that it hands out. A grant is
- * no more than entries in memory, so it outlasts a restart of its function.
+ * This file has a grant's fd and lifetime, and route.c has the keys that it hands out. A
+ * grant is no more than entries in memory, so it outlasts a restart of its function.
  */
 #include <linux/anon_inodes.h>
 #include <linux/eventfd.h>
@@ -57,7 +57,7 @@ static void sdxi_grant_free_irq(struct sdxi_grant *grant)
 	grant->vector = SDXI_NO_VECTOR;
 }
 
-/* Gives back all that is a function's. May be repeated. */
+/* Ends a grant, and gives back its keys and its vector. The call may be repeated. */
 static void sdxi_grant_end(struct sdxi_sva *sva)
 {
 	struct sdxi_grant *grant = container_of(sva, struct sdxi_grant, sva);
@@ -70,7 +70,7 @@ static void sdxi_grant_end(struct sdxi_sva *sva)
 }
 
 /* No RKey may go on admitting a function that is about to get another owner. */
-void sdxi_grant_shut_out(struct sdxi_dev *requester)
+void sdxi_close_routes_from(struct sdxi_dev *requester)
 {
 	struct sdxi_grant *grant;
 
@@ -80,7 +80,7 @@ void sdxi_grant_shut_out(struct sdxi_dev *requester)
 			sdxi_route_close(grant, requester);
 }
 
-/* At exit this comes after the loss of the mm, so only the tgid can tell. */
+/* At exit a flush comes after the process has lost its mm, so only the tgid names the grantor. */
 static int sdxi_grant_flush(struct file *file, fl_owner_t owner)
 {
 	struct sdxi_grant *grant = file->private_data;

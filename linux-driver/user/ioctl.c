@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What all requests share: their checks, in the ABI's order, and their copying. */
+/* This file checks every request in the ABI's order, and copies its argument in and out. */
 #include <linux/capability.h>
 #include <linux/file.h>
 #include <linux/uaccess.h>
@@ -131,7 +131,8 @@ static int sdxi_handle_with_new_fd(struct sdxi_call *call, const struct sdxi_req
 
 	call->new_fd = get_unused_fd_flags(O_CLOEXEC);
 	if (call->new_fd < 0)
-		return sdxi_explain(&call->reason, call->new_fd, "the process can open no more fds");
+		return sdxi_explain(&call->reason, call->new_fd,
+				    "the process can open no more fds");
 	err = sdxi_handle(call, request, uargs);
 	if (!err) {
 		fd_install(call->new_fd, call->new_file);
@@ -157,8 +158,11 @@ long sdxi_ioctl(struct sdxi_call *call, unsigned int cmd, unsigned long arg)
 	if (err)
 		return err;
 	err = sdxi_read_args(call, request, uargs);
-	if (!(request->flags & MAKES_FD))
-		return err ?: sdxi_handle(call, request, uargs);
+	if (!(request->flags & MAKES_FD)) {
+		if (err)
+			return err;
+		return sdxi_handle(call, request, uargs);
+	}
 
 	if (err) {
 		call->bad_arguments = true;

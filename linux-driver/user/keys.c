@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The key requests. An AKey decides whose memory a context reaches and which
- * vector it raises, so this is where processes are kept apart. An RKey does the
- * same for another function, and only an administrator gets to see one.
+ * This file has the key requests An AKey decides whose memory a context reaches and which
+ * vector it raises, so this is where processes are kept apart. An RKey does the same for
+ * another function, and only an administrator gets to see one..
  */
 #include <linux/capability.h>
 #include <linux/eventfd.h>
@@ -14,7 +14,7 @@
 
 static_assert(sizeof_field(struct sdxi_key_entry, data) == sizeof(struct sdxi_key_ent));
 
-/* The table that a request is about. Needs the function's lock. */
+/* Returns the table that a request is about. This needs the function's lock. */
 static struct sdxi_key_ent *sdxi_key_table(struct sdxi_call *call)
 {
 	if (call->ucxt)
@@ -36,7 +36,7 @@ static struct sdxi_raw_keys *sdxi_raw_keys_of(struct sdxi_call *call)
 	return call->ucxt ? call->ucxt->raw_akeys : call->sdxi->user->raw_rkeys;
 }
 
-/* Whether the driver keeps this slot to itself. */
+/* Returns whether the driver keeps this slot to itself. */
 static bool sdxi_akey_is_managed(struct sdxi_ucxt *ucxt, unsigned int index)
 {
 	return index <= SDXI_AKEY_SELF || index == ucxt->intr_akey || ucxt->attachments[index];
@@ -45,7 +45,8 @@ static bool sdxi_akey_is_managed(struct sdxi_ucxt *ucxt, unsigned int index)
 int sdxi_akey_find_free(struct sdxi_ucxt *ucxt)
 {
 	for (unsigned int i = 0; i < SDXI_KEYS; i++)
-		if (!sdxi_akey_is_managed(ucxt, i) && !sdxi_raw_key_holds_slot(ucxt->raw_akeys, i) &&
+		if (!sdxi_akey_is_managed(ucxt, i) &&
+		    !sdxi_raw_key_holds_slot(ucxt->raw_akeys, i) &&
 		    !sdxi_key_is_valid(&ucxt->cxt.tables->akeys[i]))
 			return i;
 	return -ENOSPC;
@@ -64,14 +65,14 @@ int sdxi_keys_commit(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt)
 	return ucxt->cxt.running ? sdxi_admin_update_akeys(sdxi, ucxt->cxt.id, ucxt->cxt.id) : 0;
 }
 
-/* A NULL key empties the slot. */
+/* Stores and commits one AKey. A NULL key empties the slot. */
 int sdxi_akey_set(struct sdxi_ucxt *ucxt, unsigned int index, const struct sdxi_key_ent *key)
 {
 	sdxi_key_store(&ucxt->cxt.tables->akeys[index], key ?: &(struct sdxi_key_ent){});
 	return sdxi_keys_commit(ucxt->cxt.sdxi, ucxt);
 }
 
-/* Whether a grant has the slot, if only to keep it empty. */
+/* Returns whether a grant has the slot, if only to keep it empty. */
 static bool sdxi_slot_is_held(struct sdxi_call *call, unsigned int index)
 {
 	return call->ucxt ? !!call->ucxt->attachments[index] :
@@ -163,7 +164,7 @@ static bool sdxi_key_has_reserved_bits(const struct sdxi_key_ent *key)
 	       le32_to_cpu(key->pasid) & ~(SDXI_KEY_PASID | SDXI_KEY_PR | SDXI_KEY_PH);
 }
 
-/* Without privilege, a key is empty or is the caller's own, plus an interrupt. */
+/* Without privilege, a key must be empty or name the caller, with or without an interrupt. */
 static int sdxi_akey_check_unprivileged(struct sdxi_ucxt *ucxt, struct sdxi_key_ent key)
 {
 	const struct sdxi_key_ent own = sdxi_key_for_pasid(ucxt->sva.pasid);

@@ -22,7 +22,7 @@
 
 #include "user.h"
 
-/* Several times what the page requests of a stopped context can still take. */
+/* The reserve is several times what a stopped context's page requests can still take. */
 #define SDXI_OOM_RESERVE_PAGES	(SZ_4M / PAGE_SIZE)
 
 /* A fault that waits for something other than memory must not disarm the OOM killer. */
@@ -34,7 +34,7 @@
 static struct workqueue_struct *sdxi_oom_wq;
 static struct shrinker *sdxi_reserve_shrinker;
 
-static DEFINE_SPINLOCK(sdxi_reserve_lock);	/* for the next three */
+static DEFINE_SPINLOCK(sdxi_reserve_lock);	/* This protects the next three. */
 static LIST_HEAD(sdxi_reserve);
 static unsigned long sdxi_reserve_pages;
 static u64 sdxi_reserve_open_until;
@@ -88,7 +88,7 @@ static unsigned long sdxi_reserve_scan(struct shrinker *shrinker, struct shrink_
 	return SHRINK_STOP;
 }
 
-/* Whether the process has been killed, has exited or has called exec. */
+/* Returns whether the process has been killed, has exited or has called exec. */
 static bool sdxi_sva_has_lost_process(struct sdxi_sva *sva)
 {
 	struct task_struct *task;

@@ -16,10 +16,10 @@
 
 #include "user.h"
 
-/* What the driver knows of one table's raw keys. It exists once a key needs it. */
+/* This is what the driver knows of one table's raw keys. It exists once a key needs it. */
 struct sdxi_raw_keys {
-	struct list_head node;		/* in the function's raw_key_tables */
-	struct sdxi_ucxt *ucxt;		/* NULL for the function's RKeys */
+	struct list_head node;		/* This is in sdxi_user.raw_key_tables. */
+	struct sdxi_ucxt *ucxt;		/* This is NULL for the function's RKeys. */
 	struct mm_struct *mm[SDXI_KEYS];
 	DECLARE_BITMAP(disarmed, SDXI_KEYS);
 	DECLARE_BITMAP(withdrawn, SDXI_KEYS);
@@ -60,7 +60,7 @@ int sdxi_raw_key_prepare(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt,
 	return 0;
 }
 
-/* The caller commits the table afterwards. */
+/* Stores a raw key. The caller commits the table afterwards. */
 void sdxi_raw_key_store(struct sdxi_dev *sdxi, struct sdxi_ucxt *ucxt, unsigned int index,
 			struct sdxi_key_ent key)
 {
@@ -96,7 +96,7 @@ bool sdxi_raw_key_is_disarmed(const struct sdxi_raw_keys *raw, unsigned int inde
 	return raw && test_bit(index, raw->disarmed);
 }
 
-/* Whether a raw key has the slot, although the table has no valid entry there. */
+/* Returns whether a raw key has the slot, although the table has no valid entry there. */
 bool sdxi_raw_key_holds_slot(const struct sdxi_raw_keys *raw, unsigned int index)
 {
 	return raw && (test_bit(index, raw->disarmed) || test_bit(index, raw->withdrawn));
@@ -125,7 +125,7 @@ void sdxi_raw_keys_withdraw_dead(struct sdxi_dev *sdxi)
 	}
 }
 
-/* The function must have let go of the table. */
+/* Frees the record of a table's raw keys. The function must no longer use the table. */
 void sdxi_raw_keys_free(struct sdxi_raw_keys **raw)
 {
 	if (!*raw)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The words behind an errno: why a process got no context, or why its context died.
- * The IOMMU layer refuses without saying why, so the driver repeats its checks.
+ * A reason says in words why a process got no context, or why its context died. The IOMMU
+ * layer refuses without saying why, so the driver repeats its checks.
  */
 #include <linux/cpufeature.h>
 #include <linux/delay.h>
@@ -10,7 +10,7 @@
 
 #include "user.h"
 
-/* How long the log entry may lag behind the CXT_STS that shows an error. */
+/* A log entry may lag this far behind the CXT_STS that shows its error. */
 #define SDXI_LOG_LAG_MS 200
 
 /* Fills in @reason, and returns @err for the caller to pass on. */
@@ -52,7 +52,7 @@ static bool sdxi_has_five_level_paging(void)
 #endif
 }
 
-/* Whether @pdev could route a request to a peer, where no IOMMU would see its PASID. */
+/* Returns whether @pdev could route a request to a peer, where no IOMMU sees its PASID. */
 static bool sdxi_lacks_acs(struct pci_dev *pdev)
 {
 	u16 needed = PCI_ACS_RR | PCI_ACS_UF, cap, ctrl;
@@ -79,7 +79,9 @@ static bool sdxi_lacks_tlp_prefixes(struct pci_dev *pdev)
 /* Looks for what made pci_enable_pasid() fail, from the function up to its root port. */
 static int sdxi_explain_no_pasid(struct sdxi_dev *sdxi, struct sdxi_reason *reason)
 {
-	for (struct pci_dev *pdev = pci_physfn(sdxi->pdev); pdev; pdev = pci_upstream_bridge(pdev)) {
+	struct pci_dev *pdev;
+
+	for (pdev = pci_physfn(sdxi->pdev); pdev; pdev = pci_upstream_bridge(pdev)) {
 		if (!pci_is_pcie(pdev))
 			return sdxi_explain(reason, -ENODEV,
 					    "PASIDs cannot pass %s, which is not PCI Express",

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The keys behind grants. A route lets one function into a grant: any but the
- * grant's own function needs an RKey for that. An attachment is an AKey that
- * uses a route, which knows of it and can take it back.
+ * This file writes the keys behind grants. A route lets one function into a grant, and
+ * needs an RKey unless that is the grant's own function. An attachment is an AKey that
+ * uses a route. The route lists its attachments, and so can take them back.
  *
- * An RKey admits every context of a function. So its slot is given out again
- * only after the last AKey of ours that names it has gone.
+ * An RKey admits every context of a function. So its slot is given out again only after
+ * the driver has removed the last AKey that names it.
  */
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -15,14 +15,14 @@
 #define SDXI_NO_RKEY (-1)
 
 struct sdxi_route {
-	struct list_head node;		/* in the grant's routes */
-	struct sdxi_dev *requester;	/* NULL for an export, which has no attachments */
+	struct list_head node;		/* This is in the grant's routes. */
+	struct sdxi_dev *requester;	/* This is NULL for an export, which has no attachments. */
 	u16 sfunc;
 	int rkey;
-	struct list_head attachments;	/* under the requester's lock */
+	struct list_head attachments;	/* The requester's lock protects this. */
 };
 
-/* It holds its slot until it is detached, but is on a list only while live. */
+/* An attachment holds its slot until it is detached, but leaves its route when it ends. */
 struct sdxi_attachment {
 	struct sdxi_ucxt *ucxt;
 	unsigned int akey;
@@ -51,8 +51,9 @@ static struct sdxi_key_ent sdxi_key_for_rkey(u16 sfunc, u16 rkey)
 }
 
 /*
- * Slots take turns, so that an AKey which another machine has kept goes on
- * failing for long. Slot 0 has none: a half-written AKey names it.
+ * Slots are given out in turn, so that an AKey which another machine has kept goes on
+ * failing for as long as possible. Slot 0 is never used, because a half-written AKey
+ * names it.
  */
 static int sdxi_rkey_find_free(struct sdxi_dev *sdxi)
 {
@@ -60,7 +61,8 @@ static int sdxi_rkey_find_free(struct sdxi_dev *sdxi)
 		unsigned int rkey = sdxi->user->last_rkey % (SDXI_KEYS - 1) + 1;
 
 		sdxi->user->last_rkey = rkey;
-		if (!test_bit(rkey, sdxi->user->grant_rkeys) && !sdxi_key_is_valid(&sdxi->rkeys[rkey]) &&
+		if (!test_bit(rkey, sdxi->user->grant_rkeys) &&
+		    !sdxi_key_is_valid(&sdxi->rkeys[rkey]) &&
 		    !sdxi_raw_key_holds_slot(sdxi->user->raw_rkeys, rkey))
 			return rkey;
 	}
@@ -132,12 +134,12 @@ static struct sdxi_route *sdxi_route_get(struct sdxi_grant *grant, struct sdxi_d
 	return route;
 }
 
-/* Returns the AKey. Without a @route, only a detach takes it back. */
+/* Adds an attachment and returns its AKey. Without a @route, only a detach takes it back. */
 static int sdxi_attachment_add(struct sdxi_ucxt *ucxt, struct sdxi_route *route,
 			       struct sdxi_key_ent key)
 {
 	struct sdxi_attachment *attachment;
-	int akey;
+	int akey, err;
 
 	guard(mutex)(&ucxt->cxt.sdxi->lock);
 	if (ucxt->dead)
@@ -155,7 +157,10 @@ static int sdxi_attachment_add(struct sdxi_ucxt *ucxt, struct sdxi_route *route,
 	if (route)
 		list_add(&attachment->node, &route->attachments);
 	ucxt->attachments[akey] = attachment;
-	return sdxi_akey_set(ucxt, akey, &key) ?: akey;
+	err = sdxi_akey_set(ucxt, akey, &key);
+	if (err)
+		return err;
+	return akey;
 }
 
 static void sdxi_attachment_free(struct sdxi_ucxt *ucxt, unsigned int akey)
@@ -180,7 +185,7 @@ static bool sdxi_can_reach(struct sdxi_dev *from, struct sdxi_dev *to)
 	       sdxi_sfunc(from) && sdxi_sfunc(to) && sdxi_sfunc(from) != sdxi_sfunc(to);
 }
 
-/* Returns the AKey. */
+/* Attaches a grant to a context, and returns the AKey. */
 int sdxi_route_attach(struct sdxi_grant *grant, struct sdxi_ucxt *ucxt)
 {
 	struct sdxi_dev *requester = ucxt->cxt.sdxi, *target = grant->sva.sdxi;
@@ -201,7 +206,7 @@ int sdxi_route_attach(struct sdxi_grant *grant, struct sdxi_ucxt *ucxt)
 				   sdxi_key_for_rkey(sdxi_sfunc(target), route->rkey));
 }
 
-/* Returns the RKey. */
+/* Opens a grant to the function @sfunc, and returns the RKey. */
 int sdxi_route_export(struct sdxi_grant *grant, u16 sfunc)
 {
 	struct sdxi_route *route = sdxi_route_get(grant, NULL, sfunc);

@@ -57,7 +57,7 @@ static void sdxi_status_report_work(struct work_struct *work)
 	sdxi_status_flush(container_of(work, struct sdxi_status, report_work));
 }
 
-/* The context must have stopped. The report is stored in the background. */
+/* Has CXTV_ERR_FN stored in the background. The context must have stopped. */
 void sdxi_status_report_death(struct sdxi_status *status)
 {
 	guard(spinlock)(&status->lock);

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Binding a process's address space to a function. */
+/* This file binds a process's address space to a function, which gives it a PASID. */
 #include <linux/iommu.h>
 #include <linux/sched/mm.h>
 
 #include "user.h"
 
-/* Contexts and grants, with those that are still being released. */
+/* The limit counts contexts and grants, including those that are still being released. */
 #define SDXI_MAX_BINDINGS (2 * SDXI_MAX_CONTEXTS)
 
 static atomic_t sdxi_bindings;
 
-/* The bindings of all functions, from sdxi_sva_bind() to sdxi_sva_unbind(). */
+/* This list has the bindings of all functions, from sdxi_sva_bind() to sdxi_sva_unbind(). */
 DEFINE_SPINLOCK(sdxi_all_bindings_lock);
 LIST_HEAD(sdxi_all_bindings);
 
@@ -67,10 +67,14 @@ static int sdxi_sva_attach(struct sdxi_sva *sva, struct sdxi_reason *reason)
 
 	lockdep_assert_held(&sdxi->user->sva_lock);
 	/* The checks read configuration space, which a reset of the link or the PF hides. */
-	scoped_guard(mutex, &sdxi->lock)
-		err = sdxi_function_status(sdxi) ?: sdxi_check_sva(sdxi, reason);
-	if (err)
-		return err;
+	scoped_guard(mutex, &sdxi->lock) {
+		err = sdxi_function_status(sdxi);
+		if (err)
+			return err;
+		err = sdxi_check_sva(sdxi, reason);
+		if (err)
+			return err;
+	}
 
 	handle = iommu_sva_bind_device(sdxi->dev, current->mm);
 	if (IS_ERR(handle))
@@ -159,7 +163,7 @@ uncount:
  * dies, and cannot do both at once. So put the death off, and return true for
  * the caller to mmput(), or else wait until every notifier has heard of it.
  */
-static bool sdxi_sva_settle(struct sdxi_sva *sva)
+static bool sdxi_sva_hold_mm(struct sdxi_sva *sva)
 {
 	if (mmget_not_zero(sva->mm))
 		return true;
@@ -181,7 +185,7 @@ void sdxi_sva_reset_prepare(struct sdxi_dev *sdxi)
 	WRITE_ONCE(sdxi->user->resets, sdxi->user->resets + 1);
 	if (sdxi->user->resets == 1)
 		list_for_each_entry(sva, &sdxi->user->bindings, node)
-			sva->held_for_reset = sdxi_sva_settle(sva);
+			sva->held_for_reset = sdxi_sva_hold_mm(sva);
 }
 
 void sdxi_sva_reset_done(struct sdxi_dev *sdxi)
@@ -198,7 +202,10 @@ void sdxi_sva_reset_done(struct sdxi_dev *sdxi)
 	wake_up_all(&sdxi->state_wait);
 }
 
-/* Returns false, and does nothing, if the IOMMU layer would have work to do. */
+/*
+ * Detaches a binding, or returns false if it is the last of its address space, for which
+ * the IOMMU layer would have work to do.
+ */
 static bool sdxi_sva_detach_quickly(struct sdxi_sva *sva)
 {
 	guard(mutex)(&sva->sdxi->user->sva_lock);
@@ -223,7 +230,7 @@ static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 		return;
 	if (sva->handle) {
 		iopf_queue_flush_dev(sdxi->dev);
-		held = sdxi_sva_settle(sva);
+		held = sdxi_sva_hold_mm(sva);
 		scoped_guard(mutex, &sdxi->user->sva_lock)
 			sdxi_sva_detach(sva);
 		if (held)
@@ -232,7 +239,10 @@ static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 	mutex_unlock(&sdxi->user->unbind_lock);
 }
 
-/* The PASID must be out of use. This may take as long as any page fault or reset. */
+/*
+ * Undoes sdxi_sva_bind(). The PASID must be out of use. This may take as long as any page
+ * fault or reset.
+ */
 void sdxi_sva_unbind(struct sdxi_sva *sva)
 {
 	if (!sdxi_sva_detach_quickly(sva))
@@ -251,11 +261,11 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 {
 	struct sdxi_sva *sva, *next;
 
-	sdxi_grant_shut_out(sdxi);
+	sdxi_close_routes_from(sdxi);
 	scoped_guard(mutex, &sdxi->lock)
 		sdxi_raw_keys_free(&sdxi->user->raw_rkeys);
 
-	/* All of them first, as a detach may take long. */
+	/* Every binding is ended before the first is detached, as a detach may take long. */
 	scoped_guard(mutex, &sdxi->user->sva_lock)
 		list_for_each_entry(sva, &sdxi->user->bindings, node)
 			sva->end(sva);
@@ -263,7 +273,7 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 	guard(mutex)(&sdxi->user->unbind_lock);
 	guard(mutex)(&sdxi->user->sva_lock);
 	list_for_each_entry_safe(sva, next, &sdxi->user->bindings, node) {
-		bool held = sdxi_sva_settle(sva);
+		bool held = sdxi_sva_hold_mm(sva);
 
 		sdxi_sva_detach(sva);
 		if (held)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * User space's side of the driver. <sdxi/ioctl.h> is its contract.
+ * This folder is the driver's interface to user space, which <sdxi/ioctl.h> defines.
  *
  * Locking: the function's lock covers user contexts and all keys, unless a member
  * says otherwise. Nobody holds two functions' locks. The order is:
@@ -54,20 +54,20 @@ struct sdxi_user {
 	struct list_head raw_key_tables;
 };
 
-/* Why something failed, in words for a person. The text is empty if nothing did. */
+/* A reason tells a person why something failed. The text is empty if nothing did. */
 struct sdxi_reason {
 	char text[SDXI_REASON_SIZE];
 };
 
-/* An open /dev/sdxiN. Its context shares it, and may outlive the fd. */
+/* Each open of /dev/sdxiN makes one of these. Its context shares it, and may outlive the fd. */
 struct sdxi_file {
 	struct kref ref;
 	struct sdxi_dev *sdxi;
 	struct pid *tgid;
 	struct mm_struct *mm;
 	atomic_t has_cxt;
-	spinlock_t reason_lock;		/* for @reason */
-	struct sdxi_reason reason;	/* of the last SDXI_CREATE_CXT */
+	spinlock_t reason_lock;		/* This protects @reason. */
+	struct sdxi_reason reason;	/* This is why the last SDXI_CREATE_CXT failed. */
 };
 
 static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
@@ -84,14 +84,16 @@ static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
  * @mm: the address space
  * @tgid: the process that bound it
  * @notifier: tells of exit and exec
- * @released: it has done so
- * @handle: NULL once the function has been removed; under its sva_lock
- * @node: in the function's bindings; likewise
- * @held_for_reset: a reset holds a reference to the address space; likewise
+ * @released: completes when @notifier has told of either
+ * @handle: the binding in the IOMMU layer, or NULL once the function has been removed
+ * @node: in sdxi_user.bindings
+ * @held_for_reset: a reset holds a reference to the address space
  * @all_node: in sdxi_all_bindings, whose lock also covers the next two
  * @oom_deadline: when the OOM killer stops waiting for this memory, or 0
  * @oom_ended: @oom_work has called @end
  * @oom_work: ends the binding of a dead process when memory has run out
+ *
+ * sdxi_user.sva_lock protects @handle, @node and @held_for_reset.
  */
 struct sdxi_sva {
 	struct sdxi_dev *sdxi;
@@ -112,24 +114,24 @@ struct sdxi_sva {
 };
 
 struct sdxi_doorbell {
-	struct mutex lock;	/* for the rest; nests inside the function's */
-	struct inode *inode;	/* of the context fd */
-	unsigned long pfn;	/* 0 once revoked */
-	bool paused;		/* the function may not be decoding its BARs */
-	struct page *dummy;	/* takes the doorbell's place in both cases */
+	struct mutex lock;	/* This protects the rest, and nests inside the function's lock. */
+	struct inode *inode;	/* This is the inode of the context's fd. */
+	unsigned long pfn;	/* This is 0 once the doorbell is revoked. */
+	bool paused;		/* The function may not be decoding its BARs. */
+	struct page *dummy;	/* This page stands in for a revoked or paused doorbell. */
 };
 
 enum sdxi_status_use {
 	SDXI_STATUS_IN_USE,
-	SDXI_STATUS_TO_REPORT,	/* the context has died, and CXT_STS may not say so yet */
-	SDXI_STATUS_RELEASED,	/* the process may have put the memory to another use */
+	SDXI_STATUS_TO_REPORT,	/* The context has died, and CXT_STS may not say so yet. */
+	SDXI_STATUS_RELEASED,	/* The process may have put the memory to another use. */
 };
 
-/* The CXT_STS of a user context, which is in the memory of its process. */
+/* This tracks the CXT_STS of a user context, which is in the memory of its process. */
 struct sdxi_status {
 	struct sdxi_cxt_sts __user *sts;
 	struct mm_struct *mm;
-	spinlock_t lock;	/* for @use, and held while the driver writes @sts */
+	spinlock_t lock;	/* This protects @use, and is held while the driver writes @sts. */
 	enum sdxi_status_use use;
 	struct work_struct report_work;
 };
@@ -144,33 +146,33 @@ struct sdxi_ucxt {
 	struct sdxi_doorbell doorbell;
 	u64 mmap_offset;
 
-	/* These only ever become true, and are read without the lock. */
+	/* The next three only ever become true, and are read without the lock. */
 	bool dead;
-	bool gone;		/* its number and tables are lost too */
-	bool suspect;		/* a report of its death may have been lost */
+	bool gone;		/* The dead context has lost its number and tables too. */
+	bool may_be_dead;		/* A report of the context's death may have been lost. */
 	wait_queue_head_t wait;
 
-	spinlock_t event_lock;	/* for the interrupt to read @eventfd */
+	spinlock_t event_lock;	/* This lets the interrupt handler read @eventfd. */
 	struct eventfd_ctx *eventfd;
 	u16 intr_akey;
 	struct sdxi_attachment *attachments[SDXI_KEYS];
 	struct sdxi_raw_keys *raw_akeys;
 
-	struct work_struct reap_work, free_work;
+	struct work_struct failure_work, free_work;
 };
 
 /**
  * struct sdxi_grant - an address space that others may name in their keys
  * @sva: the address space, on the function through which it is reached
  * @tgid: the grantor
- * @lock: for the next four
+ * @lock: protects the next four
  * @routes: the functions that have been let in
- * @vector: which holders may raise, or SDXI_NO_VECTOR
- * @eventfd: what that signals
- * @ended: for good; may be read without the lock
- * @wait: for @ended
+ * @vector: the vector that holders may raise, or SDXI_NO_VECTOR
+ * @eventfd: the eventfd that @vector signals
+ * @ended: the grant has ended for good; this may be read without the lock
+ * @wait: is woken when the grant ends
  * @node: in the list of all grants
- * @free_work: unbinds it
+ * @free_work: unbinds and frees the grant
  */
 struct sdxi_grant {
 	struct sdxi_sva sva;
@@ -187,7 +189,7 @@ struct sdxi_grant {
 	struct work_struct free_work;
 };
 
-/* One request. Each fd fills in the objects that it has. */
+/* A call is one request in progress. Each kind of fd fills in the objects that it has. */
 struct sdxi_call {
 	struct sdxi_dev *sdxi;
 	struct sdxi_file *file;
@@ -212,13 +214,13 @@ struct sdxi_call {
 		struct sdxi_export_grant_args export_grant;
 		struct sdxi_attach_rkey_args attach_rkey;
 		struct sdxi_reason_args reason;
-		u64 raw[12];	/* for the headers of the key requests */
+		u64 raw[12];	/* This makes room for the headers of the key requests. */
 	} args;
-	void __user *array;	/* what follows such a header */
-	struct sdxi_reason reason;	/* why the request failed, if the handler says */
-	bool bad_arguments;		/* that reason is not worth a line in the log */
+	void __user *array;	/* This array follows the header of a key request. */
+	struct sdxi_reason reason;	/* The handler may say here why the request failed. */
+	bool bad_arguments;		/* The reason is not worth a line in the log. */
 
-	/* For a request that makes an fd: it is reserved, the file is not. */
+	/* A request that makes an fd finds @new_fd reserved, and supplies @new_file. */
 	int new_fd;
 	struct file *new_file;
 };
@@ -321,7 +323,7 @@ static inline bool sdxi_has_rkeys(const struct sdxi_dev *sdxi)
 }
 
 /* grant.c */
-void sdxi_grant_shut_out(struct sdxi_dev *requester);
+void sdxi_close_routes_from(struct sdxi_dev *requester);
 int sdxi_create_grant(struct sdxi_call *call);
 int sdxi_attach_grant(struct sdxi_call *call);
 int sdxi_export_grant(struct sdxi_call *call);
@@ -332,9 +334,9 @@ int sdxi_route_attach(struct sdxi_grant *grant, struct sdxi_ucxt *ucxt);
 int sdxi_route_export(struct sdxi_grant *grant, u16 sfunc);
 void sdxi_route_withdraw(struct sdxi_grant *grant, struct pid *tgid);
 void sdxi_route_close(struct sdxi_grant *grant, struct sdxi_dev *requester);
-/* This needs the function's lock, and a stopped context. */
+/* The next one needs the function's lock, and a stopped context. */
 void sdxi_drop_attachments(struct sdxi_ucxt *ucxt);
-/* These take it. */
+/* These take the function's lock themselves. */
 int sdxi_attach_rkey(struct sdxi_call *call);
 int sdxi_detach_grant(struct sdxi_call *call);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A context's AKey table, and who may put what in it. */
+/* These tests cover a context's AKey table, and who may put what in it. */
 #include <sys/eventfd.h>
 
 #include "harness.h"
@@ -193,7 +193,9 @@ TEST_F(akeys, interrupts)
     EXPECT_EQ(POLLIN, poll_fd(event.eventfd, MAX_WAIT_MS));
 }
 
-/* Valid without a PASID, that entry would open the kernel's DMA addresses. */
+/*
+ * Without a PASID, the interrupt's AKey would open the kernel's DMA addresses.
+ */
 TEST_F(akeys, the_interrupt_slot_has_the_own_pasid)
 {
     struct sdxi_cxt_eventfd_args event =

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The client library on either function. */
+/* These tests run the client library on the device or the software function. */
 #include <sys/epoll.h>
 #include <sys/resource.h>
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The life of a context, and what programs written for AMD's driver assume. */
+/*
+ * These tests cover the life of a context, and what programs that were written
+ * for AMD's driver assume.
+ */
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/time.h>
@@ -137,7 +140,9 @@ static void ignore(int signal)
 {
 }
 
-/* A profiler's, say. One comes at each stage of the request in turn. */
+/*
+ * Signals, such as a profiler's, arrive at each stage of the request in turn.
+ */
 TEST_F(create, under_signals)
 {
     signal(SIGALRM, ignore);
@@ -152,7 +157,7 @@ TEST_F(create, under_signals)
     }
 }
 
-static void *spoil(void *data)
+static void *scribble_on_status(void *data)
 {
     struct cxt *c = data;
 
@@ -165,18 +170,21 @@ static void *spoil(void *data)
     return NULL;
 }
 
-/* An admin operation that failed over it would take the whole function down. */
+/*
+ * If a changing status block could make an admin operation fail, a process
+ * could take the whole function down.
+ */
 TEST_F(create, and_stop_while_the_status_block_changes)
 {
     struct cxt *c = &self->c, bystander;
     pthread_t thread;
 
     cxt_open(&bystander);
-    ASSERT_EQ(0, pthread_create(&thread, NULL, spoil, c));
+    ASSERT_EQ(0, pthread_create(&thread, NULL, scribble_on_status, c));
     for (int i = 0; i < 20; i++) {
         struct sdxi_create_cxt_args args = c->args;
 
-        /* It may be born dead, too soon even for its doorbell to be mapped. */
+        /* The context may die at once, even before its doorbell is mapped. */
         ASSERT_EQ(0, request(c->dev, SDXI_CREATE_CXT, &args));
         if (i % 2)
             request(args.cxt_fd, SDXI_QUIESCE_CXT,
@@ -188,7 +196,7 @@ TEST_F(create, and_stop_while_the_status_block_changes)
     EXPECT_TRUE(cxt_works(&bystander));
 }
 
-/* The sequence of AMD's library, with its way of waiting. */
+/* This test follows the sequence of AMD's library, and waits as it does. */
 TEST_F(create, as_libsdxi_does)
 {
     struct sdxi_cst_blk *blocks =
@@ -406,7 +414,7 @@ TEST_F(context, killed_by_an_error)
     EXPECT_TRUE(cxt_works(&other));
 }
 
-/* More than the 64 entries of the smallest error log. */
+/* The smallest error log has only 64 entries. */
 TEST_F(context, errors_in_80_contexts)
 {
     for (int i = 0; i < 80; i++) {
@@ -526,7 +534,7 @@ TEST_F(context, running_out)
 
     for (n = 0; n < limit; n++) {
         cxt_prepare(&all[n], SDXI_MIN_RING_ENTRIES);
-        /* Without interrupts, lest the vectors run out first. */
+        /* The contexts take no interrupts, or vectors would run out first. */
         all[n].args.opb_000_enb = SDXI_OPB_ATOMIC;
         ret = cxt_create(&all[n]);
         if (ret)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Grants. The test is the receiver and its child the grantor; neither is root.
- * The grantor uses the receiver's function, and then another of its group.
+ * These tests cover grants. The test is the receiver and its child the grantor,
+ * and neither is root. The grantor uses the receiver's function, and then
+ * another of the same function group.
  */
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -27,7 +28,8 @@ FIXTURE(grant)
     pid_t grantor;
     int sock, fd, akey, event;
     struct cxt c, spare;
-    char *private; /* pattern 1 here, and 2 in the grantor */
+    /* This holds pattern 1 here, and pattern 2 in the grantor. */
+    char *private;
     char *read_only;
     char *shared;
 };
@@ -40,7 +42,8 @@ FIXTURE_VARIANT(grant)
 FIXTURE_VARIANT_ADD(grant, local){DEVICE};
 FIXTURE_VARIANT_ADD(grant, remote){"/dev/sdxi1"};
 
-static bool obey(struct _test_data_grant *self, int grant, enum order order)
+static bool carry_out(struct _test_data_grant *self, int grant,
+                      enum order order)
 {
     pid_t child;
 
@@ -72,7 +75,7 @@ static bool obey(struct _test_data_grant *self, int grant, enum order order)
     return false;
 }
 
-/* It has no context, and not even the device open. */
+/* The grantor has no context, and does not even keep the device open. */
 static void be_grantor(struct _test_data_grant *self, const char *device)
 {
     int dev = open(device, O_RDWR), grant;
@@ -86,11 +89,11 @@ static void be_grantor(struct _test_data_grant *self, const char *device)
     close(dev);
     send_fd(self->sock, grant);
     while (recv(self->sock, &order, sizeof(order), 0) > 0)
-        send(self->sock, obey(self, grant, order) ? "y" : "n", 1, 0);
+        send(self->sock, carry_out(self, grant, order) ? "y" : "n", 1, 0);
     _exit(0);
 }
 
-/* Returns once the grantor has done it. */
+/* Gives the grantor an order, and returns once it is carried out. */
 static bool command(struct _test_data_grant *self, enum order order)
 {
     char answer = 0;
@@ -118,7 +121,7 @@ FIXTURE_SETUP(grant)
 
     cxt_open(&self->c);
     cxt_open(&self->spare);
-    /* The effective user only, so that a test can open the device again. */
+    /* Only the effective user changes, so a test can open the device again. */
     ASSERT_EQ(0, seteuid(1000));
     self->fd = receive_fd(self->sock);
     self->akey = attach(&self->c, self->fd);
@@ -181,7 +184,10 @@ TEST_F(grant, entry_cannot_be_copied_or_changed)
 TEST_F(grant, only_the_grantor_revokes)
 {
     EXPECT_EQ(-EPERM, revoke_grant(self->fd));
-    /* Nor does its child, by a request or by closing what it inherited. */
+    /*
+     * The grantor's child cannot end the grant, by a request or by closing the
+     * fd that it inherited.
+     */
     EXPECT_TRUE(command(self, FORK));
     EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
     EXPECT_TRUE(command(self, REVOKE));
@@ -228,7 +234,9 @@ TEST_F(grant, interrupts)
     EXPECT_EQ(0, poll_fd(self->event, 0));
 }
 
-/* Its keys are then of a context that the function no longer knows. */
+/*
+ * The function no longer knows a quiesced context, but its keys must still go.
+ */
 TEST_F(grant, ends_for_a_quiesced_context)
 {
     ASSERT_EQ(0, request(self->c.fd, SDXI_QUIESCE_CXT, &ARGS(quiesce_cxt)));
@@ -274,7 +282,9 @@ TEST_F(grant, outlives_a_context_that_attached_it)
     EXPECT_TRUE(command(self, REVOKE));
 }
 
-/* Each closes its own fd, which does nothing to the other's attachment. */
+/*
+ * Each receiver closes its own fd, which leaves the other's attachment alone.
+ */
 TEST_F(grant, two_receivers)
 {
     pid_t child = spawn();
@@ -292,9 +302,12 @@ TEST_F(grant, two_receivers)
     EXPECT_TRUE(reaches_grantor(self, &self->c, self->akey));
 }
 
-/* Tells its PASID, if the function shows it its own memory, and lingers. */
-static void be_heir(struct _test_data_grant *self, const char *device,
-                    int socks[2])
+/*
+ * A successor reports its PASID if the function shows it its own memory, and
+ * then stays alive.
+ */
+static void be_successor(struct _test_data_grant *self, const char *device,
+                         int socks[2])
 {
     void *got = map(PAGE, MAP_PRIVATE);
     struct cxt c;
@@ -326,14 +339,14 @@ TEST_F(grant, does_not_reach_the_next_owner_of_the_pasid)
     /* The grant holds the PASID until its last fd is closed. */
     close(self->fd);
 
-    /* Each heir keeps its PASID, so the lower ones are soon used up. */
+    /* Each successor keeps its PASID, so the lower ones are soon used up. */
     while (!reused) {
         __u32 got = 0;
         int socks[2];
 
         ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
         if (!spawn())
-            be_heir(self, variant->device, socks);
+            be_successor(self, variant->device, socks);
         close(socks[1]);
         ASSERT_EQ(sizeof(got), recv(socks[0], &got, sizeof(got), 0));
         reused = got == pasid;
@@ -346,7 +359,7 @@ TEST_F(grant, does_not_reach_the_next_owner_of_the_pasid)
     EXPECT_TRUE(is_zero(self->shared, PAGE));
 }
 
-/* To be called the moment that access should have ended, in mid-copy. */
+/* Call this at the moment that access should have ended, in mid-copy. */
 static void expect_no_access(struct __test_metadata *_metadata,
                              struct _test_data_grant *self)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's harness, with room for a slow emulator. One per program. */
+/*
+ * This is the kernel's harness, with time enough for a slow emulator. Only one
+ * file of a program may include it.
+ */
 #ifndef SDXI_SELFTEST_HARNESS_H
 #define SDXI_SELFTEST_HARNESS_H
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The ABI in literal numbers, for ioctl.h must never drift from the programs
- * that were built with another copy of it. A change here breaks the build.
+ * This file states the ABI in literal numbers, because ioctl.h must never drift
+ * from the programs that were built with another copy of it. A change to the
+ * ABI breaks this file's build.
  */
 #include <stddef.h>
 

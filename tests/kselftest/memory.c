@@ -134,13 +134,15 @@ TEST_F(memory, transparent_huge_page_that_is_split)
     ASSERT_TRUE(resident & 1);
     EXPECT_TRUE(is_filled(huge, LEN, 1));
 
-    /* One small page of it goes, while the function knows it as a whole. */
+    /*
+     * One small page goes, while the function has the whole huge page cached.
+     */
     ASSERT_EQ(0, madvise(huge + 3 * PAGE, PAGE, MADV_DONTNEED));
     ASSERT_EQ(0, cxt_copy(&self->c, huge, self->src, LEN));
     EXPECT_TRUE(is_filled(huge, LEN, 1));
 }
 
-/* One invalidation covers this, with a mask that takes in all 64 GiB. */
+/* One invalidation covers the range, with a mask that takes in all 64 GiB. */
 TEST_F(memory, dropped_across_a_large_boundary)
 {
     char *dst =
@@ -173,7 +175,7 @@ TEST_F(memory, copy_on_write)
     EXPECT_EQ(0, cxt_copy(&self->c, dst, other, LEN));
     EXPECT_TRUE(is_filled(dst, LEN, 2));
 
-    /* And here the CPU moves a page that the function has cached. */
+    /* The CPU now moves a page that the function has cached. */
     fill(other, LEN, 3);
     EXPECT_EQ(0, cxt_copy(&self->c, dst, other, LEN));
     EXPECT_TRUE(is_filled(dst, LEN, 3));
@@ -181,7 +183,7 @@ TEST_F(memory, copy_on_write)
     EXPECT_EQ(0, reap(child));
 }
 
-/* The kernel drops such a page unless the write has marked it dirty again. */
+/* The kernel drops a page after MADV_FREE, unless a write has made it dirty. */
 TEST_F(memory, written_after_madv_free)
 {
     char *written = map_filled(LEN, 2), *only_read = map_filled(LEN, 2);
@@ -322,7 +324,8 @@ FIXTURE(forbidden)
 
 FIXTURE_VARIANT(forbidden)
 {
-    __u64 address; /* or else a page, with this protection */
+    /* Without an address, the test maps a page with this protection. */
+    __u64 address;
     int prot;
 };
 

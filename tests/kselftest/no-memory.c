@@ -44,7 +44,10 @@ static long fail_nth(int fd, int n)
 
 typedef int step(struct _test_data_no_memory *self);
 
-/* Whatever the attempt returns, it must be possible to finish. */
+/*
+ * Fails each allocation of a request in turn. Whatever an attempt returns, it
+ * must be possible to finish.
+ */
 static void sweep(struct __test_metadata *_metadata,
                   struct _test_data_no_memory *self, step *attempt,
                   bool (*finish)(struct _test_data_no_memory *self, int result))
@@ -61,8 +64,7 @@ static void sweep(struct __test_metadata *_metadata,
         ASSERT_LE(0, left);
         if (result < 0) {
             ASSERT_EQ(0, left);
-            /* The IOMMU layer reports a PASID that it cannot note as none left.
-             */
+            /* The IOMMU layer gives ENOSPC if it has no memory for a PASID. */
             EXPECT_TRUE(result == -ENOMEM || result == -ENOSPC)
             TH_LOG("allocation %d: %s", n, strerror(-result));
             refusals++;
@@ -136,7 +138,7 @@ static int attach_grant(struct _test_data_no_memory *self)
     return attach(&self->c, self->grant);
 }
 
-/* A new grant each time, as the old one keeps its RKey. */
+/* Each attempt gets a new grant, because the old one keeps its RKey. */
 static bool use_attachment(struct _test_data_no_memory *self, int akey)
 {
     bool works = akey == 2 && interrupts(self, akey);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each operation, and the ring protocol, from a user context. */
+/* These tests run each operation, and the ring protocol, in a user context. */
 #include <sys/eventfd.h>
 
 #include "harness.h"
@@ -64,7 +64,7 @@ TEST_F(ops, copy_at_any_alignment)
     }
 }
 
-/* The size of AMD's sample. The time is shown but not judged. */
+/* AMD's sample copies this much. The time is shown but not judged. */
 TEST_F(ops, copy_256_mib)
 {
     const size_t len = 256 * MIB;
@@ -104,7 +104,10 @@ TEST_F(ops, repeated_copy)
 
 TEST_F(ops, atomics)
 {
-    /* Sign-extended, so that each row holds for both operand sizes. */
+    /*
+     * The values are sign-extended, so that each row holds for both operand
+     * sizes.
+     */
     static const struct {
         enum sdxi_op op;
         __s64 old, op1, op2, new;
@@ -176,7 +179,7 @@ TEST_F(ops, a_fenced_interrupt_follows_the_data)
     EXPECT_TRUE(is_filled(dst, MIB, 1));
 }
 
-/* Not promised by the interface, but AMD's tests rely on it. */
+/* The interface does not promise this order, but AMD's tests rely on it. */
 TEST_F(ops, read_index_follows_a_fenced_copy)
 {
     char *src = map_filled(MIB, 1), *dst = map(MIB, MAP_PRIVATE);

@@ -18,7 +18,7 @@ FIXTURE(recovery)
     struct cxt c;
     char timeout[24];
     pid_t resetter;
-    /* These are shared with the resetter. */
+    /* The process that resets the function shares these. */
     int *resets, *stop;
 };
 

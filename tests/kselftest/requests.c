@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The checks that all requests share, and the requests about the function. */
+/*
+ * These tests cover the checks that all requests share, and the requests about
+ * the function.
+ */
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -16,7 +19,7 @@ static const struct rule {
     unsigned long number;
     int fds;
     bool admin;
-    /* The offsets of the first and last byte of each reserved field. */
+    /* These are the offsets of each reserved field's first and last byte. */
     unsigned char reserved[6];
 } rules[] = {
     {SDXI_GET_UAPI_INFO, DEV | CXT, false, {14, 15}},

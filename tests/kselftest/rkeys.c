@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Work that crosses functions. sdxi0 to sdxi2 form a group, sdxi3 is in
- * another, and sdxi4 has no RKeys. The test runs on B, and a child each on A
- * and C.
+ * These tests cover work that crosses functions. sdxi0 to sdxi2 form a function
+ * group, sdxi3 is in another, and sdxi4 has no RKeys. The test runs on B, and
+ * has one child on A and one on C.
  */
 #include <limits.h>
 #include <sys/eventfd.h>
@@ -19,7 +19,7 @@
 #define A        "sdxi1"
 #define B        "sdxi0"
 #define C        "sdxi2"
-#define STRANGER "sdxi3"
+#define OUTSIDER "sdxi3"
 #define KEYLESS  "sdxi4"
 
 #define NODE(function)            "/dev/" function
@@ -31,19 +31,22 @@ struct peer {
     __u32 pasid;
 };
 
-FIXTURE(group)
+FIXTURE(fn_group)
 {
     struct peer a, c;
     struct cxt b;
     int dev_a;
-    char *private; /* of each process: pattern 1 in A, and untouched in C */
+    /* Each process has its own copy: pattern 1 in A, and untouched in C. */
+    char *private;
     char *read_only, *shared;
-    char pci[PATH_MAX]; /* of a function to bind again */
+    char pci[PATH_MAX]; /* The teardown binds this function again. */
 };
 
-/* Answers each seed with whether its memory holds that, and its context works.
+/*
+ * A peer answers each seed with whether its memory holds that pattern and its
+ * context works.
  */
-static void be_peer(struct _test_data_group *self, struct peer *peer,
+static void be_peer(struct _test_data_fn_group *self, struct peer *peer,
                     const char *device)
 {
     struct cxt c;
@@ -67,7 +70,7 @@ static void be_peer(struct _test_data_group *self, struct peer *peer,
     _exit(0);
 }
 
-static bool start_peer(struct _test_data_group *self, struct peer *peer,
+static bool start_peer(struct _test_data_fn_group *self, struct peer *peer,
                        const char *device)
 {
     int socks[2];
@@ -85,7 +88,7 @@ static bool start_peer(struct _test_data_group *self, struct peer *peer,
     return recv(peer->sock, &peer->pasid, sizeof(peer->pasid), 0) > 0;
 }
 
-static bool is_well_and_holds(struct peer *peer, __u64 seed)
+static bool works_and_holds(struct peer *peer, __u64 seed)
 {
     bool yes = false;
 
@@ -94,7 +97,7 @@ static bool is_well_and_holds(struct peer *peer, __u64 seed)
     return yes;
 }
 
-FIXTURE_SETUP(group)
+FIXTURE_SETUP(fn_group)
 {
     self->private = map(LEN, MAP_PRIVATE);
     self->read_only = map_filled(PAGE, 1);
@@ -104,14 +107,14 @@ FIXTURE_SETUP(group)
     self->dev_a = open(NODE(A), O_RDWR);
 }
 
-FIXTURE_TEARDOWN(group)
+FIXTURE_TEARDOWN(fn_group)
 {
     if (self->pci[0])
         EXPECT_EQ(0, write_text(DRIVER "bind", basename(self->pci)));
     EXPECT_EQ(0, set_rkey(open(NODE(A), O_RDWR), SLOT, KEY(0)));
 }
 
-static bool reaches_a(struct _test_data_group *self, struct cxt *c, int akey)
+static bool reaches_a(struct _test_data_fn_group *self, struct cxt *c, int akey)
 {
     void *got = map(PAGE, MAP_PRIVATE);
 
@@ -133,14 +136,14 @@ TEST(discovery)
 
     EXPECT_EQ(group, read_number(ATTRIBUTE(A, "group")));
     EXPECT_EQ(group, read_number(ATTRIBUTE(C, "group")));
-    EXPECT_NE(group, read_number(ATTRIBUTE(STRANGER, "group")));
+    EXPECT_NE(group, read_number(ATTRIBUTE(OUTSIDER, "group")));
     EXPECT_TRUE(SFUNC_OF(A) && SFUNC_OF(B) && SFUNC_OF(C));
     EXPECT_NE(SFUNC_OF(A), SFUNC_OF(B));
     EXPECT_NE(SFUNC_OF(B), SFUNC_OF(C));
     EXPECT_NE(SFUNC_OF(C), SFUNC_OF(A));
 }
 
-TEST_F(group, b_copies_from_a_into_c)
+TEST_F(fn_group, b_copies_from_a_into_c)
 {
     struct cxt *b = &self->b;
 
@@ -148,12 +151,12 @@ TEST_F(group, b_copies_from_a_into_c)
     ASSERT_EQ(0, seteuid(1000));
     EXPECT_EQ(0, cxt_copy_keys(b, attach(b, self->c.grant), self->private,
                                attach(b, self->a.grant), self->private, LEN));
-    EXPECT_TRUE(is_well_and_holds(&self->c, 1));
+    EXPECT_TRUE(works_and_holds(&self->c, 1));
     EXPECT_TRUE(is_zero(self->private, LEN));
     ASSERT_EQ(0, seteuid(0));
 }
 
-TEST_F(group, fill_and_write_immediate)
+TEST_F(fn_group, fill_and_write_immediate)
 {
     int akey = attach(&self->b, self->a.grant);
     struct sdxi_desc d;
@@ -168,7 +171,7 @@ TEST_F(group, fill_and_write_immediate)
     EXPECT_STREQ("across", self->shared + 4 * PAGE - 3);
 }
 
-TEST_F(group, three_functions_and_a_cpu_on_one_counter)
+TEST_F(fn_group, three_functions_and_a_cpu_on_one_counter)
 {
     const __u64 adds = 2000, high = 1ULL << 32;
     __u64 *counter = (__u64 *)self->shared, old = 0, own = 0;
@@ -196,7 +199,7 @@ TEST_F(group, three_functions_and_a_cpu_on_one_counter)
     EXPECT_EQ(5, *counter);
 }
 
-TEST_F(group, a_fenced_interrupt_follows_the_data)
+TEST_F(fn_group, a_fenced_interrupt_follows_the_data)
 {
     struct sdxi_desc d;
     int akey;
@@ -215,7 +218,7 @@ TEST_F(group, a_fenced_interrupt_follows_the_data)
 }
 
 /* The same page is writable in the requester. */
-TEST_F(group, read_only_stays_read_only)
+TEST_F(fn_group, read_only_stays_read_only)
 {
     void *got = map(PAGE, MAP_PRIVATE);
     struct sdxi_desc writes[2];
@@ -233,10 +236,10 @@ TEST_F(group, read_only_stays_read_only)
         EXPECT_TRUE(is_filled(got, PAGE, 1));
         EXPECT_EQ(-EIO, cxt_run(&c, &writes[i]));
     }
-    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+    EXPECT_TRUE(works_and_holds(&self->a, 1));
 }
 
-TEST_F(group, rkey_requests)
+TEST_F(fn_group, rkey_requests)
 {
     struct sdxi_key_list_args *list = map(PAGE, MAP_PRIVATE);
     const __u32 *key = KEY(VL | PV | SFUNC(0xabcd), 7);
@@ -263,8 +266,8 @@ TEST_F(group, rkey_requests)
     EXPECT_EQ(0, rkeys_in_use(self->b.dev));
 }
 
-/* As AMD's library shares memory. */
-TEST_F(group, raw_keys_and_their_removal_in_mid_copy)
+/* AMD's library shares memory in this way. */
+TEST_F(fn_group, raw_keys_and_their_removal_in_mid_copy)
 {
     struct cxt *b = &self->b;
     struct sdxi_desc d;
@@ -281,30 +284,29 @@ TEST_F(group, raw_keys_and_their_removal_in_mid_copy)
     cxt_push(b, &d);
     EXPECT_TRUE(cxt_died(b));
     EXPECT_TRUE(is_zero(self->shared, LEN));
-    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+    EXPECT_TRUE(works_and_holds(&self->a, 1));
 }
 
 /* Ends the peer on A, and has another process take its place and its PASID. */
-static bool pass_pasid_on(struct _test_data_group *self)
+static bool pass_pasid_on(struct _test_data_fn_group *self)
 {
     __u32 pasid = self->a.pasid;
 
     shutdown(self->a.sock, SHUT_RDWR);
     wait(NULL);
     close(self->a.grant);
-    /* The PASID is freed in the background, and the lowest is given out first.
-     */
-    for (int heirs = 0; heirs < 32; heirs++) {
+    /* The PASID is freed in the background. The lowest is given out first. */
+    for (int successors = 0; successors < 32; successors++) {
         if (!start_peer(self, &self->a, NODE(A)))
             return false;
         if (self->a.pasid == pasid)
             return true;
-        usleep(10000 * heirs);
+        usleep(10000 * successors);
     }
     return false;
 }
 
-TEST_F(group, raw_keys_end_with_their_process)
+TEST_F(fn_group, raw_keys_end_with_their_process)
 {
     struct cxt *b = &self->b, local;
     __u32 got[4];
@@ -330,11 +332,11 @@ TEST_F(group, raw_keys_end_with_their_process)
                                   PAGE));
     EXPECT_EQ(-EIO,
               cxt_copy_keys(b, 2, self->private, SELF, self->shared, PAGE));
-    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+    EXPECT_TRUE(works_and_holds(&self->a, 1));
 }
 
 /* The key is on C, to which its process is never bound, but the next one is. */
-TEST_F(group, a_raw_key_on_another_function_ends_too)
+TEST_F(fn_group, a_raw_key_on_another_function_ends_too)
 {
     __u32 pasid = self->a.pasid;
     struct cxt c;
@@ -344,7 +346,8 @@ TEST_F(group, a_raw_key_on_another_function_ends_too)
     shutdown(self->a.sock, SHUT_RDWR);
     wait(NULL);
     close(self->a.grant);
-    for (int heirs = 0; heirs < 8 && self->c.pasid != pasid; heirs++) {
+    for (int successors = 0; successors < 8 && self->c.pasid != pasid;
+         successors++) {
         usleep(50000);
         ASSERT_TRUE(start_peer(self, &self->c, NODE(C)));
     }
@@ -353,7 +356,7 @@ TEST_F(group, a_raw_key_on_another_function_ends_too)
     EXPECT_TRUE(is_zero(self->shared, PAGE));
 }
 
-TEST_F(group, a_raw_key_for_an_unused_pasid_never_opens_it)
+TEST_F(fn_group, a_raw_key_for_an_unused_pasid_never_opens_it)
 {
     __u32 highest = MAX(self->a.pasid, self->b.args.pasid), got[4];
     struct cxt c;
@@ -368,21 +371,21 @@ TEST_F(group, a_raw_key_for_an_unused_pasid_never_opens_it)
                                   self->read_only, PAGE));
     EXPECT_TRUE(is_zero(self->shared, PAGE));
 
-    /* Such a key reads back as it was written. */
+    /* A key that leads nowhere reads back as it was written. */
     ASSERT_EQ(0, set_akey(&self->b, 2, KEY(VL | PV, 999)));
     ASSERT_EQ(0, get_akey(&self->b, 2, got));
     EXPECT_EQ(0, memcmp(got, KEY(VL | PV, 999), sizeof(got)));
     EXPECT_EQ(3, attach(&self->b, self->a.grant));
 }
 
-TEST_F(group, a_refusal_stops_only_the_requester)
+TEST_F(fn_group, a_refusal_stops_only_the_requester)
 {
     const struct {
         const char *device;
         long sfunc, rkey;
     } refused[] = {
         {NODE(C), SFUNC_OF(A), SLOT}, /* which is for B */
-        {NODE(STRANGER), SFUNC_OF(A), SLOT + 1},
+        {NODE(OUTSIDER), SFUNC_OF(A), SLOT + 1},
         {NODE(B), SFUNC_OF(A), 0},          /* not valid */
         {NODE(B), SFUNC_OF(A), 256 + SLOT}, /* outside the table */
         {NODE(B), SFUNC_OF(KEYLESS), SLOT},
@@ -394,7 +397,7 @@ TEST_F(group, a_refusal_stops_only_the_requester)
                           KEY(VL | PV | SFUNC(SFUNC_OF(B)), self->a.pasid)));
     ASSERT_EQ(
         0, set_rkey(self->dev_a, SLOT + 1,
-                    KEY(VL | PV | SFUNC(SFUNC_OF(STRANGER)), self->a.pasid)));
+                    KEY(VL | PV | SFUNC(SFUNC_OF(OUTSIDER)), self->a.pasid)));
     for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
         struct cxt c;
 
@@ -408,12 +411,11 @@ TEST_F(group, a_refusal_stops_only_the_requester)
     EXPECT_EQ(0, set_rkey(self->dev_a, SLOT + 1, KEY(0)));
     EXPECT_TRUE(
         reaches_a(self, &self->b, attach_rkey(&self->b, SFUNC_OF(A), SLOT)));
-    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+    EXPECT_TRUE(works_and_holds(&self->a, 1));
 }
 
-/* An RKey admits a whole function, so naming one is an administrator's right.
- */
-TEST_F(group, a_grants_rkey_cannot_be_borrowed_or_changed)
+/* An RKey admits a whole function, so only an administrator may name one. */
+TEST_F(fn_group, a_grants_rkey_cannot_be_borrowed_or_changed)
 {
     __u32 entry[4];
     struct cxt c;
@@ -427,7 +429,7 @@ TEST_F(group, a_grants_rkey_cannot_be_borrowed_or_changed)
     ASSERT_EQ(0, seteuid(0));
 }
 
-TEST_F(group, export)
+TEST_F(fn_group, export)
 {
     int grant = create_grant(self->dev_a, -1);
     int rkey = export_grant(grant, SFUNC_OF(B));
@@ -456,7 +458,7 @@ TEST_F(group, export)
     EXPECT_TRUE(is_filled(got, PAGE, 1));
 }
 
-TEST_F(group, running_out_of_rkeys)
+TEST_F(fn_group, running_out_of_rkeys)
 {
     const __u32 *raw = KEY(VL | PV | SFUNC(0x7000), 7);
     int grant = create_grant(self->dev_a, -1);
@@ -473,16 +475,16 @@ TEST_F(group, running_out_of_rkeys)
     EXPECT_EQ(0, memcmp(got, raw, sizeof(got)));
 }
 
-TEST_F(group, of_another_group)
+TEST_F(fn_group, of_another_group)
 {
     struct cxt c;
 
-    cxt_open_on(&c, NODE(STRANGER));
+    cxt_open_on(&c, NODE(OUTSIDER));
     EXPECT_EQ(-EXDEV, attach(&c, self->a.grant));
     EXPECT_EQ(0, rkeys_in_use(self->dev_a));
 }
 
-TEST_F(group, a_function_without_rkeys)
+TEST_F(fn_group, a_function_without_rkeys)
 {
     struct cxt c;
     int grant;
@@ -500,14 +502,14 @@ TEST_F(group, a_function_without_rkeys)
     EXPECT_EQ(2, attach(&c, grant));
 }
 
-static int unbind(struct _test_data_group *self, const char *link)
+static int unbind(struct _test_data_fn_group *self, const char *link)
 {
     if (!realpath(link, self->pci))
         return -errno;
     return write_text(DRIVER "unbind", basename(self->pci));
 }
 
-TEST_F(group, target_unbound_in_mid_copy)
+TEST_F(fn_group, target_unbound_in_mid_copy)
 {
     int akey = attach(&self->b, self->a.grant);
     struct sdxi_desc d;
@@ -527,8 +529,10 @@ TEST_F(group, target_unbound_in_mid_copy)
     EXPECT_TRUE(cxt_works(&other));
 }
 
-/* Its next owner, such as a VM, must find no RKey that admits it. */
-TEST_F(group, requester_unbound_in_mid_copy)
+/*
+ * The requester's next owner, such as a VM, must find no RKey that admits it.
+ */
+TEST_F(fn_group, requester_unbound_in_mid_copy)
 {
     int akey = attach(&self->b, self->a.grant);
     struct cxt c;
@@ -539,11 +543,11 @@ TEST_F(group, requester_unbound_in_mid_copy)
     ASSERT_EQ(0, unbind(self, ATTRIBUTE(C, "device")));
     EXPECT_EQ(1, rkeys_in_use(self->dev_a));
     EXPECT_TRUE(reaches_a(self, &self->b, akey));
-    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+    EXPECT_TRUE(works_and_holds(&self->a, 1));
 }
 
 /* The requester may or may not try while the target is down. */
-TEST_F(group, a_grant_outlasts_a_reset_of_its_function)
+TEST_F(fn_group, a_grant_outlasts_a_reset_of_its_function)
 {
     struct cxt c;
 
@@ -552,7 +556,7 @@ TEST_F(group, a_grant_outlasts_a_reset_of_its_function)
     cxt_close(&self->b);
     cxt_open_on(&c, NODE(B));
     EXPECT_TRUE(reaches_a(self, &c, attach(&c, self->a.grant)));
-    EXPECT_TRUE(is_well_and_holds(&self->a, 1));
+    EXPECT_TRUE(works_and_holds(&self->a, 1));
 }
 
 TEST_HARNESS_MAIN

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A FUSE file of one page, filled with seed 7, whose server answers a read only
- * when the test lets it.
+ * The slow file is a FUSE file of one page, filled with seed 7. Its server
+ * answers a read only when the test lets it.
  */
 #ifndef SDXI_SELFTEST_SLOW_FILE_H
 #define SDXI_SELFTEST_SLOW_FILE_H

@@ -11,7 +11,7 @@ FIXTURE(slow_page)
     pid_t server, waiter;
     int sock;
     struct cxt bystander;
-    /* Shared with the waiter. */
+    /* The waiting process shares this memory. */
     void *dst;
     bool *quiesce, *quiesced, *ready;
 };
@@ -60,7 +60,7 @@ FIXTURE_SETUP(slow_page)
     if (!self->waiter)
         _exit(wait_for_the_page(self));
 
-    /* From here on the waiter's context is parked. */
+    /* From here on, the other process's context waits for the page. */
     ASSERT_EQ(POLLIN, poll_fd(self->sock, MAX_WAIT_MS));
     cxt_open(&self->bystander);
     ASSERT_TRUE(cxt_works(&self->bystander));
@@ -98,7 +98,9 @@ TEST_F(slow_page, does_not_hold_up_a_stop)
     EXPECT_FALSE(load(self->ready));
 }
 
-/* Linux resets the function only when the page has come, but we stop it first.
+/*
+ * Linux resets the function only when the page has come, but the driver stops
+ * it before that.
  */
 TEST_F(slow_page, arrives_before_the_next_descriptor_despite_a_reset)
 {

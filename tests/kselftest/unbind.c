@@ -47,7 +47,7 @@ TEST_F(unbind, with_fds_and_doorbell_held)
 {
     struct sdxi_create_grant_args grant = ARGS(create_grant);
     void *dst = map(LEN, MAP_PRIVATE | MAP_POPULATE);
-    struct cxt old, heirs[4], other;
+    struct cxt old, successors[4], other;
     struct sdxi_desc nop;
 
     cxt_open(&old);
@@ -69,29 +69,31 @@ TEST_F(unbind, with_fds_and_doorbell_held)
                                old.fd, (off_t)old.args.doorbell_mmap_base));
     EXPECT_EQ(ENODEV, errno);
 
-    /* One of the heirs has the old number. Each has work that awaits a ring. */
+    /*
+     * One new context has the old number. Each has work that awaits a doorbell.
+     */
     ASSERT_EQ(0, write_text(DRIVER "bind", self->function));
-    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
-        cxt_open(&heirs[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(successors); i++)
+        cxt_open(&successors[i]);
     cxt_open(&other);
     ASSERT_TRUE(cxt_works(&other));
     sdxi_prep_nop(&nop);
     sdxi_desc_set_flags(&nop, SDXI_DSC_VL);
-    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++) {
-        heirs[i].ring[0] = nop;
-        store(heirs[i].write_index, 1);
+    for (size_t i = 0; i < ARRAY_SIZE(successors); i++) {
+        successors[i].ring[0] = nop;
+        store(successors[i].write_index, 1);
     }
     ring_stale_doorbell(&old);
     ASSERT_TRUE(cxt_works(&other));
     usleep(100000);
-    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
-        EXPECT_EQ(0, load(&heirs[i].sts->read_index));
+    for (size_t i = 0; i < ARRAY_SIZE(successors); i++)
+        EXPECT_EQ(0, load(&successors[i].sts->read_index));
 
     EXPECT_EQ(-ENODEV, request(old.dev, SDXI_GET_UAPI_INFO, &ARGS(uapi_info)));
     cxt_close(&old);
     close(grant.grant_fd);
-    for (size_t i = 0; i < ARRAY_SIZE(heirs); i++)
-        EXPECT_TRUE(cxt_works(&heirs[i]));
+    for (size_t i = 0; i < ARRAY_SIZE(successors); i++)
+        EXPECT_TRUE(cxt_works(&successors[i]));
     EXPECT_TRUE(is_zero(dst, LEN));
 }
 
@@ -123,12 +125,15 @@ TEST_F(unbind, under_the_library)
     struct sdxi_client *client;
     struct sdxi_desc nop;
     struct sdxi_job job;
+    int err;
 
     ASSERT_EQ(0, sdxi_client_open(&client, DEVICE, 0, SDXI_CLIENT_EVENTFD));
     ASSERT_EQ(0, write_text(DRIVER "unbind", self->function));
     sdxi_prep_nop(&nop);
-    EXPECT_EQ(-EIO, sdxi_client_submit(client, &nop, 1, &job, SDXI_FOREVER)
-                        ?: sdxi_client_wait(client, &job, SDXI_FOREVER));
+    err = sdxi_client_submit(client, &nop, 1, &job, SDXI_FOREVER);
+    if (!err)
+        err = sdxi_client_wait(client, &job, SDXI_FOREVER);
+    EXPECT_EQ(-EIO, err);
     EXPECT_EQ(0, sdxi_client_close(client));
 }
 

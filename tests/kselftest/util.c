@@ -256,7 +256,7 @@ void cxt_open(struct cxt *c)
     cxt_open_on(c, DEVICE);
 }
 
-/* The memory stays: the ABI lets a context stop in the background. */
+/* The memory stays mapped, as the ABI lets a context stop in the background. */
 void cxt_close(struct cxt *c)
 {
     if (c->doorbell)
@@ -345,7 +345,7 @@ bool cxt_died(struct cxt *c)
     return poll_fd(c->fd, MAX_WAIT_MS) & POLLERR;
 }
 
-/* With a descriptor of type 0 whose reserved bits are set. */
+/* Kills the context with a descriptor of type 0 whose reserved bits are set. */
 void cxt_kill(struct cxt *c)
 {
     struct sdxi_desc d = {.opcode = 0xf80000c0, .csb_ptr = SDXI_DSC_NP};
@@ -408,30 +408,42 @@ int create_grant(int fd, int event_fd)
     struct sdxi_create_grant_args args =
         ARGS(create_grant, .options = event_fd < 0 ? 0 : SDXI_GRANT_INTERRUPT,
              .eventfd = event_fd);
+    int err = request(fd, SDXI_CREATE_GRANT, &args);
 
-    return request(fd, SDXI_CREATE_GRANT, &args) ?: args.grant_fd;
+    if (err)
+        return err;
+    return args.grant_fd;
 }
 
 int attach(struct cxt *c, int grant)
 {
     struct sdxi_attach_grant_args args = ARGS(attach_grant, .grant_fd = grant);
+    int err = request(c->fd, SDXI_ATTACH_GRANT, &args);
 
-    return request(c->fd, SDXI_ATTACH_GRANT, &args) ?: args.akey;
+    if (err)
+        return err;
+    return args.akey;
 }
 
 int attach_rkey(struct cxt *c, __u16 sfunc, __u16 rkey)
 {
     struct sdxi_attach_rkey_args args =
         ARGS(attach_rkey, .sfunc = sfunc, .rkey = rkey);
+    int err = request(c->fd, SDXI_ATTACH_RKEY, &args);
 
-    return request(c->fd, SDXI_ATTACH_RKEY, &args) ?: args.akey;
+    if (err)
+        return err;
+    return args.akey;
 }
 
 int export_grant(int grant, __u16 sfunc)
 {
     struct sdxi_export_grant_args args = ARGS(export_grant, .sfunc = sfunc);
+    int err = request(grant, SDXI_EXPORT_GRANT, &args);
 
-    return request(grant, SDXI_EXPORT_GRANT, &args) ?: args.rkey;
+    if (err)
+        return err;
+    return args.rkey;
 }
 
 int detach(struct cxt *c, __u16 akey)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the selftests share: a context driven by raw ioctls and stores, so that
- * they test the driver and the function without the client library.
+ * The selftests drive a context by raw ioctls and stores, so that they test the
+ * driver and the function without the client library.
  *
  * Calls that can fail return a negative errno. Those that return nothing or a
  * pointer end the test if they fail.
@@ -36,12 +36,12 @@
 #define load(ptr)       __atomic_load_n(ptr, __ATOMIC_ACQUIRE)
 #define store(ptr, val) __atomic_store_n(ptr, val, __ATOMIC_RELEASE)
 
-/* A request's argument, as in ARGS(dev_attr, .attr = 1). */
+/* Makes a request's argument, as in ARGS(dev_attr, .attr = 1). */
 #define ARGS(name, ...)                                                      \
     ((struct sdxi_##name##_args){.argsz = sizeof(struct sdxi_##name##_args), \
                                  __VA_ARGS__})
 
-/* A key entry as the requests take it, and the fields of its first word. */
+/* KEY() makes an entry for a request. The rest are fields of its first word. */
 #define KEY(...) ((const __u32[4]){__VA_ARGS__})
 #define VL       0x1
 #define IV       0x2
@@ -54,7 +54,7 @@
     EXPECT_TRUE(strstr(get_reason(fd), part)) \
     TH_LOG("the reason is '%s'", get_reason(fd))
 
-/* Whether the condition came true in time. */
+/* Returns whether the condition came true in time. */
 #define eventually(condition)                                \
     ({                                                       \
         double __deadline = now() + MAX_WAIT_MS / 1000.0;    \
@@ -88,16 +88,16 @@ __u64 get_attr(int fd, __u64 attr);
 /* Returns the text of SDXI_GET_REASON, which lasts until the next call. */
 const char *get_reason(int fd);
 void drop_privileges(void);
-/* As fork(), but never -1, which kill() takes for every process. */
+/* Forks, but never returns -1, which kill() would take for every process. */
 pid_t spawn(void);
 /* Returns the child's wait status. */
 int reap(pid_t pid);
 void send_fd(int sock, int fd);
 int receive_fd(int sock);
 
-/* Anonymous memory: untouched unless the flags have MAP_POPULATE. */
+/* Maps anonymous memory, which is untouched unless flags has MAP_POPULATE. */
 void *map(size_t len, int flags);
-/* A pattern in which no two words are alike. */
+/* Writes a pattern in which no two words are alike. */
 void fill(void *buf, size_t len, __u64 seed);
 void *map_filled(size_t len, __u64 seed);
 bool is_filled(const void *buf, size_t len, __u64 seed);
@@ -114,7 +114,7 @@ void cxt_close(struct cxt *c);
 
 /* Raises Write_Index, and only then makes the descriptor valid and rings. */
 void cxt_push(struct cxt *c, const struct sdxi_desc *d);
-/* The same, with the context's one completion block. */
+/* Pushes a descriptor that uses the context's one completion block. */
 void cxt_start(struct cxt *c, struct sdxi_desc *d);
 int cxt_wait(struct cxt *c);
 int cxt_run(struct cxt *c, struct sdxi_desc *d);
@@ -123,7 +123,7 @@ int cxt_copy_keys(struct cxt *c, __u16 dst_akey, void *dst, __u16 src_akey,
 int cxt_copy(struct cxt *c, void *dst, const void *src, size_t len);
 /* Queues far more copies than a test takes time, and sees the first begin. */
 void cxt_flood(struct cxt *c, __u16 dst_akey, void *dst, size_t len);
-/* Whether the context can still copy. */
+/* Returns whether the context can still copy. */
 bool cxt_works(struct cxt *c);
 /* Waits for the driver to report that the context was killed. */
 bool cxt_died(struct cxt *c);

@@ -43,19 +43,18 @@ struct mm_struct *sdxi_sva_grab_mm(u32 pasid)
 	return NULL;
 }
 
-/*
- * Takes @lock, which is one of the two that cover sdxi->user->resets, at a time when no
- * reset is under way. Only a fatal signal makes this fail.
- */
-static int sdxi_lock_between_resets(struct sdxi_dev *sdxi, struct mutex *lock)
+/* Takes the sva_lock at a time when no reset is under way. Only a fatal signal makes this fail. */
+static int sdxi_lock_between_resets(struct sdxi_dev *sdxi)
 {
+	struct sdxi_user *user = sdxi->user;
+
 	for (;;) {
-		if (wait_event_killable(sdxi->state_wait, !READ_ONCE(sdxi->user->resets)) ||
-		    mutex_lock_killable(lock))
+		if (wait_event_killable(sdxi->state_wait, !READ_ONCE(user->resets)) ||
+		    mutex_lock_killable(&user->sva_lock))
 			return -EINTR;
-		if (!sdxi->user->resets)
+		if (!user->resets)
 			return 0;
-		mutex_unlock(lock);
+		mutex_unlock(&user->sva_lock);
 	}
 }
 
@@ -104,64 +103,10 @@ static void sdxi_sva_detach(struct sdxi_sva *sva)
 }
 
 /*
- * Binds the caller's address space. @end may be called before this returns.
- * Returns -EAGAIN if the function is stopped for the moment.
- */
-int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *),
-		  struct sdxi_reason *reason)
-{
-	int err;
-
-	if (!atomic_add_unless(&sdxi_bindings, 1, SDXI_MAX_BINDINGS))
-		return sdxi_explain(reason, -ENOMEM,
-				    "the driver is at its limit of %u contexts and grants",
-				    SDXI_MAX_BINDINGS);
-
-	sva->sdxi = sdxi;
-	sva->end = end;
-	sva->mm = current->mm;
-	init_completion(&sva->released);
-	sva->notifier.ops = &sdxi_sva_notifier_ops;
-	/* See sdxi_sva_detach_last() for why the lock may be held for long. */
-	err = sdxi_lock_between_resets(sdxi, &sdxi->user->sva_lock);
-	if (err)
-		goto uncount;
-	err = sdxi_sva_attach(sva, reason);
-	mutex_unlock(&sdxi->user->sva_lock);
-	if (err)
-		goto uncount;
-
-	if (sva->pasid > FIELD_MAX(SDXI_KEY_PASID)) {
-		err = sdxi_explain(reason, -ERANGE, "PASID %u is too wide for a key", sva->pasid);
-		goto detach;
-	}
-	/*
-	 * The newest notifier is told first, so work stops before the IOMMU's
-	 * own notifier takes its translations away.
-	 */
-	err = mmu_notifier_register(&sva->notifier, current->mm);
-	if (err)
-		goto detach;
-
-	sva->tgid = get_pid(task_tgid(current));
-	sdxi_oom_prepare(sva);
-	scoped_guard(spinlock, &sdxi_all_bindings_lock)
-		list_add(&sva->all_node, &sdxi_all_bindings);
-	return 0;
-
-detach:
-	scoped_guard(mutex, &sdxi->user->sva_lock)
-		sdxi_sva_detach(sva);
-uncount:
-	atomic_dec(&sdxi_bindings);
-	/* Any signal breaks off the registration of a notifier, ours or the IOMMU's. */
-	return err == -EINTR ? -ERESTARTSYS : err;
-}
-
-/*
  * VT-d tears a PASID down both when it is unbound and when its address space
- * dies, and cannot do both at once. So put the death off, and return true for
- * the caller to mmput(), or else wait until every notifier has heard of it.
+ * dies, and cannot do both at once. So this keeps the address space alive, and
+ * returns true for the caller to mmput(). If it is dying already, this waits
+ * until every notifier has heard of that, and returns false.
  */
 static bool sdxi_sva_hold_mm(struct sdxi_sva *sva)
 {
@@ -225,9 +170,12 @@ static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 	struct sdxi_dev *sdxi = sva->sdxi;
 	bool held;
 
-	/* This runs in a worker, which gets no signals. */
-	if (WARN_ON(sdxi_lock_between_resets(sdxi, &sdxi->user->unbind_lock)))
-		return;
+	mutex_lock(&sdxi->user->unbind_lock);
+	while (sdxi->user->resets) {
+		mutex_unlock(&sdxi->user->unbind_lock);
+		wait_event_idle(sdxi->state_wait, !READ_ONCE(sdxi->user->resets));
+		mutex_lock(&sdxi->user->unbind_lock);
+	}
 	if (sva->handle) {
 		iopf_queue_flush_dev(sdxi->dev);
 		held = sdxi_sva_hold_mm(sva);
@@ -239,14 +187,74 @@ static void sdxi_sva_detach_last(struct sdxi_sva *sva)
 	mutex_unlock(&sdxi->user->unbind_lock);
 }
 
+/* Detaches a binding, but not during a reset, when the IOMMU layer could not do it. */
+static void sdxi_sva_detach_between_resets(struct sdxi_sva *sva)
+{
+	if (!sdxi_sva_detach_quickly(sva))
+		sdxi_sva_detach_last(sva);
+}
+
+/*
+ * Binds the caller's address space. @end may be called before this returns.
+ * Returns -EAGAIN if the function is stopped for the moment.
+ */
+int sdxi_sva_bind(struct sdxi_sva *sva, struct sdxi_dev *sdxi, void (*end)(struct sdxi_sva *),
+		  struct sdxi_reason *reason)
+{
+	int err;
+
+	if (!atomic_add_unless(&sdxi_bindings, 1, SDXI_MAX_BINDINGS))
+		return sdxi_explain(reason, -ENOMEM,
+				    "the driver is at its limit of %u contexts and grants",
+				    SDXI_MAX_BINDINGS);
+
+	sva->sdxi = sdxi;
+	sva->end = end;
+	sva->mm = current->mm;
+	init_completion(&sva->released);
+	sva->notifier.ops = &sdxi_sva_notifier_ops;
+	/* See sdxi_sva_detach_last() for why the lock may be held for long. */
+	err = sdxi_lock_between_resets(sdxi);
+	if (err)
+		goto uncount;
+	err = sdxi_sva_attach(sva, reason);
+	mutex_unlock(&sdxi->user->sva_lock);
+	if (err)
+		goto uncount;
+
+	if (sva->pasid > FIELD_MAX(SDXI_KEY_PASID)) {
+		err = sdxi_explain(reason, -ERANGE, "PASID %u is too wide for a key", sva->pasid);
+		goto detach;
+	}
+	/*
+	 * The newest notifier is told first, so work stops before the IOMMU's
+	 * own notifier takes its translations away.
+	 */
+	err = mmu_notifier_register(&sva->notifier, current->mm);
+	if (err)
+		goto detach;
+
+	sva->tgid = get_pid(task_tgid(current));
+	sdxi_oom_prepare(sva);
+	scoped_guard(spinlock, &sdxi_all_bindings_lock)
+		list_add(&sva->all_node, &sdxi_all_bindings);
+	return 0;
+
+detach:
+	sdxi_sva_detach_between_resets(sva);
+uncount:
+	atomic_dec(&sdxi_bindings);
+	/* Any signal breaks off the registration of a notifier, ours or the IOMMU's. */
+	return err == -EINTR ? -ERESTARTSYS : err;
+}
+
 /*
  * Undoes sdxi_sva_bind(). The PASID must be out of use. This may take as long as any page
  * fault or reset.
  */
 void sdxi_sva_unbind(struct sdxi_sva *sva)
 {
-	if (!sdxi_sva_detach_quickly(sva))
-		sdxi_sva_detach_last(sva);
+	sdxi_sva_detach_between_resets(sva);
 
 	scoped_guard(spinlock, &sdxi_all_bindings_lock)
 		list_del(&sva->all_node);
@@ -279,4 +287,8 @@ void sdxi_sva_unbind_all(struct sdxi_dev *sdxi)
 		if (held)
 			mmput(sva->mm);
 	}
+
+	/* If removal has interrupted the recovery from a PCIe error, no ->reset_done() follows. */
+	WRITE_ONCE(sdxi->user->resets, 0);
+	wake_up_all(&sdxi->state_wait);
 }

@@ -1,21 +1,42 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=dash
 # Scripts in the guest get these functions from /usr/share/sdxi/test.sh.
-set -eu
+# shellcheck disable=SC3040 # busybox's sh has pipefail
+set -eu -o pipefail
+
+# fail ends the whole test, even from a pipeline, $(...) or the background.
+trap 'exit 1' USR1
+failure_is_expected=
 
 fail() {
 	echo "FAIL: $*" >&2
+	[ -n "$failure_is_expected" ] || kill -USR1 $$
 	exit 1
 }
 
-assert() {
-	"$@" || fail "$*"
+# try COMMAND... returns the command's status. A command that is missing or that
+# dies of a signal ends the test, even where a failure is expected.
+try() {
+	local try_status=0
+
+	"$@" || try_status=$?
+	[ $try_status -ge 126 ] || return $try_status
+	failure_is_expected=
+	fail "crashed or is missing, with status $try_status: $*"
 }
 
+assert() {
+	try "$@" || fail "$*"
+}
+
+# The subshell lets the command be a function that calls fail.
+try_expecting_failure() (
+	failure_is_expected=1
+	try "$@"
+)
+
 assert_fails() {
-	command -v "$1" >/dev/null || fail "no such command: $1"
-	# In a subshell, so that a function which calls fail can be tried too.
-	if ("$@"); then fail "should have failed: $*"; fi
+	if try_expecting_failure "$@"; then fail "should have failed: $*"; fi
 }
 
 # assert_eq GOT WANT [WHAT]
@@ -23,9 +44,27 @@ assert_eq() {
 	[ "$1" = "$2" ] || fail "${3:-value} is '$1', not '$2'"
 }
 
+# matches TEXT REGEX succeeds if a line of the text matches.
+matches() {
+	local grep_status=0
+
+	grep -Eq -e "$2" <<-END || grep_status=$?
+		$1
+	END
+	[ $grep_status -le 1 ] || fail "cannot search for '$2'"
+	return $grep_status
+}
+
 # assert_match TEXT REGEX
 assert_match() {
-	printf '%s\n' "$1" | grep -Eq -e "$2" || fail "'$1' does not match '$2'"
+	matches "$1" "$2" || fail "'$1' does not match '$2'"
+}
+
+# assert_no_match TEXT REGEX
+assert_no_match() {
+	if matches "$1" "$2"; then
+		fail "this matches '$2': $(printf '%s\n' "$1" | grep -E -e "$2")"
+	fi
 }
 
 # assert_refused REGEX COMMAND...
@@ -33,25 +72,37 @@ assert_refused() {
 	local reason="$1" said
 
 	shift
-	if said=$("$@" 2>&1); then fail "not refused: $*"; fi
+	said=$(assert_fails with_stderr "$@")
 	assert_match "$said" "$reason"
 }
 
+with_stderr() {
+	"$@" 2>&1
+}
+
+# has_logged REGEX succeeds if a line of the kernel's log matches.
+has_logged() {
+	matches "$(assert dmesg)" "$1"
+}
+
 assert_dmesg() {
-	dmesg | grep -Eq -e "$1" || fail "no kernel message matches '$1'"
+	has_logged "$1" || fail "no kernel message matches '$1'"
 }
 
 assert_no_dmesg() {
-	if dmesg | grep -E -e "$1" >&2; then fail "a kernel message matches '$1'"; fi
+	assert_no_match "$(assert dmesg)" "$1"
 }
 
 # wait_for SECONDS COMMAND...
 wait_for() {
-	local deadline=$(($(date +%s) + $1))
+	local deadline now
 
+	IFS=. read -r now _ </proc/uptime
+	deadline=$((now + $1))
 	shift
-	until "$@"; do
-		[ "$(date +%s)" -le $deadline ] || fail "timed out waiting for: $*"
+	until try "$@"; do
+		IFS=. read -r now _ </proc/uptime
+		[ "$now" -le $deadline ] || fail "timed out waiting for: $*"
 		usleep 100000
 	done
 }
@@ -80,17 +131,24 @@ allow_allocation_failures() {
 	echo 0 >/sys/kernel/debug/fail_page_alloc/min-order
 }
 
-# Fails if kmemleak finds a leak. It needs --debug-kernel.
-assert_no_leaks() {
+# Prints what kmemleak finds. It needs --debug-kernel.
+leaks() {
 	local kmemleak=/sys/kernel/debug/kmemleak
 
 	[ -e $kmemleak ] || fail "this kernel has no kmemleak"
 	# An object is reported once it is 5 seconds old and a scan has found it
 	# unchanged since the one before.
 	sleep 5
-	echo scan >$kmemleak
-	echo scan >$kmemleak
-	if grep '' $kmemleak >&2; then fail "kernel memory leaked"; fi
+	assert echo scan >$kmemleak
+	assert echo scan >$kmemleak
+	assert cat $kmemleak
+}
+
+assert_no_leaks() {
+	local found
+
+	found=$(leaks)
+	[ -z "$found" ] || fail "kernel memory leaked: $found"
 }
 
 is_sdxi() {
@@ -135,7 +193,7 @@ expand_number() {
 
 # parse_count NAME VALUE prints the value in decimal.
 parse_count() {
-	echo "$2" | grep -Eqx '[1-9][0-9]{0,8}|0x0*[1-9a-fA-F][0-9a-fA-F]{0,6}' ||
+	matches "$2" '^([1-9][0-9]{0,8}|0x0*[1-9a-fA-F][0-9a-fA-F]{0,6})$' ||
 		fail "$1 must be a number from 1 up, not '$2'"
 	echo $(($2))
 }
@@ -169,7 +227,7 @@ nearest() {
 # Prints dmatest's summary lines, and fails unless each thread passed in full.
 run_dmatest() {
 	local channels='' iterations=100 threads=1 parameters='' argument value
-	local sysfs=/sys/module/dmatest/parameters mark channel want=0 passed unknown
+	local sysfs=/sys/module/dmatest/parameters mark channel want=0 passed unknown log
 
 	for argument; do
 		value=$(expand_number "${argument#*=}")
@@ -191,31 +249,35 @@ run_dmatest() {
 	# shellcheck disable=SC2086
 	modprobe dmatest timeout=60000 iterations=$iterations \
 		threads_per_chan=$threads $parameters || fail "$(dmatest_log "$mark")"
-	unknown=$(dmatest_log "$mark" | sed -n "/unknown parameter/ { s/^[^']*'//; s/'.*//p; q; }")
-	# shellcheck disable=SC2046
-	[ -z "$unknown" ] || fail "unknown parameter '$unknown': did you mean" \
-		"'$(nearest "$unknown" channels $(ls $sysfs))'?"
 	for channel in $channels; do
 		[ -e "/sys/class/dma/$channel" ] || fail "there is no channel '$channel'"
 		echo "$channel" >$sysfs/channel || fail "dmatest cannot have $channel"
 		want=$((want + threads))
 	done
-	assert_eq "$(dmatest_log "$mark" | grep -c "Added $threads threads")" \
+	log=$(dmatest_log "$mark")
+	if matches "$log" 'unknown parameter'; then
+		unknown=${log#*unknown parameter \'}
+		unknown=${unknown%%\'*}
+		# shellcheck disable=SC2046
+		fail "unknown parameter '$unknown': did you mean" \
+			"'$(nearest "$unknown" channels $(ls $sysfs))'?"
+	fi
+	assert_eq "$(echo "$log" | grep -c "Added $threads threads")" \
 		$((want / threads)) "the number of channels that can run this test"
 	echo 1 >$sysfs/run
 
-	# Not wait=1, which can return before the threads have started.
-	until [ "$(dmatest_log "$mark" | grep -c ': summary ')" -ge $want ]; do
-		dmesg | grep -q "$mark" || fail "the kernel log overflowed"
-		usleep 200000
+	# dmatest's wait=1 can return before the threads have started, so this waits
+	# for their summaries. The reading fails if the log overtakes it.
+	until { grep -q "$mark" && grep -m $want 'dmatest: .*: summary '; } </dev/kmsg >/dev/null; do
+		has_logged "$mark" || fail "the kernel log overflowed"
 	done
 	assert rmmod dmatest
 
-	dmatest_log "$mark" | grep ': summary '
-	passed=$(dmatest_log "$mark" |
-		grep -c ": summary $iterations tests, 0 failures .*(0)\$" || :)
+	log=$(dmatest_log "$mark")
+	echo "$log" | grep ': summary ' || fail "the kernel log overflowed"
+	passed=$(echo "$log" | grep -c ": summary $iterations tests, 0 failures .*(0)\$" || :)
 	if [ "$passed" != $want ]; then
-		dmatest_log "$mark" | grep -v ': summary ' | tail -n 20 >&2
+		echo "$log" | sed '/: summary /d' | tail -n 20 >&2
 		fail "$passed of $want dmatest threads passed"
 	fi
 }

@@ -12,5 +12,5 @@ for compiler in 'gcc -march=i686' 'gcc -msse2' 'clang -march=i686' 'clang -msse2
 			-include "$here/../../lib/barrier.h" -)
 	assert_match "$code" 'movq[[:space:]]+%mm0, \('
 	assert_match "$code" 'emms'
-	assert_eq "$(echo "$code" | grep -E 'fistp|%xmm[0-9], \(%e[abcd]x')" ''
+	assert_eq "$(assert echo "$code" | grep -E 'fistp|%xmm[0-9], \(%e[abcd]x')" ''
 done

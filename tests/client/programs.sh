@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # SPDX-License-Identifier: MIT
 # sdxictl and the examples, on the software function.
 # Usage: programs.sh SDXICTL COPY COUNTER SHARE
@@ -10,27 +10,25 @@ sdxictl=$1 copy=$2 counter=$3 share=$4
 export SDXI_STRICT=1
 for seed in '' 1; do
 	export SDXI_REORDER="$seed"
-	assert_eq "$(SDXI_SOFTWARE=1 "$copy" 2>&1)" 'Hello from the data mover'
-	assert_eq "$(SDXI_SOFTWARE=1 "$counter" 2>&1)" 'counted 40000 of 40000'
-	assert_eq "$(SDXI_SOFTWARE=1 "$share" 2>&1)" 'Hello from another process'
+	assert_eq "$(SDXI_SOFTWARE=1 assert "$copy" 2>&1)" 'Hello from the data mover'
+	assert_eq "$(SDXI_SOFTWARE=1 assert "$counter" 2>&1)" 'counted 40000 of 40000'
+	assert_eq "$(SDXI_SOFTWARE=1 assert "$share" 2>&1)" 'Hello from another process'
 	out=$("$sdxictl" selftest software 2>&1) || fail "the self-test: $out"
 	assert_eq "$(echo "$out" | grep -c '^software .* ok *$')" 7
 	assert_eq "$(echo "$out" | wc -l)" 9
 done
 
-if out=$(SDXI_INJECT=fail:op=atomic "$sdxictl" selftest software); then
-	fail "the self-test missed a failure"
-fi
+out=$(assert_fails env SDXI_INJECT=fail:op=atomic "$sdxictl" selftest software)
 assert_match "$out" '^software +atomic +failed +context 1, .*inject rule'
 assert_eq "$(echo "$out" | grep -c ' ok *$')" 6
 
-assert_match "$("$sdxictl" caps software 2>&1)" 'only selftest takes'
+assert_refused 'only selftest takes' "$sdxictl" caps software
 
 for option in --version -V version; do
-	assert_match "$("$sdxictl" $option)" '^sdxictl [0-9]+\.[0-9]+\.[0-9]+$'
+	assert_match "$(assert "$sdxictl" $option)" '^sdxictl [0-9]+\.[0-9]+\.[0-9]+$'
 done
 for option in --help -h help; do
-	assert_match "$("$sdxictl" $option)" '^Usage: sdxictl '
+	assert_match "$(assert "$sdxictl" $option)" '^Usage: sdxictl '
 done
 assert_fails "$sdxictl" --version >/dev/full
 

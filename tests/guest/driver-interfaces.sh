@@ -43,7 +43,7 @@ reload_driver channels=1 public_channels=1
 assert_eq "$(sdxi_channels)" dma0chan0
 run_kunit sdxi-test 'sdxi-channel-*' public=1
 reload_driver channels=0
-assert_eq "$(sdxi_channels)" ''
+assert_eq "$(assert sdxi_channels)" ''
 assert sdxi-example-copy >/dev/null
 assert rmmod sdxi
 assert_fails modprobe sdxi channels=257 2>/dev/null

@@ -62,10 +62,7 @@ tell_driver bind
 set_timeout 100
 sdxi-inject -d 2 'fatal:op=COPY;hold:state=INIT'
 assert_fails run_dmatest channels="$(channels_of "$pci" | cut -d' ' -f1)" iterations=3 >/dev/null 2>&1
-out_of_service() {
-	dmesg | grep -q "$pci: out of service"
-}
-wait_for 60 out_of_service
+wait_for 60 has_logged "$pci: out of service"
 be_patient
 sdxi-inject -d 2 ''
 tell_driver unbind

@@ -12,10 +12,6 @@ functions='sdxi0 sdxi0v0 sdxi0v1'
 # shellcheck disable=SC2086
 start_load $functions
 
-has_logged() {
-	dmesg | grep -Eq "$1"
-}
-
 sdxi-inject pcie-error:severity=correctable
 wait_for 60 has_logged "$pci.*Correct"
 for name in $functions; do assert_unharmed "$name"; done
@@ -24,7 +20,7 @@ passed 'a correctable error harms nothing'
 # The PF will not stop softly or otherwise, and so gets a reset of the driver's own.
 set_timeout 1000
 sdxi-inject 'fail:op=CXT_START_NM:nth=1;hold:state=STOPG_HD'
-sdxictl selftest sdxi0 >/dev/null 2>&1 || true
+try sdxictl selftest sdxi0 >/dev/null 2>&1 || true
 wait_for 60 has_logged "$pci: function reset"
 sdxi-inject ''
 be_patient

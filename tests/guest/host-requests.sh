@@ -18,7 +18,7 @@ address_of() {
 
 # assert_means NAME N: to sdxi-host, the name means the Nth function.
 assert_means() {
-	assert_eq "$(sdxi-host -d "$1" get device-id)" $((0x1000 + $2)) "the device ID of $1"
+	assert_eq "$(assert sdxi-host -d "$1" get device-id)" $((0x1000 + $2)) "the device ID of $1"
 }
 
 # assert_node_is NAME N: both /dev/NAME and the name are the Nth function.
@@ -28,19 +28,19 @@ assert_node_is() {
 }
 
 assert has_functions 8
-assert_eq "$(sdxi-host get contexts)" 8
-assert_eq "$(sdxi-host -d 1 get contexts)" 24
+assert_eq "$(assert sdxi-host get contexts)" 8
+assert_eq "$(assert sdxi-host -d 1 get contexts)" 24
 
 sdxi-inject -d 1 'fail:cxt=1:nth=3;hold:cxt=2'
-assert_eq "$(sdxi-host -d 1 get inject)" 'fail:cxt=1:nth=3;hold:cxt=2'
-assert_eq "$(sdxi-host get inject)" ''
+assert_eq "$(assert sdxi-host -d 1 get inject)" 'fail:cxt=1:nth=3;hold:cxt=2'
+assert_eq "$(assert sdxi-host get inject)" ''
 sdxi-inject -d 1 ''
-assert_eq "$(sdxi-host -d 1 get inject)" ''
+assert_eq "$(assert sdxi-host -d 1 get inject)" ''
 
 sdxi-inject -d sdxi1v1 fail:cxt=9
-assert_eq "$(sdxi-host -d 1.2 get inject)" fail:cxt=9
-assert_eq "$(sdxi-host -d sdxi1/vf2 get inject)" fail:cxt=9
-assert_eq "$(sdxi-host -d sdxi1 get inject)" ''
+assert_eq "$(assert sdxi-host -d 1.2 get inject)" fail:cxt=9
+assert_eq "$(assert sdxi-host -d sdxi1/vf2 get inject)" fail:cxt=9
+assert_eq "$(assert sdxi-host -d sdxi1 get inject)" ''
 
 assert_refused 'a VF is named' sdxi-inject -d 1.0 ''
 assert_refused 'sdxi1 has 2 VFs' sdxi-inject -d 1.3 ''
@@ -55,7 +55,7 @@ assert_refused 'realized' sdxi-host set contexts 8KB
 assert_refused 'at most' sdxi-inject "$(printf %060000d 0)"
 assert_refused 'no snapshot' sdxi-host restore
 assert_refused usage sdxi-host quit
-assert_match "$(sdxi-inject --version)" '^sdxi [0-9]'
+assert_match "$(assert sdxi-inject --version)" '^sdxi [0-9]'
 echo 'ok - properties and refusals'
 
 # Each of several callers at once gets its own answer.
@@ -70,7 +70,7 @@ for n in 0 1 2 3 4 5 6 7; do assert_node_is sdxi$n $n; done
 assert_means /dev/sdxi3 3
 assert_means "$(address_of sdxi3)" 3
 assert_means 00:02.0 4
-assert_match "$(sdxi-host list)" "^$(address_of sdxi5) +sdxi5 +mine\$"
+assert_match "$(assert sdxi-host list)" "^$(address_of sdxi5) +sdxi5 +mine\$"
 echo 'ok - names follow the order of --device'
 
 first=$(address_of sdxi0) second=$(address_of sdxi1)
@@ -83,9 +83,9 @@ pf=sdxi1
 assert_node_is sdxi1 1
 assert_node_is sdxi0 0
 echo 2 >"/sys/bus/pci/devices/$second/sriov_numvfs"
-assert_eq "$(sdxi-host -d "${pf}v1" get inject)" fail:cxt=9
-assert_eq "$(sdxi-host -d "$(address_of "${pf}v1")" get inject)" fail:cxt=9
-assert_eq "$(sdxi-host -d "$(address_of "${pf}v0")" get inject)" ''
+assert_eq "$(assert sdxi-host -d "${pf}v1" get inject)" fail:cxt=9
+assert_eq "$(assert sdxi-host -d "$(address_of "${pf}v1")" get inject)" fail:cxt=9
+assert_eq "$(assert sdxi-host -d "$(address_of "${pf}v0")" get inject)" ''
 assert_refused 'no slot' sdxi-host -d "${pf}v0" unplug
 echo 0 >"/sys/bus/pci/devices/$second/sriov_numvfs"
 echo 'ok - names after rebinding, and of VFs'
@@ -104,5 +104,5 @@ for n in 0 1 2 3 4 5 6 7; do
 	wait_for 60 test -e /sys/class/sdxi/sdxi$n
 	assert_node_is sdxi$n $n
 done
-assert_eq "$(sdxi-host -d "$second" get contexts)" 24
+assert_eq "$(assert sdxi-host -d "$second" get contexts)" 24
 echo 'ok - unplugging and plugging in'

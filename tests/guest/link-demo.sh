@@ -7,5 +7,5 @@
 # stderr-lacks: Unable to connect
 . /usr/share/sdxi/test.sh
 
-assert_match "$(sdxi-host migrate 2>&1 && echo migrated)" 'cannot migrate: .*link'
+assert_refused 'cannot migrate: .*link' sdxi-host migrate
 sdxi-link 4

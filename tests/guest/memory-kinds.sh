@@ -32,7 +32,7 @@ fi
 check 'another NUMA node' 1
 check_node NVDIMM 2 'Persistent Memory'
 check_node CXL 3 'region.'
-assert_eq "$(sdxi-example-tiering 3)" 'at first: 4096 pages in DRAM, 0 far
+assert_eq "$(assert sdxi-example-tiering 3)" 'at first: 4096 pages in DRAM, 0 far
 cold pages moved out: 512 pages in DRAM, 3584 far
 moved back: 4096 pages in DRAM, 0 far
 every page is intact'

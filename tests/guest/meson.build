@@ -2,10 +2,18 @@
 # Every script here is a test. scripts/vm bounds the time of each boot.
 guest_scripts = run_command('sh', '-c', 'cd "$0" && ls *.sh',
                             meson.current_source_dir(), check: true)
+long_guest_scripts = ['dmatest.sh', 'driver-recovery.sh', 'sriov-vfs.sh',
+                      'user-kselftests.sh']
 
 foreach script : guest_scripts.stdout().split()
   soak = script.startswith('soak')
-  slow = fs.read(script).contains('--debug-kernel')
+  # The longest tests start first, so that the run does not end on one core.
+  priority = 5
+  if fs.read(script).contains('--debug-kernel')
+    priority = 20
+  elif script in long_guest_scripts
+    priority = 10
+  endif
   test(
     script.substring(0, -3), launch,
     args: ['guest-test', meson.current_source_dir() / script],
@@ -13,8 +21,7 @@ foreach script : guest_scripts.stdout().split()
     protocol: 'tap',
     timeout: 0,
     is_parallel: not soak,
-    # The longest start first, so that the run does not end on one core.
-    priority: slow ? 20 : 5,
+    priority: priority,
   )
 endforeach
 

@@ -33,7 +33,7 @@ for n in 0 1; do
 	assert count_passes 0 kernel sdxi$n failed
 	assert count_passes 0 kernel sdxi$n terminated
 	assert count_passes 0 user sdxi$n failed
-	assert_fails grep -qx 0 $debugfs/sdxi/sdxi$n/recoveries
+	assert [ "$(cat $debugfs/sdxi/sdxi$n/recoveries)" -gt 0 ]
 done
 cat $debugfs/sdxi-load
 stop_load

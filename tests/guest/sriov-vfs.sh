@@ -30,7 +30,7 @@ assert_functions 11
 assert_eq "$(cut -d' ' -f3 $debugfs/sdxi/sdxi0/group | sort -u | wc -l)" 11 'the number of sfuncs'
 run_dmatest iterations=3 channels="$(cd /sys/class/dma && echo *chan0)"
 assert sdxictl selftest >/tmp/out
-assert_fails grep -v ' ok *$\|^FUNCTION' /tmp/out
+assert_eq "$(assert sed '/ ok *$/d; /^FUNCTION/d' /tmp/out)" '' 'what did not pass'
 assert_eq "$(cut -d' ' -f1 /tmp/out | sort -u | grep -c sdxi)" 11 'the number of functions tested'
 passed 'dmatest and user contexts on 10 VFs'
 

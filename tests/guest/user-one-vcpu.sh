@@ -9,7 +9,7 @@ assert_eq "$(nproc)" 1 'the number of CPUs'
 # No atomic update is lost between the CPU and the function.
 assert sdxictl selftest >/tmp/out
 assert_match "$(cat /tmp/out)" ' atomic +ok '
-assert_eq "$(sdxi-example-counter)" 'counted 40000 of 40000'
+assert_eq "$(assert sdxi-example-counter)" 'counted 40000 of 40000'
 
 assert sdxi-client-test-process -t a_pinned_real_time_poller_starves_nothing
 

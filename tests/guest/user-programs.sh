@@ -5,13 +5,13 @@
 # stderr-lacks: strict:|translation failure
 . /usr/share/sdxi/test.sh
 
-assert_eq "$(sdxi-example-copy)" 'Hello from the data mover'
-assert_eq "$(sdxi-example-counter)" 'counted 40000 of 40000'
-assert_eq "$(sdxi-example-share)" 'Hello from another process'
+assert_eq "$(assert sdxi-example-copy)" 'Hello from the data mover'
+assert_eq "$(assert sdxi-example-counter)" 'counted 40000 of 40000'
+assert_eq "$(assert sdxi-example-share)" 'Hello from another process'
 assert sdxi-kselftest-client -t eight_threads_on_one_ring
 
 json() {
-	sdxictl --json "$@" | tr -d ' \n'
+	assert sdxictl --json "$@" | tr -d ' \n'
 }
 
 # refuses STATUS MESSAGE ARGUMENT...
@@ -22,7 +22,7 @@ refuses() {
 	sdxictl "$@" >/tmp/out 2>/tmp/err || status=$?
 	assert_eq $status "$want" "the status of sdxictl $*"
 	assert_match "$(cat /tmp/err)" "$message"
-	assert_eq "$(cat /tmp/out)" ''
+	assert_eq "$(assert cat /tmp/out)" ''
 }
 
 # The functions are numbered in the order of their probes.
@@ -30,9 +30,9 @@ small=$(sdxictl caps | awk '$2 == 8 { print $1 }')
 assert_match "$small" '^sdxi[01]$'
 pci=$(basename "$(readlink "/sys/class/sdxi/$small/device")")
 
-assert_eq "$(sdxictl | wc -l)" 3
-assert_match "$(sdxictl list)" '^FUNCTION +PCI +VERSION +SFUNC +GROUP +NODE +CONTEXTS$'
-assert_match "$(sdxictl list)" "^$small +$pci +1\.0 "
+assert_eq "$(assert sdxictl | wc -l)" 3
+assert_match "$(assert sdxictl list)" '^FUNCTION +PCI +VERSION +SFUNC +GROUP +NODE +CONTEXTS$'
+assert_match "$(assert sdxictl list)" "^$small +$pci +1\.0 "
 assert_match "$(json list "$small")" '^\{"list":\[\{"function":"'"$small"'","pci":"'"$pci"'","version":"1\.0","sfunc":[0-9]+,"group":[0-9]+,"node":-?[0-9]+,"contexts":[0-9]+\}\]\}$'
 
 for name in "$small" "/dev/$small" "${small#sdxi}"; do
@@ -51,12 +51,14 @@ sdxi-example-remote target /dev/sdxi0 1 </tmp/in >/tmp/out 2>/tmp/err &
 exec 3>/tmp/in
 printf 'source 0x7001\r\n' >&3
 wait_for 60 grep -q '^mib 1$' /tmp/out
-assert_match "$(sdxictl rkeys)" '^FUNCTION +RKEY +REQUESTER +PASID +VECTOR$'
+assert_match "$(assert sdxictl rkeys)" '^FUNCTION +RKEY +REQUESTER +PASID +VECTOR$'
 assert_match "$(json rkeys)" '^\{"rkeys":\[\{"function":"sdxi0","rkey":[0-9]+,"requester":28673,"pasid":[0-9]+,"vector":[0-9]+\}\]\}$'
 exec 3>&-
-wait $! && fail 'the target missed the end of its source'
+status=0
+wait $! || status=$?
+assert_eq $status 1 'the status of a target that has lost its source'
 assert_match "$(cat /tmp/err)" 'target: no interrupt came$'
-assert_eq "$(sdxictl rkeys)" ''
+assert_eq "$(assert sdxictl rkeys)" ''
 assert_eq "$(json rkeys)" '{"rkeys":[]}'
 
 # shellcheck disable=SC2094
@@ -71,7 +73,7 @@ assert_match "$(cat /tmp/err)" 'usage: '
 
 # A program whose work is held shows as the owner of a context.
 has_context() {
-	sdxictl contexts | grep -Eq "^sdxi0 +[0-9]+ +user +$1 +running"
+	matches "$(assert sdxictl contexts)" "^sdxi0 +[0-9]+ +user +$1 +running"
 }
 inject() {
 	sdxi-inject -d 0 "$1"
@@ -91,7 +93,7 @@ assert_match "$(cat /tmp/out)" '^sdxi0 +atomic +failed +.*descriptor 0'
 assert_eq "$(grep -c ' ok *$' /tmp/out)" 7 'the number of checks that passed'
 inject ''
 
-assert_match "$(sdxictl --help)" '^  selftest '
+assert_match "$(assert sdxictl --help)" '^  selftest '
 refuses 2 "unknown command 'lst'" lst
 refuses 2 'unrecognized option' --yaml
 refuses 2 "unexpected argument '1'" caps 0 1
@@ -104,6 +106,6 @@ assert_fails sdxi-example-copy 2>/tmp/err
 assert_match "$(cat /tmp/err)" '^cannot copy: there is no /dev/sdxiN: the sdxi driver is not loaded'
 
 # The software function needs no driver.
-assert_eq "$(SDXI_SOFTWARE=1 sdxi-example-share)" 'Hello from another process'
+assert_eq "$(SDXI_SOFTWARE=1 assert sdxi-example-share)" 'Hello from another process'
 assert sdxictl selftest software >/tmp/out
 assert_eq "$(grep -c ' ok *$' /tmp/out)" 7 'the number of checks that passed'

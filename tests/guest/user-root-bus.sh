@@ -24,7 +24,7 @@ for reason in 'the function has no PASID capability' 'without ACS, .* the port 0
 	assert_dmesg "no user context for pid [0-9]+: .*$reason"
 done
 
-assert_eq "$(sdxi-example-share)" 'Hello from another process'
+assert_eq "$(assert sdxi-example-share)" 'Hello from another process'
 assert sdxi-kselftest-client -t a_failure_ends_every_later_job
 assert_fails sdxi-example-counter 2>/tmp/err
 assert_match "$(cat /tmp/err)" 'no atomics'

@@ -7,7 +7,7 @@
 
 numvfs=/sys/class/sdxi/sdxi0/device/sriov_numvfs
 echo 2 >$numvfs
-assert_eq "$(sdxictl list | awk 'NR > 1 { print $1, $4, $5 }' | xargs)" \
+assert_eq "$(assert sdxictl list | awk 'NR > 1 { print $1, $4, $5 }' | xargs)" \
 	'sdxi0 1 1 sdxi0v0 2 1 sdxi0v1 3 1'
 assert sdxictl selftest >/tmp/out
 assert_eq "$(grep -c ' ok *$' /tmp/out)" 24 'the number of checks that passed'
@@ -23,9 +23,9 @@ sdxi-example-remote target /dev/sdxi0v0 1 </tmp/in >/tmp/out 2>/dev/null &
 exec 3>/tmp/in
 echo source 1 >&3
 wait_for 60 grep -q '^mib 1$' /tmp/out
-assert_match "$(sdxictl rkeys)" '^sdxi0v0 +[0-9]+ +1 '
+assert_match "$(assert sdxictl rkeys)" '^sdxi0v0 +[0-9]+ +1 '
 echo 0 >$numvfs
 echo 2 >$numvfs
-assert_eq "$(sdxictl rkeys)" ''
+assert_eq "$(assert sdxictl rkeys)" ''
 assert sdxictl selftest 0v0 >/tmp/out
 assert_eq "$(grep -c ' ok *$' /tmp/out)" 8 'the number of checks that passed'

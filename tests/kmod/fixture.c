@@ -8,8 +8,16 @@
 #include "fixture.h"
 
 #define MAX_THREADS	4
-/* A helper starts with no files open. */
-#define SET_RULES	"exec </dev/null >/dev/kmsg 2>&1 sdxi-host set inject "
+
+/*
+ * This asks the host what "sdxi-inject RULES" would ask it. That command starts
+ * several processes, which takes seconds under KASAN. A helper starts with no
+ * files open.
+ */
+#define ASK_HOST	"exec 3<>/dev/virtio-ports/monitor && echo kunit %s >&3 && " \
+			"read -r said <&3 && [ \"$said\" = 'kunit ok' ] || " \
+			"{ echo \"$said\" >/dev/kmsg; exit 1; }"
+#define MAX_REQUEST	128
 
 static bool public;
 module_param(public, bool, 0444);
@@ -34,18 +42,47 @@ void shell(struct kunit *test, const char *format, ...)
 	KUNIT_ASSERT_EQ_MSG(test, run_shell(command), 0, "%s", command);
 }
 
+/* Linux's own encoder has other arguments in each of the series that we support. */
+static void encode_base64(char *text, const u8 *bytes, size_t len)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (size_t at = 0; at < len; at += 3) {
+		u32 group = 0;
+
+		for (size_t i = 0; i < 3; i++)
+			group = group << 8 | (at + i < len ? bytes[at + i] : 0);
+		for (size_t i = 0; i < 4; i++)
+			*text++ = at + i <= len ? digits[group >> (18 - 6 * i) & 63] : '=';
+	}
+	*text = '\0';
+}
+
+static int set_rules(const char *rules)
+{
+	char words[MAX_REQUEST], text[2 * MAX_REQUEST], command[sizeof(ASK_HOST) + sizeof(text)];
+	int len = snprintf(words, sizeof(words), "0%c%cset%cinject%c%s", 0, 0, 0, 0, rules);
+
+	if (len >= sizeof(words))
+		return -E2BIG;
+	encode_base64(text, words, len + 1);
+	snprintf(command, sizeof(command), ASK_HOST, text);
+	return run_shell(command);
+}
+
 static void clear_rules(void *data)
 {
 	struct kunit *test = data;
 
-	KUNIT_EXPECT_EQ(test, run_shell(SET_RULES "''"), 0);
+	KUNIT_EXPECT_EQ(test, set_rules(""), 0);
 }
 
 /* The rules last until the end of the test. */
 void inject(struct kunit *test, const char *rules)
 {
 	kunit_remove_action(test, clear_rules, test);
-	shell(test, SET_RULES "'%s'", rules);
+	KUNIT_ASSERT_EQ_MSG(test, set_rules(rules), 0, "%s", rules);
 	if (*rules)
 		KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, clear_rules, test), 0);
 }

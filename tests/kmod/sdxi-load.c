@@ -238,6 +238,8 @@ static int worker_main(void *data)
 {
 	struct worker *w = data;
 
+	/* The test's script comes first, or the load would make it crawl. */
+	set_user_nice(current, 10);
 	set_user_nice(current, 10);
 	for (size_t i = 0; i < AREA_BYTES; i++)
 		w->src[i] = hash_32(i, 16) % UNTOUCHED;

@@ -21,9 +21,11 @@ script_soaks = {
   'linux-lts': 'test_own_code.LongTermKernel',
   'trees-build': 'test_trees.Building',
 }
+# These start early, so that the run does not end on one core.
+long_script_tests = ['ending', 'install', 'own-module', 'running', 'tutorial']
 
 foreach name, tests : script_tests + script_soaks
   test(name, find_program('/usr/bin/python3'), args: [files('run.py'), tests],
        suite: name in script_soaks ? 'soak' : 'scripts', protocol: 'tap',
-       timeout: 0, priority: 5)
+       timeout: 0, priority: name in long_script_tests ? 10 : 5)
 endforeach

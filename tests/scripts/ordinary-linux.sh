@@ -17,7 +17,7 @@ wait_for 60 has_no_zombies
 
 # The streams can be opened again, even after the input has ended.
 assert_eq "$(cat)" input
-assert_eq "$(cat /dev/stdin)" ''
+assert_eq "$(assert cat /dev/stdin)" ''
 for name in user nobody; do
 	# shellcheck disable=SC2016
 	su $name -c 'set -e

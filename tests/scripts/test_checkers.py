@@ -23,6 +23,12 @@ PLANTED = (
     ("links", "docs/a.md", "[text](absent.md)\n", "does not exist"),
     ("links", "docs/a.md", "# Here\n[`text`](a.md#there)\n", "no heading"),
     ("mypy", "tests/a.py", "def f(x):\n    return x\n", "no-untyped-def"),
+    *(("shell-status", "tests/guest/a.sh", f"{line}\n", "a.sh:1: ")
+      for line in ("! sdxictl contexts", "sdxictl list && fail 'no'",
+                   'if out=$("$program"); then', "sdxictl list || true",
+                   'assert_eq "$(A=1 sdxi-host get x)" 1', "dmesg | grep -q a",
+                   "sdxictl list | grep a", "assert_eq \"$(ls a)\" ''",
+                   "assert_fails grep a file")),
     ("shellcheck", "tests/guest/a.sh", "#!/bin/sh\nrm $1\n", "SC2086"),
     ("shellcheck", "scripts/a", "#!/bin/sh\nrm $1\n", "SC2086"),
     ("spdx", "lib/a.c", "int a;\n", "no SPDX line"),
@@ -71,6 +77,28 @@ class Checkers(Case):
             tidy(status, runs=1)
             tidy(status, runs=status)  # A finding is never remembered.
             self.write(name, clean[name])
+
+    def test_the_shell_helpers_miss_no_crash(self) -> None:
+        for line, status in (
+                ("assert_fails false", 0),
+                ("assert_fails assert false", 0),
+                ("assert_refused ^no sh -c 'echo no >&2; exit 3'", 0),
+                ("assert_no_match text other", 0),
+                ("crash | cat", 139),
+                ("assert crash | cat || :", 1),
+                ("assert_eq \"$(assert crash)\" ''", 1),
+                ("assert_fails crash", 1),
+                ("assert_fails assert crash", 1),
+                ("assert_fails no-such-command", 1),
+                ("assert_refused said crash", 1),
+                ("assert_refused said echo said", 1),
+                ("assert_no_match text '('", 1),
+                ("dmesg() { crash; }; assert_no_dmesg other", 1),
+                ("wait_for 600 crash", 1)):
+            self.command("busybox", "sh", "-c", f""". "$0"
+                crash() {{ sh -c 'echo said >&2; kill -SEGV $$'; }}
+                {line}
+                :""", ROOT / "scripts/guest/test.sh", status=status)
 
     def test_results_are_counted(self) -> None:
         for result, stdout, passed, failed in (

@@ -1,7 +1,7 @@
-#!/bin/sh
+#!/bin/bash
 # SPDX-License-Identifier: MIT
 # coverage.sh PROGRAM [ARG...]: the share of the engine's lines that it runs.
-set -eu
+set -eu -o pipefail
 
 minimum=95
 # meson puts the objects here, named like .._.._engine_core_ring.c.o, and gcc its

@@ -3,9 +3,9 @@
 
 The guest is untrusted: it reaches only an SDXI function's own properties and
 its slot, or has itself migrated or saved. The other end is the guest's
-sdxi-host command. A request is a tag and then words in base64: the function's
-name as it was typed, the address that the guest knows for that name, and what
-to do.
+sdxi-host command. A request is a line with a tag, a space and some base64,
+which holds words that each end with a NUL: the function's name as it was
+typed, the address that the guest knows for that name, and what to do.
 """
 
 import base64
@@ -151,10 +151,10 @@ class Monitor:
                 return self.change_machine(name, address, request)
         raise Refused("unknown request")
 
-    def reply(self, words: list[bytes]) -> list[str]:
+    def reply(self, request: bytes) -> list[str]:
         try:
-            value = self.answer([base64.b64decode(word, validate=True).decode()
-                                 for word in words])
+            words = base64.b64decode(request, validate=True).decode()
+            value = self.answer(words.split("\0")[:-1])
         except (Refused, ValueError) as error:
             return ["error " + " ".join(str(error).split())]
         return [f"value {line}" for line in value.splitlines()] + ["ok"]
@@ -162,10 +162,10 @@ class Monitor:
     def serve(self, guest: socket.socket) -> None:
         port = guest.makefile("rb")
         while line := port.readline(MAX_REQUEST):
-            tag, *words = line.removesuffix(b"\n").split(b" ")
+            tag, _, request = line.removesuffix(b"\n").partition(b" ")
             self.asker = tag[:20]
             if line.endswith(b"\n"):
-                replies = self.reply(words)
+                replies = self.reply(request)
             else:
                 while line and not line.endswith(b"\n"):
                     line = port.readline(MAX_REQUEST)

@@ -54,7 +54,7 @@ run_kunit() {
 	# The plans too, so that a suite which does not run is a failure.
 	echo "$results" | sed -En 's/^    (# [a-z_]*: [0-9].*|(not )?ok .*|1\.\.[0-9]+)/\1/p'
 	assert_match "$results" '^    ok '
-	if echo "$results" | grep -Eq '^ *not ok|# SKIP'; then
+	if matches "$results" '^ *not ok|# SKIP'; then
 		echo "$results" >&2
 		fail "$module did not pass in full"
 	fi
@@ -71,6 +71,7 @@ start_load() {
 		: >"/tmp/load-$name"
 		sdxi-test-busy "/dev/$name" "/tmp/load-$name" &
 		load_pids="$load_pids $!"
+		renice 10 -p $!
 	done
 }
 
@@ -84,36 +85,45 @@ stop_load() {
 	assert rmmod sdxi-load
 }
 
-# count kernel|user NAME succeeded|failed|terminated
-count() {
-	local text
+# read_count kernel|user NAME succeeded|failed|terminated sets $counted. It starts
+# no process, since a process is slow to start and tests poll these counts.
+read_count() {
+	local name text
 
 	if [ "$1" = kernel ]; then
-		text=$(grep "^$2 " $debugfs/sdxi-load)
+		while read -r name text && [ "$name" != "$2" ]; do :; done <$debugfs/sdxi-load
+		[ "$name" = "$2" ] || fail "$2 has no load"
 	else
 		read -r text <"/tmp/load-$2" || text="$3=0"
 	fi
 	text=${text#*"$3"=}
-	echo "${text%% *}"
+	counted=${text%% *}
+}
+
+# count kernel|user NAME succeeded|failed|terminated
+count() {
+	read_count "$@"
+	echo "$counted"
 }
 
 # count_passes NUMBER kernel|user NAME COUNT
 count_passes() {
-	[ "$(count "$2" "$3" "$4")" -gt "$1" ]
+	read_count "$2" "$3" "$4"
+	[ "$counted" -gt "$1" ]
 }
 
-# await_progress NAME [kernel|user...]: by more than can have been in flight.
+# await_progress NAME [kernel|user...] waits until more work has succeeded than
+# can have been in flight.
 await_progress() {
 	local name="$1" side
 
 	shift
 	[ $# != 0 ] || set -- kernel user
 	for side; do
+		read_count "$side" "$name" succeeded
 		case $side in
-		kernel) wait_for 120 count_passes $(($(count kernel "$name" succeeded) + 100)) \
-			kernel "$name" succeeded ;;
-		user) wait_for 120 count_passes $(($(count user "$name" succeeded) + 20)) \
-			user "$name" succeeded ;;
+		kernel) wait_for 120 count_passes $((counted + 100)) kernel "$name" succeeded ;;
+		user) wait_for 120 count_passes $((counted + 20)) user "$name" succeeded ;;
 		esac
 	done
 }
@@ -197,13 +207,12 @@ fail_only_under() {
 assert_no_leaks_of_ours() {
 	# kmemleak's notice on the console would end the run, whoever leaked.
 	dmesg -n 6
-	(assert_no_leaks) 2>/dev/null && return
-	awk '/^unreferenced/ { n++ } { report[n] = report[n] $0 "\n" } END {
+	leaks | awk '/^unreferenced/ { n++ } { report[n] = report[n] $0 "\n" } END {
 		for (i = 1; i <= n; i++)
 			if (report[i] !~ /dev_set_name[^\n]*\n *[_a-z]*dma_async_device/) {
 				printf "%s", report[i]
 				leaked = 1
 			}
 		exit leaked
-	}' $debugfs/kmemleak >&2 || fail "kernel memory leaked"
+	}' >&2 || fail "kernel memory leaked"
 }

@@ -6,7 +6,7 @@
 
 failed=
 for name; do
-	"sdxi-kselftest-$name" 2>&1 | tee /tmp/ktap
+	"sdxi-kselftest-$name" 2>&1 | tee /tmp/ktap || failed="$failed $name"
 	# Only a full run prints its totals. A skip counts as a failure.
 	grep -Eq '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0$' /tmp/ktap ||
 		failed="$failed $name"
@@ -14,7 +14,6 @@ done
 [ -z "$failed" ] || fail "did not pass in full:$failed"
 
 no_user_contexts() {
-	sdxictl contexts >/tmp/contexts || fail "sdxictl contexts failed"
-	! grep -w user /tmp/contexts
+	[ "$(assert sdxictl contexts | grep -cw user)" = 0 ]
 }
 wait_for 60 no_user_contexts

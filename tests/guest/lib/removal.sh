@@ -25,10 +25,6 @@ plug() {
 	sdxi-host plug
 }
 
-dmatest_was_refused() {
-	dmesg | grep -q 'dmatest.*prep error'
-}
-
 # removal GO RETURN: sdxi0 goes away under load, with fds open, and comes back.
 removal() {
 	dmesg -c >/dev/null
@@ -46,7 +42,7 @@ removal() {
 	without_mapping_warnings 1 "$1"
 	assert [ ! -e /dev/sdxi0 ]
 	wait_for 60 count_passes 0 user sdxi0 failed
-	[ ! -d /sys/module/dmatest ] || wait_for 60 dmatest_was_refused
+	[ ! -d /sys/module/dmatest ] || wait_for 60 has_logged 'dmatest.*prep error'
 
 	# The old clients, and the old fd, are still there.
 	"$2"

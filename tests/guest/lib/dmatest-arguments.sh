@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# sdxi-dmatest takes arguments as people type them, and names their mistakes.
-# vm: --iommu none
+# Checks that sdxi-dmatest takes arguments as people type them, and names their
+# mistakes.
 . /usr/share/sdxi/test.sh
 
 for size in 4k 4K 0x1000 4096; do

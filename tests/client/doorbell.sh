@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # SPDX-License-Identifier: MIT
 # A 32-bit x86 build rings the doorbell with one 64-bit store that KVM can
 # emulate: movq from an MMX register, and neither fistp nor movq from SSE.
@@ -12,5 +12,5 @@ for compiler in 'gcc -march=i686' 'gcc -msse2' 'clang -march=i686' 'clang -msse2
 			-include "$here/../../lib/barrier.h" -)
 	assert_match "$code" 'movq[[:space:]]+%mm0, \('
 	assert_match "$code" 'emms'
-	assert_eq "$(assert echo "$code" | grep -E 'fistp|%xmm[0-9], \(%e[abcd]x')" ''
+	assert_no_match "$code" 'fistp|%xmm[0-9], \(%e[abcd]x'
 done

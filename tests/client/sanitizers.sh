@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # SPDX-License-Identifier: MIT
 # ASan, MSan and Valgrind see the function's accesses, although only the program
 # was built for them. Usage: sanitizers.sh LIBRARY
@@ -9,6 +9,8 @@ library=$1 here=$(dirname "$0")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export SDXI_INJECT=hold
+# With the options that meson sets, a report aborts, which would count as a crash.
+unset ASAN_OPTIONS MSAN_OPTIONS UBSAN_OPTIONS
 
 # build NAME COMPILER OPTION...
 build() {
@@ -27,7 +29,7 @@ build asan cc -fsanitize=address
 build msan clang -fsanitize=memory
 build plain cc
 for tool in asan msan memcheck; do
-	assert_eq "$($tool none 2>&1)" 'no mistake was found' "the output under $tool"
+	assert_eq "$(assert $tool none 2>&1)" 'no mistake was found' "the output under $tool"
 done
 
 assert_refused '^WRITE of size' asan write-overflow

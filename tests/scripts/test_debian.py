@@ -100,7 +100,7 @@ class Packages(Case):
         said = self.on_long_term_kernel(
             "uname -r; ls /sys/class/dma; sdxictl selftest || dmesg | tail")
         self.assertRegex(said, rf"(?m)^{sources.LINUX_LTS.series}\..*-amd64$")
-        for text in "dma0chan0", "refuses shared virtual addressing":
+        for text in "dma0chan0", "offers no shared virtual addressing":
             self.assertIn(text, said)
 
     def test_kvm_nested_in_tcg(self) -> None:

@@ -142,4 +142,4 @@ class LongTermKernel(Case):
         run = self.vm("--kernel", tree, "--", "sh", "-c",
                       "uname -r; sdxictl selftest || dmesg")
         self.assertRegex(run.out, rf"\A{linux.series}\.")
-        self.assertIn("refuses shared virtual addressing", run.out)
+        self.assertIn("offers no shared virtual addressing", run.out)

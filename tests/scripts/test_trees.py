@@ -110,12 +110,12 @@ class Building(Case):
         tree = self.fresh(source)
         self.command(TO_LINUX, tree)
         step, build = Step("building Linux", "test"), tree.parent / "build"
-        self.assertNotIn("CONFIG_SDXI", kernel.configure(
-            step, tree, build, kernel.fragments(False) | {"CONFIG_SDXI": "y"}))
+        ours = {f"CONFIG_SDXI{part}": "y" for part in ("", "_DMA", "_USER")}
+        self.assertFalse(ours.keys() & kernel.configure(
+            step, tree, build, kernel.fragments(False) | ours))
         kernel.make(step, tree, build, "KCFLAGS=-Werror", f"{trees.DRIVER}/")
-        self.assertTrue((build / trees.DRIVER / "core/pci.o").exists())
-        for name in "dma/provider.o", "user/cdev.o":
-            self.assertTrue((build / trees.DRIVER / name).exists())
+        for name in "core/pci.o", "dma/provider.o", "user/cdev.o":
+            self.assertTrue((build / trees.DRIVER / name).exists(), name)
         step.run(["make", JOBS, "-C", tree / trees.SELFTESTS])
         self.assertTrue((tree / trees.SELFTESTS / "operations").exists())
 

@@ -336,13 +336,6 @@ const char *sdxi_cxt_state_name(enum sdxi_cxt_state state);
 const char *sdxi_op_name(enum sdxi_op op);       /* NULL if there is none */
 const char *sdxi_register_name(uint64_t offset); /* NULL if it is reserved */
 
-/*
- * Returns the name that is most like what someone typed, or NULL if none is
- * close. Case does not matter, nor does '-' against '_'.
- */
-const char *sdxi_nearest_name(const char *typed, const char *const *names,
-                              size_t count);
-
 /* Spells out a descriptor on one line, cut to fit. */
 void sdxi_desc_format(const struct sdxi_desc *desc, char *buf, size_t size);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The parser of fault-injection rules. Case and white space do not matter. */
 #include "rules.h"
+#include "spelling.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,7 +2,8 @@
 /* Finds the name that someone meant, for a message about one they mistyped. */
 #include <ctype.h>
 
-#include "../core/util.h"
+#include "../../core/util.h"
+#include "spelling.h"
 
 /* Only this much of each name is compared. */
 #define MAX_LETTERS 64

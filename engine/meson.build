@@ -21,6 +21,7 @@ sdxi_engine_sources = files(
   'debug/check/caches.c',
   'debug/check/check.c',
   'debug/check/fields.c',
+  'debug/check/finding.c',
   'debug/check/ring.c',
   'debug/format.c',
   'debug/inject/inject.c',

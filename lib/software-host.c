@@ -187,7 +187,8 @@ static void report(void *host, const struct sdxi_report *report)
         snprintf(s->first_error, sizeof(s->first_error), "%s", message);
         __atomic_store_n(&s->reason, s->first_error, __ATOMIC_RELEASE);
     }
-    log_line("%s", message);
+    if (!report->repeats)
+        log_line("%s", message);
 }
 
 const struct sdxi_host_ops software_host_ops = {

@@ -97,8 +97,9 @@ static bool take_turn(struct software *s)
     state = function_state(s);
     if (state == SDXI_GSV_ERROR)
         software_host_ops.report(
-            s, &(struct sdxi_report){SDXI_REPORT_FAULT, NULL, SDXI_NO_CXT,
-                                     "the function is in GSV_ERROR"});
+            s,
+            &(struct sdxi_report){.kind = SDXI_REPORT_FAULT,
+                                  .message = "the function is in GSV_ERROR"});
     if (state == SDXI_GSV_ERROR || state == SDXI_GSV_STOP ||
         ring_state(s->ring) == SDXI_CXTV_ERR_FN)
         return false;

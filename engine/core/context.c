@@ -373,7 +373,8 @@ static void record_fault(struct sdxi_task *task, const struct sdxi_fault *fault)
     if (fault->buffer != SDXI_NO_BUFFER)
         cxt->error |= SDXI_ERRLOG_BV | SDXI_PUT(SDXI_ERRLOG_BUF, fault->buffer);
     cxt->counters.errors++;
-    sdxi_report_about(task->fn, SDXI_REPORT_FAULT, NULL, cxt, job, fault->text);
+    sdxi_report_send(task->fn, sdxi_report_about(SDXI_REPORT_FAULT, cxt, job),
+                     fault->text);
 }
 
 static const struct sdxi_task_ops context_ops = {

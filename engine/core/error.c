@@ -7,31 +7,52 @@
 
 #include "operation.h"
 
-void sdxi_report_about(struct sdxi_fn *fn, enum sdxi_report_kind kind,
-                       const char *check, const struct sdxi_cxt *cxt,
-                       const struct sdxi_cxt_job *job, const char *text)
+const char *sdxi_severity_name(enum sdxi_severity severity)
 {
-    char subject[96] = "", line[sizeof(subject) + SDXI_REPORT_BYTES];
-    const struct sdxi_report report = {kind, check, cxt ? cxt->id : SDXI_NO_CXT,
-                                       line};
+    return severity == SDXI_ERROR ? "error" : "warning";
+}
+
+struct sdxi_report sdxi_report_about(enum sdxi_report_kind kind,
+                                     const struct sdxi_cxt *cxt,
+                                     const struct sdxi_cxt_job *job)
+{
+    return (struct sdxi_report){
+        .kind = kind,
+        .cxt = job   ? job->cxt->id
+               : cxt ? cxt->id
+                     : SDXI_NO_CXT,
+        .index = job ? job->index : SDXI_NO_INDEX,
+        .op = job && job->op ? job->op->name : NULL,
+    };
+}
+
+void sdxi_report_send(struct sdxi_fn *fn, struct sdxi_report report,
+                      const char *detail)
+{
+    char label[96] = "", subject[96] = "";
+    char line[sizeof(label) + sizeof(subject) + SDXI_REPORT_BYTES];
 
     if (!fn->ops.report)
         return;
-    if (job && job->op)
+    if (report.check)
+        snprintf(label, sizeof(label),
+                 "strict: %s %s: ", sdxi_severity_name(report.check->severity),
+                 report.check->id);
+    else if (report.kind == SDXI_REPORT_LINK)
+        snprintf(label, sizeof(label), "link: ");
+    if (report.op)
         snprintf(subject, sizeof(subject),
-                 "context %u, descriptor %" PRIu64 " (%s): ", job->cxt->id,
-                 job->index, job->op->name);
-    else if (job)
+                 "context %" PRIu32 ", descriptor %" PRIu64 " (%s): ",
+                 report.cxt, report.index, report.op);
+    else if (report.index != SDXI_NO_INDEX)
         snprintf(subject, sizeof(subject),
-                 "context %u, descriptor %" PRIu64 ": ", job->cxt->id,
-                 job->index);
-    else if (cxt)
-        snprintf(subject, sizeof(subject), "context %u: ", cxt->id);
-    snprintf(line, sizeof(line), "%s%s%s",
-             kind == SDXI_REPORT_FINDING ? "strict: "
-             : kind == SDXI_REPORT_LINK  ? "link: "
-                                         : "",
-             subject, text);
+                 "context %" PRIu32 ", descriptor %" PRIu64 ": ", report.cxt,
+                 report.index);
+    else if (report.cxt != SDXI_NO_CXT)
+        snprintf(subject, sizeof(subject), "context %" PRIu32 ": ", report.cxt);
+    snprintf(line, sizeof(line), "%s%s%s", label, subject, detail);
+    report.message = line;
+    report.detail = detail;
     fn->ops.report(fn->host, &report);
 }
 
@@ -44,7 +65,7 @@ void sdxi_fn_report(struct sdxi_fn *fn, enum sdxi_report_kind kind,
     va_start(args, fmt);
     vsnprintf(text, sizeof(text), fmt, args);
     va_end(args);
-    sdxi_report_about(fn, kind, NULL, NULL, NULL, text);
+    sdxi_report_send(fn, sdxi_report_about(kind, NULL, NULL), text);
 }
 
 enum sdxi_status sdxi_task_fail(struct sdxi_task *task, struct sdxi_fault fault,

@@ -6,7 +6,7 @@
 #include "job.h"
 #include "memory.h"
 
-/* The longest line of a report, with its terminator. */
+/* The longest detail of a report, with its terminator. */
 #define SDXI_REPORT_BYTES 256
 
 /* What went wrong, in the error log's terms and in words. */
@@ -22,10 +22,14 @@ struct sdxi_fault {
 void sdxi_fn_report(struct sdxi_fn *fn, enum sdxi_report_kind kind,
                     const char *fmt, ...) SDXI_PRINTF(3);
 
-/* Also names a finding's check, a context and a job. Each may be NULL. */
-void sdxi_report_about(struct sdxi_fn *fn, enum sdxi_report_kind kind,
-                       const char *check, const struct sdxi_cxt *cxt,
-                       const struct sdxi_cxt_job *job, const char *text);
+/* Begins a report about a context and a job, each of which may be NULL. */
+struct sdxi_report sdxi_report_about(enum sdxi_report_kind kind,
+                                     const struct sdxi_cxt *cxt,
+                                     const struct sdxi_cxt_job *job);
+
+/* Words the report's message, and hands it to the host. */
+void sdxi_report_send(struct sdxi_fn *fn, struct sdxi_report report,
+                      const char *detail);
 
 /* Gives the fault its text, hands it to the task, and returns SDXI_FAILED. */
 enum sdxi_status sdxi_task_fail(struct sdxi_task *task, struct sdxi_fault fault,

@@ -28,6 +28,8 @@ extern "C" {
 
 #define SDXI_NO_PASID UINT32_MAX
 #define SDXI_NO_CXT   UINT32_MAX
+#define SDXI_NO_INDEX UINT64_MAX
+#define SDXI_NO_SITE  0
 #define SDXI_NEVER    UINT64_MAX
 
 /* The most that one context moves before the next one has a turn. */
@@ -116,19 +118,49 @@ enum sdxi_pcie_severity {
     SDXI_PCIE_FATAL,
 };
 
+enum sdxi_severity {
+    SDXI_WARNING, /* the rule rests on inference, or the act may be intended */
+    SDXI_ERROR,   /* public software for real hardware confirms the rule */
+};
+
+/* One mistake that strict mode looks for. docs/findings.md lists them all. */
+struct sdxi_check {
+    const char *id; /* such as "slot-rewritten"; it never changes */
+    enum sdxi_severity severity;
+    const char *kind;  /* the heading under which the manual lists it */
+    const char *field; /* the register or structure that it concerns */
+    const char *rule;  /* what software must do, in whole sentences */
+    const char *fix;   /* one sentence */
+};
+
+/* These return NULL past the last check, and for an unknown ID. */
+const struct sdxi_check *sdxi_check_at(size_t index);
+const struct sdxi_check *sdxi_check_find(const char *id);
+
 enum sdxi_report_kind {
     SDXI_REPORT_FAULT,   /* an error stopped a context, or the function */
     SDXI_REPORT_IGNORED, /* a register access had no effect */
-    SDXI_REPORT_FINDING, /* strict mode saw a mistake that does no harm here */
+    SDXI_REPORT_FINDING, /* strict mode saw a mistake */
     SDXI_REPORT_LINK,    /* the link's peer was refused, or hung up on */
 };
 
 /* What software did wrong. The report holds only during the call. */
 struct sdxi_report {
     enum sdxi_report_kind kind;
-    const char *check;   /* the name of a finding's check, or else NULL */
-    uint32_t cxt;        /* the context that it concerns, or SDXI_NO_CXT */
     const char *message; /* one whole line for a person, without a newline */
+    const char *detail;  /* the end of that line, which says what happened */
+    uint32_t cxt;        /* the context that it concerns, or SDXI_NO_CXT */
+    uint64_t index;      /* the descriptor's, or SDXI_NO_INDEX */
+    const char *op;      /* the name of the descriptor's operation, or NULL */
+
+    /* The rest are 0 unless it is a finding. */
+    const struct sdxi_check *check;
+    uint64_t site; /* what site() said of the access that revealed it */
+    /*
+     * How often this check has been reported at this site before, since the
+     * function was last activated. Show a finding only if this is 0.
+     */
+    uint64_t repeats;
 };
 
 /* An atomic operation. apply() turns the operand's old bytes into its new. */
@@ -187,6 +219,12 @@ struct sdxi_host_ops {
     bool (*forward_interrupt)(void *host, unsigned int vector,
                               const char **why);
     void (*report)(void *host, const struct sdxi_report *report);
+    /*
+     * Names the code that is making the register access or ringing the doorbell
+     * now, or returns SDXI_NO_SITE. The same code should get the same number.
+     * Only strict mode asks, from within the call that passes the access on.
+     */
+    uint64_t (*site)(void *host);
 
     void (*trace_fn_state)(void *host, enum sdxi_fn_gsv state);
     void (*trace_cxt_state)(void *host, uint16_t cxt,
@@ -295,6 +333,17 @@ void sdxi_link_sent(struct sdxi_link *link, size_t len);
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *rules, char *why,
                     size_t size);
 
+/* As a context: the one whose turn it is, with the descriptor that it is at. */
+#define SDXI_CURRENT_CXT (UINT32_MAX - 1)
+
+/*
+ * Reports a mistake that only the host can see, if strict mode is on. The ID is
+ * a check's, and the context may be SDXI_NO_CXT or SDXI_CURRENT_CXT. With
+ * SDXI_NO_SITE, a finding about a descriptor gets the site of its doorbell.
+ */
+void sdxi_fn_raise(struct sdxi_fn *fn, const char *id, uint32_t cxt,
+                   uint64_t index, uint64_t site, const char *detail);
+
 /* No saved state is larger than this. */
 #define SDXI_STATE_MAX_BYTES 0x10000000
 
@@ -333,6 +382,7 @@ bool sdxi_fn_cxt_status(const struct sdxi_fn *fn, uint16_t cxt,
 /* Names as in the standard, such as "GSV_STOP", "CXTV_RUN" and "COPY". */
 const char *sdxi_fn_state_name(enum sdxi_fn_gsv state);
 const char *sdxi_cxt_state_name(enum sdxi_cxt_state state);
+const char *sdxi_severity_name(enum sdxi_severity severity); /* "error" */
 const char *sdxi_op_name(enum sdxi_op op);       /* NULL if there is none */
 const char *sdxi_register_name(uint64_t offset); /* NULL if it is reserved */
 

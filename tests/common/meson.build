@@ -11,6 +11,7 @@ sdxi_common_test_sources = files(
   'registers.c',
   'rig-context.c',
   'rig-descriptors.c',
+  'rig-findings.c',
   'rig-keys.c',
   'rig.c',
   'ring.c',

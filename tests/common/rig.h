@@ -44,6 +44,10 @@ struct rig {
     uint64_t unused; /* RAM from here on */
     uint64_t doorbell_stride;
     GPtrArray *cxts;
+
+    /* In a test of rig_add_finding(). */
+    const char *finding; /* the ID that is to be reported, or NULL for none */
+    bool finding_expected;
 };
 
 /* Each test gets a function fresh from reset. A NULL config is the default. */
@@ -51,6 +55,18 @@ typedef void rig_test(struct rig *rig);
 void rig_add(const char *path, rig_test *test, const struct dut_config *config);
 struct rig *rig_new(const struct dut_config *config);
 void rig_free(struct rig *rig);
+
+/*
+ * Adds the two tests of a check of strict mode, which this turns on. The test
+ * runs once with the mistake, and once with the nearest correct sequence. It
+ * calls rig_expect_finding() either way. An ID may have several such tests,
+ * which a suffix tells apart: "slot-rewritten/after-reset".
+ */
+typedef void rig_finding_test(struct rig *rig, bool mistake);
+void rig_add_finding(const char *name, rig_finding_test *test,
+                     const struct dut_config *config);
+/* Expects one finding that matches the glob after its ID, or else silence. */
+void rig_expect_finding(struct rig *rig, const char *pattern);
 
 /* Memory. An allocation is zeroed, and aligned to its size or to a page. */
 uint64_t rig_alloc(struct rig *rig, uint64_t size);

@@ -16,10 +16,10 @@ static void test_tables_changed(struct rig *rig)
 
     cxt->max_buffer = 3;
     cxt_publish(cxt);
-    run_reported(cxt, NOP, "strict: context 1: * changed while it runs, *");
+    run_reported(cxt, NOP, "strict: *context 1: * changed while it runs, *");
     run_reported(cxt, NOP, "");
     cxt_admin(cxt, SDXI_OP_CXT_UPD, SDXI_UPD_L1);
-    run_reported(cxt, NOP, "strict: context 1: *CXT_UPD with no SYNC*");
+    run_reported(cxt, NOP, "strict: *context 1: *CXT_UPD with no SYNC*");
 
     cxt->max_buffer = 4;
     cxt_publish(cxt);
@@ -29,7 +29,7 @@ static void test_tables_changed(struct rig *rig)
 
     rig_store(rig, cxt->ctl, 0, 8);
     cxt_admin(cxt, SDXI_OP_CXT_STOP, 0);
-    rig_expect_reports(rig, "strict: context 1: * became invalid while it *");
+    rig_expect_reports(rig, "strict: *context 1: * became invalid while it *");
 }
 
 static void test_key_changed(struct rig *rig)
@@ -40,9 +40,10 @@ static void test_key_changed(struct rig *rig)
     cxt_set_key(cxt, 0, KEY_WITH_VECTOR(2));
     run_reported(cxt, INTR, "");
     cxt_set_key(cxt, 0, KEY_WITH_VECTOR(3));
-    run_reported(cxt, INTR,
-                 "strict: context 1, descriptor 1 (INTR): AKey 0 changed after "
-                 "its first use, with no AKEY_UPD and SYNC: *");
+    run_reported(
+        cxt, INTR,
+        "strict: *context 1, descriptor 1 (INTR): AKey 0 changed after "
+        "its first use, with no AKEY_UPD and SYNC: *");
 
     cxt_set_key(cxt, 0, KEY_WITH_VECTOR(4));
     cxt_admin(cxt, SDXI_OP_AKEY_UPD, 0);
@@ -88,7 +89,7 @@ static void test_reserved_in_registers(struct rig *rig)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *line = g_strdup_printf(
-            "strict: bit %d of MMIO_%s is reserved and must be 0",
+            "strict: *bit %d of MMIO_%s is reserved and must be 0",
             (int)cases[i].bit, cases[i].name);
 
         rig_write(rig, cases[i].offset, SDXI_BIT(cases[i].bit));
@@ -114,9 +115,9 @@ static void test_reserved_in_tables(struct rig *rig)
     flip(rig, cxt->akeys, 80);
     cxt_start(cxt);
     run_reported(cxt, INTR,
-                 "strict: context 128: bit 11 of the level-2 entry is res*\n"
-                 "strict: context 128: bit 152 of the level-1 entry is res*\n"
-                 "strict: context 128: bit 131 of CXT_CTL is reserved*\n"
+                 "strict: *context 128: bit 11 of the level-2 entry is res*\n"
+                 "strict: *context 128: bit 152 of the level-1 entry is res*\n"
+                 "strict: *context 128: bit 131 of CXT_CTL is reserved*\n"
                  "strict: *(INTR): bit 80 of the AKey entry is reserved*");
 }
 
@@ -172,7 +173,7 @@ static void test_register_timing(struct rig *rig)
 {
     rig_inject(rig, "hold:state=INIT");
     rig_request(rig, SDXI_GSRV_ACTIVE);
-    rig_expect_reports(rig, "strict: MMIO_CTL0 written in GSV_STOP: write "
+    rig_expect_reports(rig, "strict: *MMIO_CTL0 written in GSV_STOP: write "
                             "MMIO_CXT_L2 before GSRV_ACTIVE");
     dut_reset(rig->dut);
     rig_inject(rig, "hold:state=STOPG_SF");
@@ -203,7 +204,7 @@ static void test_never_rung(struct rig *rig)
 
     cxt_push(forgotten, NOP);
     cxt_admin(forgotten, SDXI_OP_CXT_STOP, 0);
-    rig_expect_reports(rig, "strict: context 1: it stops with descriptor 0 "
+    rig_expect_reports(rig, "strict: *context 1: it stops with descriptor 0 "
                             "valid, but never rung: *");
 
     cxt_reserve(early, 1);
@@ -213,7 +214,7 @@ static void test_never_rung(struct rig *rig)
     cxt_submit(held, NOP);
     cxt_reserve(unfilled, 1);
     rig_request(rig, SDXI_GSRV_STOP_SF);
-    rig_expect_reports(rig, "strict: context 2: *never rung*");
+    rig_expect_reports(rig, "strict: *context 2: *never rung*");
 }
 
 static void test_slot_rewritten(struct rig *rig)
@@ -226,7 +227,7 @@ static void test_slot_rewritten(struct rig *rig)
     cxt_ring(cxt);
     cxt_fill(cxt, 1, INTR);
     rig_inject(rig, "delay:op=INTR:time=1ms");
-    rig_expect_reports(rig, "strict: context 1, descriptor 1 (INTR): its ring "
+    rig_expect_reports(rig, "strict: *context 1, descriptor 1 (INTR): its ring "
                             "slot was rewritten before Read_Index had passed*");
 
     /* Now its valid bit is clear, which does not make the slot free. */
@@ -242,11 +243,12 @@ static void test_to_no_effect(struct rig *rig)
     rig_activate(rig);
     rig_admin(rig, SDXI_OP_CXT_START_NM, 0, 1, 2);
     rig_admin(rig, SDXI_OP_CXT_START_NM, 0, 1, 1);
-    rig_expect_reports(rig, "strict: context 1: CXT_START_NM does nothing: the "
-                            "level-1 entry is not valid (vl = 0)");
+    rig_expect_reports(rig,
+                       "strict: *context 1: CXT_START_NM does nothing: the "
+                       "level-1 entry is not valid (vl = 0)");
     cxt = cxt_new(rig, 1, 8);
     cxt_ring(cxt);
-    rig_expect_reports(rig, "strict: context 1: the doorbell does nothing: "
+    rig_expect_reports(rig, "strict: *context 1: the doorbell does nothing: "
                             "CXT_STS.state is CXTV_STOP_SW");
     cxt_set_state(cxt, SDXI_CXTV_ERR_FN);
     cxt_admin(cxt, SDXI_OP_CXT_START_NM, 0);

@@ -176,7 +176,7 @@ static void report(void *host, const struct sdxi_report *report)
     g_assert_cmpuint(dut->reports->len, <, MIB);
     g_string_append_printf(dut->reports, "%s\n", report->message);
     dut->last_report = *report;
-    dut->last_report.message = NULL;
+    dut->last_report.message = dut->last_report.detail = NULL;
 }
 
 #define TRACE(host, ...)                                          \

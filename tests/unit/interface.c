@@ -45,7 +45,8 @@ static void assert_last_report(struct rig *rig, enum sdxi_report_kind kind,
                                const char *check, uint32_t cxt)
 {
     assert_eq(rig->dut->last_report.kind, kind);
-    g_assert_cmpstr(rig->dut->last_report.check, ==, check);
+    g_assert_true(rig->dut->last_report.check ==
+                  (check ? sdxi_check_find(check) : NULL));
     assert_eq(rig->dut->last_report.cxt, cxt);
 }
 
@@ -57,7 +58,8 @@ static void test_kinds_of_report(struct rig *rig)
     cxt_expect_refusal(cxt, desc_of(0), "context 3, descriptor 0: type 0x0*");
     assert_last_report(rig, SDXI_REPORT_FAULT, NULL, 3);
     cxt_run(cxt, desc_copy(buf, buf + 8, 64));
-    rig_expect_reports(rig, "strict: context 3, *overlap*");
+    rig_expect_reports(rig,
+                       "strict: error buffers-overlap: context 3, *overlap*");
     assert_last_report(rig, SDXI_REPORT_FINDING, "buffers-overlap", 3);
     rig_write(rig, SDXI_MMIO_CAP0, 0);
     rig_expect_reports(rig, "*it is read-only");

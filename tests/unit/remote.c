@@ -428,7 +428,7 @@ static void test_strict(struct pair *p)
     assert_eq(cxt_run(p->cxt, with_keys(desc_copy(buf, buf, 8), THERE, THERE)),
               SUCCEEDED);
     rig_expect_reports(p->target,
-                       "strict: RKey 7 changed*with no RKEY_UPD and SYNC*");
+                       "strict: *RKey 7 changed*with no RKEY_UPD and SYNC*");
     rig_expect_reports(p->rig, "strict: *overlap*");
 }
 

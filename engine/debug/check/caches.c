@@ -140,8 +140,8 @@ void sdxi_check_rkey(struct sdxi_feature *self, unsigned int index,
         cache_key(&sdxi_checker_of(self)->rkeys, index, key, resuming);
 
     if (age >= KEY_CHANGED_WITHOUT_UPDATE)
-        sdxi_finding(self->fn, SDXI_CHECK_KEY_CHANGED, NULL, NULL,
-                     "R" KEY_CHANGED, index,
+        sdxi_finding(self->fn, SDXI_CHECK_KEY_CHANGED,
+                     sdxi_about_fn(SDXI_NO_SITE), "R" KEY_CHANGED, index,
                      age == KEY_CHANGED_WITHOUT_SYNC ? NO_SYNC
                                                      : "no RKEY_UPD and SYNC");
 }

@@ -1,30 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* Strict mode: which check runs at which hook, and how it reports. */
+/* Strict mode: which check runs at which hook. */
 #include "check.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "../../core/error.h"
 #include "checker.h"
-
-void sdxi_finding(struct sdxi_fn *fn, const char *check,
-                  const struct sdxi_cxt *cxt, const struct sdxi_cxt_job *job,
-                  const char *fmt, ...)
-{
-    char text[SDXI_REPORT_BYTES];
-    va_list args;
-
-    va_start(args, fmt);
-    vsnprintf(text, sizeof(text), fmt, args);
-    va_end(args);
-    sdxi_report_about(fn, SDXI_REPORT_FINDING, check, cxt, job, text);
-}
 
 static void forget_rkeys(struct sdxi_feature *self, struct sdxi_fn *fn)
 {
     sdxi_checker_of(self)->rkeys = (struct sdxi_key_cache){0};
+}
+
+static void on_state_changed(struct sdxi_feature *self, struct sdxi_fn *fn)
+{
+    forget_rkeys(self, fn);
+    if (fn->state == SDXI_GSV_INIT)
+        sdxi_tally_clear(&sdxi_checker_of(self)->tally);
 }
 
 static void on_register_write(struct sdxi_feature *self, uint64_t offset,
@@ -66,7 +57,7 @@ static void on_taken(struct sdxi_feature *self, struct sdxi_cxt_job *job)
 
 static const struct sdxi_hooks hooks = {
     .register_write = on_register_write,
-    .state_changed = forget_rkeys,
+    .state_changed = on_state_changed,
     .contexts_dropped = on_contexts_dropped,
     .tables_read = sdxi_check_table_bits,
     .load_skipped = sdxi_check_load_skipped,
@@ -90,6 +81,13 @@ static void free_checker(struct sdxi_feature *self)
 
 static const struct sdxi_feature_kind checker_kind = {"strict mode",
                                                       free_checker};
+
+struct sdxi_checker *sdxi_checker_find(const struct sdxi_fn *fn)
+{
+    struct sdxi_feature *self = sdxi_feature_find(fn, &checker_kind);
+
+    return self ? sdxi_checker_of(self) : NULL;
+}
 
 bool sdxi_check_attach(struct sdxi_fn *fn)
 {

@@ -1,21 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What the checks share: their names, their memory, and their hooks. */
+/* What the checks share: their memory and their hooks. */
 #ifndef SDXI_DEBUG_CHECK_CHECKER_H
 #define SDXI_DEBUG_CHECK_CHECKER_H
 
 #include "../../core/hooks.h"
 #include "../../core/job.h"
 #include "../../core/memory.h"
-
-/* The name of each check, which its findings carry. Names do not change. */
-#define SDXI_CHECK_RESERVED_BIT    "reserved-bit"
-#define SDXI_CHECK_OVERLAP         "buffers-overlap"
-#define SDXI_CHECK_REGISTER_TIMING "register-timing"
-#define SDXI_CHECK_NO_EFFECT       "no-effect"
-#define SDXI_CHECK_TABLES_CHANGED  "tables-changed"
-#define SDXI_CHECK_KEY_CHANGED     "key-changed"
-#define SDXI_CHECK_SLOT_REWRITTEN  "slot-rewritten"
-#define SDXI_CHECK_NEVER_RUNG      "never-rung"
+#include "finding.h"
 
 /* How much of each context is watched. */
 #define SDXI_WATCHED_KEYS  16
@@ -50,6 +41,7 @@ struct sdxi_cxt_watch {
 
 struct sdxi_checker {
     struct sdxi_feature feature;
+    struct sdxi_tally tally;
     struct sdxi_key_cache rkeys;
     struct sdxi_cxt_watch cxts[];
 };
@@ -67,15 +59,8 @@ static inline struct sdxi_cxt_watch *sdxi_watch_of(struct sdxi_feature *feature,
 
 /* check.c */
 
-/* Reports a finding about the function. The context and job may be NULL. */
-void sdxi_finding(struct sdxi_fn *fn, const char *check,
-                  const struct sdxi_cxt *cxt, const struct sdxi_cxt_job *job,
-                  const char *fmt, ...) SDXI_PRINTF(5);
-
-#define sdxi_cxt_finding(cxt, check, ...) \
-    sdxi_finding((cxt)->task.fn, check, cxt, NULL, __VA_ARGS__)
-#define sdxi_job_finding(job, check, ...) \
-    sdxi_finding(sdxi_job_fn(job), check, (job)->cxt, job, __VA_ARGS__)
+/* Returns the function's checker, or NULL if strict mode is off. */
+struct sdxi_checker *sdxi_checker_find(const struct sdxi_fn *fn);
 
 /* fields.c: mistakes that one register or structure shows by itself. */
 

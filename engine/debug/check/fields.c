@@ -18,7 +18,9 @@ static void check_bits(struct sdxi_cxt *cxt, struct sdxi_cxt_job *job,
         memcpy(&word, (const uint8_t *)copy + i * sizeof(word), sizeof(word));
         stray = sdxi_from_le(64, word) & ~defined[i];
         if (stray) {
-            sdxi_finding(cxt->task.fn, SDXI_CHECK_RESERVED_BIT, cxt, job,
+            sdxi_finding(cxt->task.fn, SDXI_CHECK_RESERVED_BIT,
+                         job ? sdxi_about_job(job)
+                             : sdxi_about_cxt(cxt->id, SDXI_NO_SITE),
                          "bit %u of %s is reserved and must be 0",
                          i * 64 + __builtin_ctzll(stray), name);
             return;
@@ -91,7 +93,7 @@ static void check_overlap(struct sdxi_cxt_job *job, const struct sdxi_ref *a,
 {
     if (a && b && in_same_address_space(sdxi_job_fn(job), a, b) &&
         (a->addr - b->addr < b_size || b->addr - a->addr < a_size))
-        sdxi_job_finding(job, SDXI_CHECK_OVERLAP,
+        sdxi_job_finding(job, SDXI_CHECK_BUFFERS_OVERLAP,
                          "%s at 0x%" PRIx64 " and %s at 0x%" PRIx64
                          " overlap: the result is undefined",
                          sdxi_ref_name(a), a->addr, sdxi_ref_name(b), b->addr);
@@ -180,11 +182,11 @@ void sdxi_check_register(struct sdxi_fn *fn, uint64_t offset, uint64_t old,
     const char *rule = bad_timing(fn, offset, old, value & ~stray);
 
     if (stray)
-        sdxi_finding(fn, SDXI_CHECK_RESERVED_BIT, NULL, NULL,
-                     "bit %d of %s is reserved and must be 0",
-                     __builtin_ctzll(stray), sdxi_register_name(offset));
+        sdxi_access_finding(fn, SDXI_CHECK_RESERVED_BIT,
+                            "bit %d of %s is reserved and must be 0",
+                            __builtin_ctzll(stray), sdxi_register_name(offset));
     if (rule)
-        sdxi_finding(fn, SDXI_CHECK_REGISTER_TIMING, NULL, NULL,
-                     "%s written in %s: %s", sdxi_register_name(offset),
-                     sdxi_fn_state_name(fn->state), rule);
+        sdxi_access_finding(fn, SDXI_CHECK_REGISTER_TIMING,
+                            "%s written in %s: %s", sdxi_register_name(offset),
+                            sdxi_fn_state_name(fn->state), rule);
 }

@@ -139,3 +139,8 @@ void sdxi_check_all_rung(struct sdxi_feature *self, struct sdxi_cxt *cxt)
             " valid, but never rung: write the doorbell after the valid bit",
             cxt->read_index);
 }
+
+uint64_t sdxi_site_of_descriptor(const struct sdxi_cxt *cxt, uint64_t index)
+{
+    return SDXI_NO_SITE;
+}

@@ -82,7 +82,9 @@ X86_64 = Architecture(
     iommus={
         "none": Iommu(),
         "dma": Iommu(("-device", VTD), ("intel_iommu=on",)),
-        "sva": Iommu(("-device", VTD_SVA), ("intel_iommu=on,sm_on",))},
+        "sva": Iommu(("-device", VTD_SVA), ("intel_iommu=on,sm_on",)),
+        # Without dma-remap, QEMU's model translates nothing.
+        "amd": Iommu(("-device", "amd-iommu,intremap=on,dma-remap=on"))},
     # Interrupt remapping needs the I/O APIC to be QEMU's.
     kvm="kvm,kernel-irqchip=split",
     # Some cloud machines have a KVM made of software (PVM), with neither VT-x

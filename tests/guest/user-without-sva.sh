@@ -3,7 +3,7 @@
 # With five-level paging or AMD's IOMMU there are no user contexts, and kernel
 # clients work all the same. dmatest.sh has the other machines that lack them.
 # vm: --copy tests/guest/lib/without-sva.sh --qemu '-cpu max'
-# vm: --copy tests/guest/lib/without-sva.sh --iommu none --qemu '-device amd-iommu,intremap=on,dma-remap=on'
+# vm: --copy tests/guest/lib/without-sva.sh --iommu amd
 . /usr/share/sdxi/test.sh
 
 assert sh /usr/local/bin/without-sva.sh

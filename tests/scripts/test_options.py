@@ -15,7 +15,8 @@ class Options(Case):
         self.write("a/same", "")
         self.write("b/same", "")
         for args, reason in (
-                (["--iommu", "other"], "choose from dma, none, sva"),
+                (["--iommu", "other"], "choose from amd, dma, none, sva"),
+                (["--kconfig", "A=$(b)"], "is not like NAME=y"),
                 (["--memory", "nvdim"], "did you mean 'nvdimm'?"),
                 (["--timout=5"], "did you mean '--timeout'?"),
                 (["-Shell"], "did you mean '--shell'?"),
@@ -51,6 +52,9 @@ class Options(Case):
                                 "--memory", "CXL_interleaved"])
         self.assertEqual((parsed.iommu, parsed.accel, parsed.memory),
                          ("dma", "tcg", ["cxl-interleaved"]))
+        for text in "CONFIG_A_B=y", "a_b=ON", "A_B = Y", "config_a_b":
+            self.assertEqual(options.parse(["--kconfig", text]).kconfig,
+                             [("CONFIG_A_B", "y")])
         for text in "contexts=4", "sdxi,contexts=4":
             self.assertEqual(options.parse(["--device", text]).devices,
                              ["contexts=4"])

@@ -11,7 +11,39 @@ from subprocess import DEVNULL, PIPE
 
 from harness import LAUNCH, MAX_WAIT, ROOT, Case, module_source
 from sdxivm import files
-from sdxivm.build import kernel, sources
+from sdxivm.build import kconfig, kernel, sources
+
+IN_TREE_KCONFIG = """\
+config SDXI
+\ttristate "SDXI support"
+\tdepends on PCI_MSI && \\
+\t\t(64BIT || COMPILE_TEST)
+\tselect DMA_VIRTUAL_CHANNELS
+\tselect PACKING
+\thelp
+\t  Help text is no entry, even if a line starts with
+\t  select NOTHING or
+\t  default n.
+
+config SDXI_KUNIT_TEST
+\ttristate "Tests" if !KUNIT_ALL_TESTS
+\tdepends on SDXI && KUNIT
+\tdefault KUNIT_ALL_TESTS
+
+if SDXI
+config SDXI_RINGS
+\tint "Rings"
+\tdefault 4
+config SDXI_LOUD
+\tbool "Loud"
+config SDXI_CRC
+\tbool "CRC"
+\tselect CRC7
+config SDXI_USB
+\tbool "USB"
+\tdepends on USB
+endif
+"""
 
 
 class OwnCode(Case):
@@ -77,6 +109,50 @@ class Modules(OwnCode):
                       "insmod /usr/local/bin/sdxi-example.ko; dmesg")
         self.assertIn("copied: hello", run.out)
         self.assertIn("sdxi_example: ", run.out)
+
+    def write_kernel_tree(self) -> str:
+        """A driver in the place and the form that Linux's drivers have."""
+        self.write("linux/Kbuild", "")
+        self.write("linux/include/linux/sdxi.h", '#define WORD "in-tree"\n')
+        folder = "linux/drivers/dma/sdxi"
+        self.write(f"{folder}/Kconfig", IN_TREE_KCONFIG)
+        self.write(f"{folder}/Makefile",
+                   "obj-$(CONFIG_SDXI) += theirs.o\n"
+                   "obj-$(CONFIG_SDXI_KUNIT_TEST) += absent.o\n")
+        self.write(f"{folder}/theirs.c", module_source(
+            r'pr_info("said: %s %d %d %d\n", WORD, CONFIG_SDXI_RINGS, '
+            "IS_MODULE(CONFIG_SDXI), IS_ENABLED(CONFIG_SDXI_LOUD));",
+            '#include <linux/pci.h>\n#include <linux/sdxi.h>\n'
+            '#include "../virt-dma.h"\n#include "../dmaengine.h"\n'
+            "static const struct pci_device_id ids[] __maybe_unused = {\n"
+            "{ PCI_DEVICE_CLASS(PCI_CLASS_ACCELERATOR_SDXI, ~0) }, {} };\n"
+            "MODULE_DEVICE_TABLE(pci, ids);"))
+        return folder
+
+    def test_a_driver_from_a_kernel_tree_replaces_ours(self) -> None:
+        run = self.vm("--module", self.write_kernel_tree(), "--kconfig",
+                      "sdxi_loud=on", "--", "sh", "-c",
+                      "dmesg | sed -n 's/.*said: //p'; cat /proc/modules")
+        self.assertRegex(run.out, r"\Ain-tree 4 1 1\n")
+        self.assertRegex(run.out, r"(?m)^theirs ")
+        self.assertNotRegex(run.out, r"(?m)^sdxi ")
+
+    def test_options_that_the_kernel_lacks_are_named(self) -> None:
+        folder = self.write_kernel_tree()
+        for option, reason in (
+                ("SDXI_CRC", "selects CONFIG_CRC7, which the kernel lacks"),
+                ("SDXI_USB", "depends on CONFIG_USB, which the kernel lacks: "
+                 "add --kconfig CONFIG_USB=y"),
+                ("SDXI=n", "builds no module")):
+            self.assertIn(reason, self.vm("--build", "--module", folder,
+                                          "--kconfig", option, status=125).err)
+
+    def test_a_makefile_stands_in_for_a_missing_kconfig(self) -> None:
+        source = {"Makefile": b"obj-$(CONFIG_A) += a.o\r\n"
+                              b"obj-$(CONFIG_A_TEST) += test.o\r\n"}
+        self.assertEqual(
+            kconfig.resolve(self.folder, source, self.build_folder(), {}),
+            {"CONFIG_A": "m"})
 
     def test_a_compile_error_names_the_users_file(self) -> None:
         self.write("typo/Makefile", "obj-m += typo.o\r\n")

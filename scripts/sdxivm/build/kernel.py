@@ -2,6 +2,7 @@
 """The guest's kernel: ours, or one that the user names."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,9 +91,25 @@ def source_tree() -> Path:
     return sources.unpack(sources.LINUX)
 
 
-def ours(debug: bool = False) -> Kernel:
+def with_more(wanted: dict[str, str],
+              more: Mapping[str, str]) -> dict[str, str]:
+    """Add the user's options, built in since the guest gets few modules."""
+    return wanted | {name: "y" if value == "m" else value
+                     for name, value in more.items()
+                     if value != wanted.get(name)}
+
+
+def refuse_ignored(ignored: list[str], more: Mapping[str, str]) -> None:
+    if names := [name for name in ignored if name in more]:
+        raise Failure(
+            f"--kconfig: the kernel ignores {', '.join(names)}. An option "
+            "must exist, have a prompt, and have what it depends on. To get "
+            "one with no prompt, set one that selects it.", 2)
+
+
+def ours(debug: bool = False, more: Mapping[str, str] = {}) -> Kernel:
     source = source_tree()
-    wanted = fragments(debug)
+    wanted = with_more(fragments(debug), more)
     suffix = "-debug" if debug else ""
     name = sources.LINUX.name + suffix
     tree = source.parent / f"build{suffix}"
@@ -100,6 +117,7 @@ def ours(debug: bool = False) -> Kernel:
     def build(into: Path) -> None:
         step = Step(f"building {name} (many minutes, the first time)", name)
         if ignored := configure(step, source, tree, wanted):
+            refuse_ignored(ignored, more)
             raise Failure(f"the kernel ignored these options from "
                           f"{files.CONFIG}: {' '.join(ignored)}")
         make(step, source, tree, GUEST.linux_image_name, "modules")
@@ -117,9 +135,12 @@ def ours(debug: bool = False) -> Kernel:
     return Kernel(product / IMAGE, source, product)
 
 
-def users(path: Path, debug: bool) -> Kernel:
+def users(path: Path, debug: bool, more: Mapping[str, str] = {}) -> Kernel:
     """An image, a tree that the user has built, or source for us to build."""
     path = path.resolve()
+    if more and (path.is_file() or (path / ".config").exists()):
+        raise Failure(f"--kconfig cannot set {', '.join(more)} in a kernel "
+                      "that is already configured", 2)
     if path.is_file():
         return Kernel(path)
     if re.search(r"[\s:]", str(path)):
@@ -138,6 +159,7 @@ def users(path: Path, debug: bool) -> Kernel:
     with cache.lock(f"{build.parent.name}-{build.name}"):
         step = Step(f"building {path}", "linux")
         # Another version lacks some of our options, which is no failure.
-        configure(step, path, build, fragments(debug) | FORMER_NAMES)
+        wanted = with_more(fragments(debug) | FORMER_NAMES, more)
+        refuse_ignored(configure(step, path, build, wanted), more)
         make(step, path, build, GUEST.linux_image_name, "modules")
     return Kernel(build / IMAGE, path, build)

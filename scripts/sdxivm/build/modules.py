@@ -1,21 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""Build kernel modules, the project's and the user's, from a copy."""
+"""Build kernel modules from a copy of their source, and the project's own."""
 
 import re
 import shutil
-import sys
 from pathlib import Path
 
 from .. import files
-from ..messages import Failure
 from . import cache
 from .kernel import Kernel
 from .steps import JOBS, Step
 
 FOLDERS = ("linux-driver", "examples/kernel", "tests/kmod", "tests/kunit")
 STRICT = ("W=1", "CFLAGS_MODULE=-Werror")
-# A user's folder is copied whole, so this limit catches a mistaken "~".
-MAX_SOURCE_BYTES = 64 << 20
 # Users' modules find our headers at these paths in the folder of project().
 HEADER_FOLDERS = ("include", "linux-driver")
 # With this Makefile there, "make -C FOLDER M=..." builds a user's module.
@@ -30,14 +26,10 @@ modules clean:
 """
 
 
-def kbuild(kernel: Kernel, tree: Path, *includes: Path) -> list[str]:
-    """The command that builds the modules in a folder."""
-    if not kernel.source or not kernel.build:
-        raise Failure("a module cannot be built for a bare kernel image: give "
-                      "--kernel its build folder, or --module a .ko file")
+def kbuild(kernel: Kernel, tree: Path, *flags: str) -> list[str]:
+    """The command that builds a folder's modules, with these C flags."""
     # dmaengine.h and virt-dma.h are private to drivers/dma.
-    flags = [f"-I{path}"
-             for path in (*includes, kernel.source / "drivers/dma")]
+    flags += (f"-I{kernel.source}/drivers/dma",)
     return ["make", "-C", str(kernel.source), f"O={kernel.build}", f"M={tree}",
             JOBS, f"KCFLAGS=-g {' '.join(flags)}"]
 
@@ -95,63 +87,3 @@ def project(kernel: Kernel) -> Path:
     inputs = (source, kernel.identity(), STRICT, MAKEFILE, HEADER_FOLDERS)
     return cache.product("modules", inputs,
                          f"modules-{tree.parent.name}", build)
-
-
-def user_sources(path: Path) -> files.Snapshot:
-    """A folder or one C file, with a Kbuild file made up if it has none."""
-    found = files.walk(path) if path.is_dir() else [path]
-    if sum(file.stat().st_size for file in found) > MAX_SOURCE_BYTES:
-        raise Failure(f"{path} holds over {MAX_SOURCE_BYTES >> 20} MiB: "
-                      "name only the module's own folder")
-    if path.is_dir():
-        source = files.snapshot(path)
-    else:
-        source = {file.name: file.read_bytes()
-                  for file in (path, *sorted(path.parent.glob("*.h")))}
-    if "Kbuild" in source or "Makefile" in source:
-        return source
-    stems = [name[:-2] for name in source
-             if name.endswith(".c") and "/" not in name]
-    if not stems:
-        raise Failure(f"{path} has no Kbuild, Makefile or C file")
-    for stem in stems:
-        if not re.fullmatch(r"[\w-]+", stem, re.A):
-            raise Failure(f"kbuild cannot build a file named '{stem}.c'")
-    if len(stems) == 1:
-        rules = f"obj-m := {stems[0]}.o\n"
-    else:
-        name = re.sub(r"[^\w-]", "_", path.name, flags=re.A)
-        name += "_mod" if name in stems else ""
-        objects = " ".join(f"{stem}.o" for stem in stems)
-        rules = f"obj-m := {name}.o\n{name}-y := {objects}\n"
-    return source | {"Kbuild": rules.encode()}
-
-
-def users(path: Path, kernel: Kernel, ours: Path | None) -> list[Path]:
-    """The modules that --module names. They may use our driver's exports."""
-    if path.suffix == ".ko" and path.is_file():
-        return [path]
-    path = path.resolve()
-    source = user_sources(path)
-    tree = work_tree(path, kernel)
-    headers = files.project("include")
-
-    def build(into: Path) -> None:
-        files.sync(source, tree)
-        files.sync(headers, tree.parent / "sdxi")
-        includes = [tree.parent / "sdxi/include"]
-        symbols = []
-        if ours:
-            includes = [ours / name for name in HEADER_FOLDERS]
-            symbols.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
-        warnings = Step(f"building {path}", "module").run(
-            [*kbuild(kernel, tree, *includes), *symbols, "-s", "modules"])
-        print(warnings, end="", file=sys.stderr)
-        collect(tree, into)
-        if not listed(into):
-            raise Failure(f"{path} builds no module: its Kbuild or Makefile "
-                          "must add one to obj-m")
-
-    return listed(cache.product(
-        "user-modules", (source, headers, kernel.identity(), ours),
-        f"modules-{tree.parent.name}", build))

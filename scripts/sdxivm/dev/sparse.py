@@ -55,7 +55,7 @@ def check() -> list[str]:
             return []
         known = " ".join(str(path) for path in paths if path not in unknown)
         found = findings(Step("running sparse", "sparse").run(
-            [*modules.kbuild(linux, tree, tree / "include"), *OPTIONS,
+            [*modules.kbuild(linux, tree, f"-I{tree}/include"), *OPTIONS,
              f"CHECK=$(if $(filter {known},$<),true,{sparse})"]))
         if not found:
             for path in unknown:

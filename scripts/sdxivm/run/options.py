@@ -20,6 +20,8 @@ ACCELERATORS = ("kvm", "tcg")
 MEMORY_KINDS = ("cxl", "cxl-interleaved", "nvdimm", "numa")
 # QEMU lists a device's properties when it is given one of these instead.
 HELP_WORDS = ("help", "?")
+KCONFIG_WORDS = {**dict.fromkeys(("y", "yes", "on", "true"), "y"),
+                 **dict.fromkeys(("n", "no", "off", "false"), "n"), "m": "m"}
 IOMMU_DEVICE = re.compile(r"\b(intel|amd|virtio)-iommu\b")
 EXCLUSIVE = (
     ("--shell", "a command"), ("--memory cxl", "--memory cxl-interleaved"),
@@ -42,6 +44,7 @@ class Options:
     qemu: list[str]
     copies: list[Path]
     modules: list[Path]
+    kconfig: list[tuple[str, str]]
     driver: bool
     append: list[str]
     kernel: Path | None
@@ -91,6 +94,18 @@ def module(text: str) -> Path:
     return path
 
 
+def kconfig_setting(text: str) -> tuple[str, str]:
+    """An option's full name, and its value as a .config file has it."""
+    match = re.fullmatch(r'(?:CONFIG_)?(\w+) *(?:= *(\w+|-\d+|"[^"\\\n]*"))?',
+                         text.strip(), re.I | re.A)
+    if not match:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not like NAME=y, NAME=4 or NAME=\"text\"")
+    value = match[2] or "y"
+    return (f"CONFIG_{match[1].upper()}",
+            KCONFIG_WORDS.get(value.lower(), value))
+
+
 def words(text: str) -> list[str]:
     try:
         return shlex.split(text)
@@ -121,8 +136,8 @@ def make_parser() -> Parser:
     add("--accel", choices=ACCELERATORS, type=one_of(ACCELERATORS),
         help="run on the host's CPU, or emulate one (default: kvm if usable)")
     add("--iommu", choices=GUEST.iommus, type=one_of(GUEST.iommus),
-        help="VT-d: absent, for DMA, or with shared virtual addressing too "
-        "(default: sva)")
+        help="none, VT-d for DMA, VT-d with shared virtual addressing too, or "
+        "AMD's IOMMU for DMA (default: sva)")
     add("--device", dest="devices", metavar="PROPS", type=properties,
         action="append", default=[],
         help="* a function with these properties, or '' for the defaults; "
@@ -145,6 +160,9 @@ def make_parser() -> Parser:
     add("--module", dest="modules", metavar="PATH", type=module,
         action="append", default=[],
         help="* load a .ko file, or build and load a .c file or a folder")
+    add("--kconfig", metavar="OPTION=VALUE", type=kconfig_setting,
+        action="append", default=[],
+        help="* set an option of a module's Kconfig, or of the kernel")
     add("--no-driver", dest="driver", action="store_false",
         help="do not load our driver")
     add("--append", metavar="TEXT", action="append", default=[],

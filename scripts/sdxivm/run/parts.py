@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..architecture import GUEST
-from ..build import host, kernel, modules, programs, qemu, supervisor
+from ..build import (host, kernel, modules, programs, qemu, supervisor,
+                     user_modules)
 from ..files import PREBUILT
 from ..guest.initramfs import Contents
 from ..messages import say
@@ -25,7 +26,8 @@ class Parts:
 def build(options: Options) -> Parts:
     # Modules and gdb need more of a kernel than its image.
     if PREBUILT.exists() and not (options.kernel or options.debug_kernel
-                                  or options.modules or options.gdb):
+                                  or options.modules or options.gdb
+                                  or options.kconfig):
         linux = kernel.Kernel(PREBUILT / GUEST.linux_image_name)
         available = sorted(PREBUILT.glob("modules/*.ko"))
         load = [PREBUILT / "modules/sdxi.ko"] if options.driver else []
@@ -40,10 +42,14 @@ def build(options: Options) -> Parts:
 def kernel_and_modules(
         options: Options) -> tuple[kernel.Kernel, list[Path], list[Path]]:
     """The kernel, the modules that the guest has, and those that it loads."""
+    more = dict(options.kconfig)
+    for path in options.modules if more else []:
+        for name in user_modules.options(path):
+            more.pop(name, None)
     if options.kernel:
-        linux = kernel.users(options.kernel, options.debug_kernel)
+        linux = kernel.users(options.kernel, options.debug_kernel, more)
     else:
-        linux = kernel.ours(options.debug_kernel)
+        linux = kernel.ours(options.debug_kernel, more)
 
     ours = None
     # Our driver may not compile for another's kernel, so --no-driver spares
@@ -53,13 +59,15 @@ def kernel_and_modules(
     elif options.driver:
         say("our driver cannot be built for a bare kernel image, so it is "
             "not loaded")
+    theirs = [module for path in options.modules for module in
+              user_modules.build(path, linux, ours, dict(options.kconfig))]
     available = linux.modules() + (modules.listed(ours) if ours else [])
-    load = [ours / "sdxi.ko"] if ours and options.driver else []
-    for path in options.modules:
-        built = modules.users(path, linux, ours)
-        available += built
-        load += built
-    return linux, available, load
+    load = []
+    # A module that claims the SDXI class replaces our driver.
+    if ours and options.driver and not any(
+            map(user_modules.claims_class, theirs)):
+        load = [ours / "sdxi.ko"]
+    return linux, available + theirs, load + theirs
 
 
 def prebuild(args: list[str]) -> int:

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: MIT
+"""Build what --module names, also if it comes straight from a kernel tree."""
+
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from .. import files
+from ..messages import Failure
+from . import cache, kconfig
+from .kernel import Kernel
+from .modules import HEADER_FOLDERS, collect, kbuild, listed, work_tree
+from .steps import Step
+
+# A user's folder is copied whole, so this limit catches a mistaken "~".
+MAX_SOURCE_BYTES = 64 << 20
+# Drivers that are written for the kernel tree add this name to pci_ids.h.
+CLASS_NAME = "PCI_CLASS_ACCELERATOR_SDXI"
+CLASS_CODE = "0x120100"
+CLASS_ALIAS = re.compile(rb"alias=pci:[^\0]*bc12sc01i")
+
+
+def is_built(path: Path) -> bool:
+    return path.suffix == ".ko" and path.is_file()
+
+
+def claims_class(module: Path) -> bool:
+    """Whether a built module is a driver for SDXI functions."""
+    return bool(CLASS_ALIAS.search(module.read_bytes()))
+
+
+def sources(path: Path) -> files.Snapshot:
+    """A folder or one C file, with a Kbuild file made up if it has none."""
+    found = files.walk(path) if path.is_dir() else [path]
+    if sum(file.stat().st_size for file in found) > MAX_SOURCE_BYTES:
+        raise Failure(f"{path} holds over {MAX_SOURCE_BYTES >> 20} MiB: "
+                      "name only the module's own folder")
+    if path.is_dir():
+        source = files.snapshot(path)
+    else:
+        source = {file.name: file.read_bytes()
+                  for file in (path, *sorted(path.parent.glob("*.h")))}
+    if "Kbuild" in source or "Makefile" in source:
+        return source
+    stems = [name[:-2] for name in source
+             if name.endswith(".c") and "/" not in name]
+    if not stems:
+        raise Failure(f"{path} has no Kbuild, Makefile or C file")
+    for stem in stems:
+        if not re.fullmatch(r"[\w-]+", stem, re.A):
+            raise Failure(f"kbuild cannot build a file named '{stem}.c'")
+    if len(stems) == 1:
+        rules = f"obj-m := {stems[0]}.o\n"
+    else:
+        name = re.sub(r"[^\w-]", "_", path.name, flags=re.A)
+        name += "_mod" if name in stems else ""
+        objects = " ".join(f"{stem}.o" for stem in stems)
+        rules = f"obj-m := {name}.o\n{name}-y := {objects}\n"
+    return source | {"Kbuild": rules.encode()}
+
+
+def options(path: Path) -> set[str]:
+    """The Kconfig options that belong to a module, and not to the kernel."""
+    return set() if is_built(path) else set(kconfig.entries(sources(path)))
+
+
+def tree_headers(path: Path) -> files.Snapshot:
+    """The SDXI headers of the kernel tree that a folder is in, if any."""
+    for top in path.parents:
+        if (top / "Kbuild").is_file() and (top / "include/linux").is_dir():
+            return {str(file.relative_to(top)): file.read_bytes()
+                    for file in files.walk(top / "include")
+                    if "sdxi" in str(file.relative_to(top))}
+    return {}
+
+
+def surroundings(path: Path, source: files.Snapshot, linux: Path,
+                 values: Mapping[str, str]) -> files.Snapshot:
+    """The headers that a folder in drivers/dma/ would find around it."""
+    forced = kconfig.header(values)
+    definition = re.compile(rf"#\s*define\s+{CLASS_NAME}\b".encode())
+    if not any(map(definition.search, (
+            *source.values(),
+            (linux / "include/linux/pci_ids.h").read_bytes()))):
+        forced += f"#define {CLASS_NAME} {CLASS_CODE}\n"
+    # With dma/driver on the include path, "../dmaengine.h" is found.
+    parent = {f"dma/{name}": f'#include "{linux}/drivers/dma/{name}"\n'
+              for name in ("dmaengine.h", "virt-dma.h")}
+    made = parent | {"dma/driver/forced.h": forced}
+    return files.project("include") | tree_headers(path) | {
+        name: text.encode() for name, text in made.items()}
+
+
+def build(path: Path, kernel: Kernel, ours: Path | None,
+          chosen: Mapping[str, str]) -> list[Path]:
+    """The modules that --module names. They may use our driver's exports.
+
+    chosen holds the values that the user has given to Kconfig options.
+    """
+    if is_built(path):
+        return [path]
+    if not kernel.source or not kernel.build:
+        raise Failure("a module cannot be built for a bare kernel image: give "
+                      "--kernel its build folder, or --module a .ko file")
+    path = path.resolve()
+    source = sources(path)
+    values = kconfig.resolve(path, source, kernel.build, chosen)
+    headers = surroundings(path, source, kernel.source, values)
+    tree = work_tree(path, kernel)
+    around = work_tree(path, kernel, "headers")
+
+    def make(into: Path) -> None:
+        files.sync(source, tree)
+        files.sync(headers, around)
+        flags = [f"-I{around / name}"
+                 for name in ("include", "include/uapi", "dma/driver")]
+        flags += ["-include", f"{around}/dma/driver/forced.h"]
+        variables = [f"{name}={value}" for name, value in values.items()
+                     if value in ("y", "m", "n")]
+        if ours:
+            flags += [f"-I{ours / name}" for name in HEADER_FOLDERS]
+            variables.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
+        warnings = Step(f"building {path}", "module").run(
+            [*kbuild(kernel, tree, *flags), *variables, "-s", "modules"])
+        print(warnings, end="", file=sys.stderr)
+        collect(tree, into)
+        if not listed(into):
+            raise Failure(f"{path} builds no module: its Kbuild or Makefile "
+                          "must add one to obj-m")
+
+    return listed(cache.product(
+        "user-modules", (source, headers, kernel.identity(), ours),
+        f"modules-{tree.parent.name}", make))

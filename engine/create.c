@@ -23,6 +23,10 @@ static bool check_config(const struct sdxi_config *config, char *why,
         {"max_akey_sz", config->max_akey_sz, 0, SDXI_MAX_AKEY_SZ_LIMIT},
         {"max_rkey_sz", config->max_rkey_sz, 0, SDXI_MAX_RKEY_SZ_LIMIT},
         {"db_stride", config->db_stride, 0, SDXI_DB_STRIDE_LIMIT},
+        {"max_errlog_sz", config->max_errlog_sz, 0, SDXI_ERRLOG_SZ_LIMIT},
+        {"completion_modes", config->completion_modes, 0,
+         SDXI_COMPLETION_SIMPLE},
+        {"atomics", config->atomics, 0, SDXI_ATOMICS_NONE},
     };
 
     for (size_t i = 0; i < SDXI_COUNT(fields); i++) {

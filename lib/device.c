@@ -21,6 +21,7 @@ struct device {
     struct context context;
     sdxi_le64 *doorbell;
     size_t doorbell_bytes;
+    enum sdxi_cs_cap cs_cap;
     uint32_t pasid;
     uint32_t vector; /* It is 0 without an eventfd. */
 
@@ -123,9 +124,19 @@ static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
     dev->context.sfunc = SDXI_GET(SDXI_CAP0_SFUNC, info.cap0);
     dev->doorbell_bytes =
         SDXI_DOORBELL_BYTES(SDXI_GET(SDXI_CAP0_DB_STRIDE, info.cap0));
-    c->atomic_completion =
-        SDXI_GET(SDXI_CAP0_CS_CAP, info.cap0) != SDXI_CS_CAP_SIMPLE;
+    dev->cs_cap = SDXI_GET(SDXI_CAP0_CS_CAP, info.cap0);
     return 0;
+}
+
+/*
+ * Where the function offers both completion modes, an atomic group is our only
+ * sign that PCIe AtomicOps reach memory.
+ */
+static bool can_complete_atomically(enum sdxi_cs_cap cs_cap, uint32_t groups)
+{
+    if (cs_cap == SDXI_CS_CAP_BOTH)
+        return groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC);
+    return cs_cap == SDXI_CS_CAP_ATOMIC;
 }
 
 static int create_context(struct sdxi_client *c, struct device *dev, int dev_fd)
@@ -148,9 +159,7 @@ static int create_context(struct sdxi_client *c, struct device *dev, int dev_fd)
     dev->context.fd = fd;
     dev->pasid = args.pasid;
     c->groups = args.opb_000_enb;
-    /* An atomic group is our only sign that PCIe AtomicOps reach memory. */
-    if (!(c->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)))
-        c->atomic_completion = false;
+    c->atomic_completion = can_complete_atomically(dev->cs_cap, c->groups);
 
     doorbell = mmap(NULL, dev->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd,
                     (off_t)args.doorbell_mmap_base);

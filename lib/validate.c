@@ -180,7 +180,11 @@ static int decode_atomic(struct operation *op, const struct sdxi_desc *d)
 
     if (!(op->client->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)))
         return refuse(op, "this context has no atomic operations, which need "
-                          "PCIe AtomicOps up to a root port");
+                          "a function that offers them and PCIe AtomicOps up "
+                          "to a root port");
+    if (!(op->client->groups & SDXI_OPB_ATOMIC) && !SDXI_IS_MIN_ATOMIC(code))
+        return refuse(op, "this context has only the minimal atomic "
+                          "operations: SWAP, UADD and CMPSWAP");
     if (ret & SDXI_ATOMIC_NR)
         ret = 0;
     if (size > 8)

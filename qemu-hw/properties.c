@@ -56,6 +56,10 @@ static const SdxiParam sdxi_params[] = {
         65536, 256, 65536, true, "256 to 65536, or 0",
         "Entries of the largest RKey table, or 0 for no RKeys", true,
     }, {
+        "max-log-entries", offsetof(SdxiParams, max_log_entries),
+        128 * KiB, 128 * KiB, 4 * GiB, true, "128K to 4G",
+        "Entries of the largest error log",
+    }, {
         "doorbell-stride", offsetof(SdxiParams, doorbell_stride),
         4 * KiB, 4 * KiB, 512 * KiB, true, "4K to 512K",
         "Bytes from one doorbell to the next",
@@ -79,6 +83,41 @@ static const SdxiParam sdxi_params[] = {
         "device-id", offsetof(SdxiParams, device_id),
         SDXI_DEVICE_ID, 0, 0xffff, false, "0x0000 to 0xffff",
         "PCI device ID",
+    },
+};
+
+/* A property whose value is a word. It is kept as that word's index. */
+typedef struct SdxiChoice {
+    const char *name;
+    size_t offset;
+    const char *words[4];   /* the default comes first, and NULL last */
+    const char *range;
+    const char *meaning;
+} SdxiChoice;
+
+static const SdxiChoice sdxi_choices[] = {
+    {
+        "completion-modes", offsetof(SdxiParams, completion_modes),
+        {
+            [SDXI_COMPLETION_BOTH] = "both",
+            [SDXI_COMPLETION_ATOMIC] = "atomic",
+            [SDXI_COMPLETION_SIMPLE] = "simple",
+        },
+        "both, atomic or simple", "Completion modes on offer",
+    }, {
+        "atomics", offsetof(SdxiParams, atomics),
+        {
+            [SDXI_ATOMICS_FULL] = "full",
+            [SDXI_ATOMICS_MINIMAL] = "minimal",
+            [SDXI_ATOMICS_NONE] = "off",
+        },
+        "full, minimal or off", "Atomic operation group on offer",
+    }, {
+        "intr-group", offsetof(SdxiParams, no_intr_group), { "on", "off" },
+        "on or off", "Whether it has the operation INTR",
+    }, {
+        "mmio64", offsetof(SdxiParams, no_mmio64), { "on", "off" },
+        "on or off", "Whether a 64-bit register access is atomic",
     },
 };
 
@@ -163,25 +202,75 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
     *sdxi_param_value(obj, param) = value;
 }
 
+/* QEMU's own booleans take neither 1 nor ON. The text is in lower case. */
+static bool sdxi_parse_switch(const char *name, const char *text, bool *value,
+                              Error **errp)
+{
+    if (!strcmp(text, "0") || !strcmp(text, "1")) {
+        *value = *text == '1';
+        return true;
+    }
+    return qapi_bool_parse(name, text, value, errp);
+}
+
+static uint64_t *sdxi_choice_value(Object *obj, const SdxiChoice *choice)
+{
+    return (void *)&SDXI(obj)->params + choice->offset;
+}
+
+static const char *sdxi_choice_word(Object *obj, const SdxiChoice *choice)
+{
+    return choice->words[*sdxi_choice_value(obj, choice)];
+}
+
+static void sdxi_choice_get(Object *obj, Visitor *v, const char *name,
+                            void *opaque, Error **errp)
+{
+    g_autofree char *word = g_strdup(sdxi_choice_word(obj, opaque));
+
+    visit_type_str(v, name, &word, errp);
+}
+
+static void sdxi_choice_set(Object *obj, Visitor *v, const char *name,
+                            void *opaque, Error **errp)
+{
+    g_autofree char *text = sdxi_visit_text(v, name);
+    const SdxiChoice *choice = opaque;
+    const char *word = text;
+    bool on;
+
+    if (qdev_is_realized(DEVICE(obj))) {
+        qdev_prop_set_after_realize(DEVICE(obj), name, errp);
+        return;
+    }
+    /* Any spelling of "on" stands for the default, which offers the most. */
+    if (sdxi_parse_switch(name, text, &on, NULL)) {
+        word = on ? choice->words[0] : "off";
+    }
+    for (size_t i = 0; choice->words[i]; i++) {
+        if (!strcmp(word, choice->words[i])) {
+            *sdxi_choice_value(obj, choice) = i;
+            return;
+        }
+    }
+    error_setg(errp, "%s must be %s", name, choice->range);
+}
+
 static void sdxi_strict_get(Object *obj, Visitor *v, const char *name,
                             void *opaque, Error **errp)
 {
     visit_type_bool(v, name, &SDXI(obj)->strict, errp);
 }
 
-/* QEMU's own booleans take neither 1 nor ON. */
 static void sdxi_strict_set(Object *obj, Visitor *v, const char *name,
                             void *opaque, Error **errp)
 {
     g_autofree char *text = sdxi_visit_text(v, name);
-    bool *strict = &SDXI(obj)->strict;
 
     if (qdev_is_realized(DEVICE(obj))) {
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
-    } else if (!strcmp(text, "0") || !strcmp(text, "1")) {
-        *strict = *text == '1';
     } else {
-        qapi_bool_parse(name, text, strict, errp);
+        sdxi_parse_switch(name, text, &SDXI(obj)->strict, errp);
     }
 }
 
@@ -207,6 +296,17 @@ void sdxi_properties_init(ObjectClass *oc)
         if (param->initial) {
             object_property_set_default_uint(prop, param->initial);
         }
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(sdxi_choices); i++) {
+        const SdxiChoice *choice = &sdxi_choices[i];
+        g_autofree char *description =
+            g_strdup_printf("%s: %s", choice->meaning, choice->range);
+
+        object_property_set_default_str(
+            object_class_property_add(oc, choice->name, "str", sdxi_choice_get,
+                                      sdxi_choice_set, NULL, (void *)choice),
+            choice->words[0]);
+        object_class_property_set_description(oc, choice->name, description);
     }
 
     device_class_set_props(DEVICE_CLASS(oc), sdxi_props);
@@ -242,6 +342,11 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
         .max_rkey_sz = ctz64(p->max_rkeys / SDXI_KEY_ENTRIES(0) ?: 1),
         .no_rkeys = !p->max_rkeys,
         .db_stride = ctz64(p->doorbell_stride / SDXI_DOORBELL_BYTES(0)),
+        .max_errlog_sz = ctz64(p->max_log_entries / SDXI_ERRLOG_MAX_ENTRIES(0)),
+        .completion_modes = p->completion_modes,
+        .atomics = p->atomics,
+        .no_intr_group = p->no_intr_group,
+        .no_mmio64 = p->no_mmio64,
         .strict = s->strict,
         .reorder = s->reorder,
         .reorder_seed = s->reorder_seed,
@@ -259,6 +364,13 @@ GStrv sdxi_properties_list(SdxiState *s)
         g_ptr_array_add(list,
                         g_strdup_printf("%s=%" PRIu64, param->name,
                                         *sdxi_param_value(OBJECT(s), param)));
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(sdxi_choices); i++) {
+        const SdxiChoice *choice = &sdxi_choices[i];
+
+        g_ptr_array_add(list,
+                        g_strjoin("=", choice->name,
+                                  sdxi_choice_word(OBJECT(s), choice), NULL));
     }
     g_ptr_array_add(list, g_strconcat("group=", s->group->name, NULL));
     g_ptr_array_add(list, s->reorder

@@ -34,7 +34,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(SdxiState, SDXI)
 #define TYPE_SDXI_VF "sdxi-vf"
 #define SDXI_MAX_VFS 64
 
-/* The properties whose values are numbers. */
+/* The properties that say what hardware the function is. */
 typedef struct SdxiParams {
     uint64_t contexts;
     uint64_t vectors;
@@ -48,6 +48,11 @@ typedef struct SdxiParams {
     uint64_t sfunc;
     uint64_t vendor_id;
     uint64_t device_id;
+    uint64_t max_log_entries;
+    uint64_t completion_modes;  /* enum sdxi_completion_modes */
+    uint64_t atomics;           /* enum sdxi_atomics */
+    uint64_t no_intr_group;
+    uint64_t no_mmio64;
 } SdxiParams;
 
 /* A stretch of an address space that is RAM, or lies behind an IOMMU. */

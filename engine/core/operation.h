@@ -23,6 +23,8 @@ struct sdxi_op_def {
     void (*format)(const struct sdxi_desc *desc, char *buf, size_t size);
     /* An atomic operation's formula, or NULL for any other operation. */
     sdxi_modify *modify;
+    /* The gate of a smaller operation group that has it too, or 0. */
+    uint32_t other_gate;
 
     /* How many of addr0 and addr1 are buffers. The last is the destination. */
     unsigned int buffers;
@@ -48,9 +50,6 @@ struct sdxi_op_group {
 
 #define SDXI_OP_TYPE(op)    ((unsigned int)(op) >> 8)
 #define SDXI_OP_SUBTYPE(op) ((op)&0xff)
-
-void sdxi_fn_add_op_group(struct sdxi_fn *fn, unsigned int type,
-                          const struct sdxi_op_group *group);
 
 /* Looks in SDXI_OP_TYPES operation groups. Returns NULL if none has it. */
 static inline const struct sdxi_op_def *

@@ -5,19 +5,24 @@
 #include "error.h"
 #include "hooks.h"
 
-/* The smallest limit that CAP1 can state, and that limit as ERR_CFG.sz. */
-#define MAX_ERRLOG_SZ  0
-#define MAX_ERR_CFG_SZ 11
-_Static_assert(SDXI_ERRLOG_ENTRIES(MAX_ERR_CFG_SZ) ==
-                   SDXI_ERRLOG_MAX_ENTRIES(MAX_ERRLOG_SZ),
+/* ERR_CFG.sz is this much more than the CAP1.max_errlog_sz of the same size. */
+#define ERR_CFG_SZ_BIAS 11
+_Static_assert(SDXI_ERRLOG_ENTRIES(ERR_CFG_SZ_BIAS) ==
+                   SDXI_ERRLOG_MAX_ENTRIES(0),
                "the two encodings name one size");
 
 static uint64_t cap0(const struct sdxi_config *config)
 {
+    static const enum sdxi_cs_cap cs_cap[] = {
+        [SDXI_COMPLETION_BOTH] = SDXI_CS_CAP_BOTH,
+        [SDXI_COMPLETION_ATOMIC] = SDXI_CS_CAP_ATOMIC,
+        [SDXI_COMPLETION_SIMPLE] = SDXI_CS_CAP_SIMPLE,
+    };
+
     return SDXI_PUT(SDXI_CAP0_SFUNC, config->sfunc) |
            SDXI_PUT(SDXI_CAP0_VF, config->vf_num != 0) |
            SDXI_PUT(SDXI_CAP0_MAX_RKEY_SZ, config->max_rkey_sz) |
-           SDXI_PUT(SDXI_CAP0_CS_CAP, SDXI_CS_CAP_BOTH) |
+           SDXI_PUT(SDXI_CAP0_CS_CAP, cs_cap[config->completion_modes]) |
            SDXI_PUT(SDXI_CAP0_DB_STRIDE, config->db_stride) |
            SDXI_PUT(SDXI_CAP0_MAX_DS_RING_SZ, config->max_ds_ring_sz);
 }
@@ -27,7 +32,8 @@ static uint64_t cap1(const struct sdxi_fn *fn)
     const struct sdxi_config *config = &fn->config;
 
     return SDXI_PUT(SDXI_CAP1_MAX_BUFFER, config->max_buffer) |
-           SDXI_CAP1_MMIO64 | SDXI_PUT(SDXI_CAP1_MAX_ERRLOG_SZ, MAX_ERRLOG_SZ) |
+           SDXI_PUT(SDXI_CAP1_MMIO64, !config->no_mmio64) |
+           SDXI_PUT(SDXI_CAP1_MAX_ERRLOG_SZ, config->max_errlog_sz) |
            SDXI_PUT(SDXI_CAP1_MAX_AKEY_SZ, config->max_akey_sz) |
            SDXI_PUT(SDXI_CAP1_MAX_CXT, config->contexts - 1) |
            SDXI_PUT(SDXI_CAP1_RKEY_CAP, fn->in_fn_group && !config->no_rkeys) |
@@ -58,16 +64,17 @@ static uint64_t clamp_rkey(const struct sdxi_config *config, uint64_t value)
            clamp(SDXI_RKEY_SZ, value, config->max_rkey_sz);
 }
 
-static uint64_t clamp_err_cfg(uint64_t value)
+static uint64_t clamp_err_cfg(const struct sdxi_config *config, uint64_t value)
 {
     return (value & (SDXI_ERR_CFG_EN | SDXI_ERR_CFG_PTR)) |
-           clamp(SDXI_ERR_CFG_SZ, value, MAX_ERR_CFG_SZ);
+           clamp(SDXI_ERR_CFG_SZ, value,
+                 config->max_errlog_sz + ERR_CFG_SZ_BIAS);
 }
 
 bool sdxi_regs_possible(const struct sdxi_fn *fn, const struct sdxi_regs *regs)
 {
     return regs->ctl2 == clamp_ctl2(fn, regs->ctl2) &&
-           regs->err_cfg == clamp_err_cfg(regs->err_cfg) &&
+           regs->err_cfg == clamp_err_cfg(&fn->config, regs->err_cfg) &&
            regs->rkey == clamp_rkey(&fn->config, regs->rkey) &&
            !(regs->cxt_l2 & ~SDXI_CXT_L2_PTR);
 }
@@ -171,7 +178,7 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         regs->err_sts &= ~(value & mask);
         break;
     case SDXI_MMIO_ERR_CFG:
-        regs->err_cfg = clamp_err_cfg(value);
+        regs->err_cfg = clamp_err_cfg(&fn->config, value);
         break;
     case SDXI_MMIO_ERR_WRT:
         write_err_wrt(fn, value);
@@ -211,8 +218,8 @@ uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size)
     return mask ? SDXI_GET(mask, read_register(fn, offset & ~7ULL)) : 0;
 }
 
-void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
-                   unsigned int size)
+static void write_at_once(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
+                          unsigned int size)
 {
     uint64_t mask = access_mask(fn, offset, size), old;
 
@@ -224,4 +231,15 @@ void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
     SDXI_NOTIFY(fn, register_write, offset, old, value);
     fn->turn.cancelled = true;
     write_register(fn, offset, value, mask);
+}
+
+void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
+                   unsigned int size)
+{
+    if (fn->config.no_mmio64 && size == 8 && offset % size == 0) {
+        write_at_once(fn, offset, (uint32_t)value, 4);
+        write_at_once(fn, offset + 4, value >> 32, 4);
+    } else {
+        write_at_once(fn, offset, value, size);
+    }
 }

@@ -163,6 +163,8 @@ static void format_atomic(const struct sdxi_desc *desc, char *buf, size_t size)
         .run = run_atomic,                                                   \
         .format = format_atomic,                                             \
         .modify = (formula),                                                 \
+        .other_gate =                                                        \
+            SDXI_IS_MIN_ATOMIC(SDXI_OP_##op) ? SDXI_OPB_MIN_ATOMIC : 0,      \
         .buffers = 1,                                                        \
         .defined_param = SDXI_ATOMIC_OSZ,                                    \
         .defined_words = {SDXI_DSC_ATTR0 | SDXI_WORD_AKEY0, SDXI_WHOLE_WORD, \

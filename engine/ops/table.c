@@ -9,11 +9,20 @@ const struct sdxi_op_group *const sdxi_op_groups[SDXI_OP_TYPES] = {
     [SDXI_GRP_INTR] = &sdxi_intr_group,
 };
 
+/* A function knows every operation, but offers only what its config allows. */
 void sdxi_ops_attach(struct sdxi_fn *fn)
 {
-    for (unsigned int type = 0; type < SDXI_OP_TYPES; type++)
+    for (unsigned int type = 0; type < SDXI_OP_TYPES; type++) {
+        fn->op_groups[type] = sdxi_op_groups[type];
         if (sdxi_op_groups[type])
-            sdxi_fn_add_op_group(fn, type, sdxi_op_groups[type]);
+            fn->op_group_gates |= sdxi_op_groups[type]->gate;
+    }
+    if (fn->config.atomics != SDXI_ATOMICS_FULL)
+        fn->op_group_gates &= ~SDXI_OPB_ATOMIC;
+    if (fn->config.atomics == SDXI_ATOMICS_MINIMAL)
+        fn->op_group_gates |= SDXI_OPB_MIN_ATOMIC;
+    if (fn->config.no_intr_group)
+        fn->op_group_gates &= ~SDXI_OPB_INTR;
 }
 
 const char *sdxi_op_name(enum sdxi_op op)

@@ -8,6 +8,17 @@
 #include "../remote/remote.h"
 #include "format.h"
 
+/* Walks a choice of hardware that version 1 lacks, and in which it had 0. */
+static void walk_variant(struct sdxi_state_stream *s, unsigned int ours,
+                         const char *name)
+{
+    unsigned int theirs = s->version == 1 ? 0 : sdxi_walk_number(s, ours);
+
+    if (theirs != ours)
+        sdxi_walk_refuse(s, "the saved function differs from this one in %s",
+                         name);
+}
+
 static void walk_config(struct sdxi_state_stream *s,
                         const struct sdxi_config *config)
 {
@@ -24,6 +35,11 @@ static void walk_config(struct sdxi_state_stream *s,
                    "max-rkeys");
     sdxi_walk_same(s, SDXI_DOORBELL_BYTES(config->db_stride),
                    "doorbell-stride");
+    walk_variant(s, config->max_errlog_sz, "max-log-entries");
+    walk_variant(s, config->completion_modes, "completion-modes");
+    walk_variant(s, config->atomics, "atomics");
+    walk_variant(s, config->no_intr_group, "intr-group");
+    walk_variant(s, config->no_mmio64, "mmio64");
     sdxi_walk_same(s, config->reorder, "reordering");
 }
 

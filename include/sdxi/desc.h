@@ -123,6 +123,10 @@ enum sdxi_op {
     SDXI_OP_INTR = 0x400,
 };
 
+/* Whether an operation is in the minimal atomic group, SDXI_OPB_MIN_ATOMIC. */
+#define SDXI_IS_MIN_ATOMIC(op) \
+    ((op) == SDXI_OP_SWAP || (op) == SDXI_OP_UADD || (op) == SDXI_OP_CMPSWAP)
+
 /* CXT_UPD: the highest structure that changed. */
 enum sdxi_upd_level {
     SDXI_UPD_CTL = 4,

@@ -44,6 +44,7 @@ extern "C" {
 #define SDXI_MAX_AKEY_SZ_LIMIT 8
 #define SDXI_MAX_RKEY_SZ_LIMIT 8
 #define SDXI_DB_STRIDE_LIMIT   7
+#define SDXI_ERRLOG_SZ_LIMIT   15
 
 /*
  * A task is anything that takes turns and accesses memory. Each context is a
@@ -55,6 +56,20 @@ extern "C" {
 
 /* The upper bits of an sfunc say on which side of a link its function is. */
 #define SDXI_NODE_BITS SDXI_BITS(15, 12)
+
+/* The completion modes that a function offers. */
+enum sdxi_completion_modes {
+    SDXI_COMPLETION_BOTH,
+    SDXI_COMPLETION_ATOMIC, /* a descriptor with a block must have csr = 0 */
+    SDXI_COMPLETION_SIMPLE, /* a descriptor with a block must have csr = 1 */
+};
+
+/* The atomic operations that a function offers. */
+enum sdxi_atomics {
+    SDXI_ATOMICS_FULL,
+    SDXI_ATOMICS_MINIMAL, /* SWAP, UADD and CMPSWAP */
+    SDXI_ATOMICS_NONE,
+};
 
 struct sdxi_config {
     uint32_t contexts; /* 1 to SDXI_MAX_CONTEXTS, with the admin context */
@@ -68,6 +83,12 @@ struct sdxi_config {
     uint8_t max_akey_sz;
     uint8_t max_rkey_sz;
     uint8_t db_stride;
+    uint8_t max_errlog_sz;
+
+    enum sdxi_completion_modes completion_modes;
+    enum sdxi_atomics atomics;
+    bool no_intr_group; /* it lacks IntrGrp, and so the operation INTR */
+    bool no_mmio64;     /* it takes a 64-bit register write as two halves */
 
     bool no_rkeys; /* it neither reaches other functions nor can be reached */
     bool strict;   /* it also reports what works only by luck */

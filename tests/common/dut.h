@@ -12,7 +12,7 @@
 
 #include <stddef.h>
 
-#include "sdxi/base.h"
+#include "sdxi/engine.h"
 
 /* Zeroed RAM that is the test's alone. The function addresses it as it is. */
 #define DUT_RAM_BASE  0x1000000ULL
@@ -25,6 +25,10 @@
 struct dut_config {
     uint32_t contexts, vectors;
     uint64_t max_buffer, max_ring_entries, max_akeys, doorbell_stride;
+    uint64_t max_log_entries;
+    enum sdxi_completion_modes completion_modes;
+    enum sdxi_atomics atomics;
+    bool no_intr_group, no_mmio64;
     bool strict;
     bool reorder;
     uint64_t reorder_seed;

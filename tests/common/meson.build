@@ -18,4 +18,5 @@ sdxi_common_test_sources = files(
   'strict.c',
   'suites.c',
   'tables.c',
+  'variants.c',
 )

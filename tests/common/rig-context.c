@@ -137,7 +137,7 @@ uint64_t cxt_queue(struct cxt *cxt, struct sdxi_desc desc)
 {
     uint64_t block = rig_block(cxt->rig, 1);
 
-    cxt_push(cxt, with_block(desc, block));
+    cxt_push(cxt, with_flags(with_block(desc, block), cxt->rig->block_flags));
     return block;
 }
 

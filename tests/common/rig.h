@@ -43,6 +43,7 @@ struct rig {
     struct cxt *admin;
     uint64_t unused; /* RAM from here on */
     uint64_t doorbell_stride;
+    uint32_t block_flags; /* cxt_queue() sets these in each descriptor */
     GPtrArray *cxts;
 
     /* In a test of rig_add_finding(). */

@@ -14,4 +14,5 @@ void add_common_tests(void)
     add_ring_tests();
     add_strict_tests();
     add_table_tests();
+    add_variant_tests();
 }

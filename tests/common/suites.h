@@ -16,5 +16,6 @@ void add_register_tests(void);
 void add_ring_tests(void);
 void add_strict_tests(void);
 void add_table_tests(void);
+void add_variant_tests(void);
 
 #endif

@@ -36,6 +36,20 @@ static char *device_properties(const struct setup *setup)
         {"max-ring-entries", config->max_ring_entries},
         {"max-akeys", config->max_akeys},
         {"doorbell-stride", config->doorbell_stride},
+        {"max-log-entries", config->max_log_entries},
+    };
+    const struct {
+        const char *text;
+        bool is_set;
+    } words[] = {
+        {"completion-modes=atomic",
+         config->completion_modes == SDXI_COMPLETION_ATOMIC},
+        {"completion-modes=simple",
+         config->completion_modes == SDXI_COMPLETION_SIMPLE},
+        {"atomics=minimal", config->atomics == SDXI_ATOMICS_MINIMAL},
+        {"atomics=off", config->atomics == SDXI_ATOMICS_NONE},
+        {"intr-group=off", config->no_intr_group},
+        {"mmio64=off", config->no_mmio64},
     };
     GString *text = g_string_new(config->strict ? ",strict=on" : "");
 
@@ -43,6 +57,11 @@ static char *device_properties(const struct setup *setup)
         if (numbers[i].value) {
             g_string_append_printf(text, ",%s=%" PRIu64, numbers[i].name,
                                    numbers[i].value);
+        }
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        if (words[i].is_set) {
+            g_string_append_printf(text, ",%s", words[i].text);
         }
     }
     if (config->reorder) {

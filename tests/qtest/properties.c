@@ -41,6 +41,7 @@ static const struct setting {
     SETTING("strict=off,reorder=0xffffffffffffffff", CAP0, SFUNC, 25),
     SETTING("doorbell-stride=8KB", CAP0, DB_STRIDE, 1),
     SETTING("max-buffer=4MiB", CAP1, MAX_BUFFER, 1),
+    SETTING("atomics=Minimal,intr-group=NO", CAP1, OPB_000_CAP, 0x20),
 };
 
 static void test_spellings(void)
@@ -101,6 +102,11 @@ static const struct refusal {
     {"vendor-id", "0|0xffff|1af4", "a number from 0x0001 to 0xfffe"},
     {"device-id", "0x10000", "a number from 0x0000 to 0xffff"},
     {"reorder", "maybe|-1", "a number from 0 to 18446744073709551615"},
+    {"max-log-entries", "64|129k|8G", "a power of two from 128K to 4G"},
+    {"completion-modes", "off|none|2|", "must be both, atomic or simple"},
+    {"atomics", "some", "must be full, minimal or off"},
+    {"intr-group", "maybe", "must be on or off"},
+    {"mmio64", "2", "must be on or off"},
     {"strict", "maybe", "'on' or 'off'"},
     {"iothread", "missing", "'missing' not found"},
     {"inject", "explode", "explode"},

@@ -330,6 +330,11 @@ static void test_other_config(struct rig *rig)
         {{.max_ring_entries = 1024}, "max-ring-entries=1024"},
         {{.max_akeys = 256}, "max-akeys=256"},
         {{.doorbell_stride = 8 * KIB}, "doorbell-stride=8192"},
+        {{.max_log_entries = MIB}, "in max-log-entries"},
+        {{.completion_modes = SDXI_COMPLETION_SIMPLE}, "in completion-modes"},
+        {{.atomics = SDXI_ATOMICS_NONE}, "in atomics"},
+        {{.no_intr_group = true}, "in intr-group"},
+        {{.no_mmio64 = true}, "in mmio64"},
         {{.reorder = true}, "reordering=1"},
     };
     g_autoptr(GBytes) state = save(rig->dut);

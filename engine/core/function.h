@@ -74,7 +74,7 @@ struct sdxi_fn {
     const struct sdxi_peer_ops *peers;
     bool in_fn_group;
     struct sdxi_feature *features;
-    uint32_t hooked; /* a bit for each hook that some feature has set */
+    uint64_t hooked; /* a bit for each hook that some feature has set */
 
     uintptr_t moved_up_to; /* where the last copy ended, as a hint */
     struct sdxi_turn turn;

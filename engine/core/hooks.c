@@ -6,7 +6,7 @@ typedef void any_hook(void);
 
 #define HOOKS (sizeof(struct sdxi_hooks) / sizeof(any_hook *))
 
-_Static_assert(HOOKS <= 32, "fn->hooked has a bit for each hook");
+_Static_assert(HOOKS <= 64, "fn->hooked has a bit for each hook");
 
 void sdxi_feature_set_hooks(struct sdxi_feature *feature,
                             const struct sdxi_hooks *hooks)

@@ -25,6 +25,7 @@ subdir('lib')
 subdir('tools')
 subdir('examples')
 subdir('examples/tiering')
+subdir('check')
 subdir('docs/man')
 subdir('packaging')
 # An installed copy of the sources has no tests.

@@ -10,7 +10,7 @@ install_symlink('sdxi-qemu.1', pointing_to: 'sdxi-vm.1',
 
 # sdxi-vm and sdxi-qemu build from a copy of the checkout, less its tests.
 home = get_option('libexecdir') / 'sdxi'
-foreach folder : ['docs', 'engine', 'examples', 'include', 'lib',
+foreach folder : ['check', 'docs', 'engine', 'examples', 'include', 'lib',
                   'linux-driver', 'packaging', 'qemu-hw', 'tools']
   install_subdir('..' / folder, install_dir: home)
 endforeach

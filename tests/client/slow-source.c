@@ -8,7 +8,7 @@
 
 #include "common.h"
 
-#include "../kselftest/slow-file.h"
+#include "../../check/user/slow-file.h"
 
 #define FAST_BYTES (3 * PAGE)
 
@@ -34,7 +34,7 @@ FIXTURE_VARIANT_ADD(slow_source, switching_during_a_reset){true, true};
 
 FIXTURE_SETUP(slow_source)
 {
-    self->server = mount_slow_file(&self->sock);
+    self->server = mount_slow_file(map_filled(PAGE, 7), &self->sock);
     ASSERT_LT(0, self->server);
     self->dst = map(FAST_BYTES + PAGE, MAP_PRIVATE | MAP_POPULATE);
 }

@@ -8,6 +8,7 @@ kselftest_dep = declare_dependency(
     '-Wno-sign-compare',
   ],
   dependencies: [sdxi_client_dep, dependency('threads')],
+  include_directories: '../../check/user',
 )
 kselftest_util = static_library('sdxi-kselftest', 'layout.c', 'util.c',
                                 dependencies: kselftest_dep)

@@ -5,6 +5,7 @@
  */
 #include "harness.h"
 #include "slow-file.h"
+#include "util.h"
 
 FIXTURE(slow_page)
 {
@@ -49,7 +50,7 @@ static int wait_for_the_page(struct _test_data_slow_page *self)
 
 FIXTURE_SETUP(slow_page)
 {
-    self->server = mount_slow_file(&self->sock);
+    self->server = mount_slow_file(map_filled(PAGE, 7), &self->sock);
     ASSERT_LT(0, self->server);
 
     self->dst = map(PAGE, MAP_SHARED);

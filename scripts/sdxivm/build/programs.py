@@ -14,6 +14,8 @@ from .steps import JOBS, Step
 
 # Nothing in these tests goes into an installed program.
 UNRELATED_TESTS = ("*.sh", "kmod", "kunit", "lint", "qtest", "scripts", "unit")
+# meson has no use for these parts of check/.
+NOT_COMPILED = ("*.sh", "*.toml", "kmod")
 GUEST_TAGS = "runtime,examples,tests"
 
 
@@ -26,23 +28,25 @@ def lock_name() -> str:
     return f"meson-{cache.workspace().name}"
 
 
-def configured_linux(folder: Path) -> str | None:
-    """The tree that a build folder takes the kselftest harness from."""
+def is_configured(folder: Path, wanted: dict[str, str | bool]) -> bool:
     if not (folder / "build.ninja").exists():
-        return None
+        return False
     options = json.loads(
         (folder / "meson-info/intro-buildoptions.json").read_bytes())
-    return next(str(option["value"]) for option in options
-                if option["name"] == "linux_source")
+    return wanted == {option["name"]: option["value"] for option in options
+                      if option["name"] in wanted}
 
 
 def configure(step: Step, again: bool = False) -> None:
     folder = build_folder()
     env = sources.python_tools()
-    linux = "" if files.INSTALLED else str(kernel.source_tree())
-    if again or configured_linux(folder) != linux:
+    wanted: dict[str, str | bool] = {
+        "guest": True,
+        "linux_source": "" if files.INSTALLED else str(kernel.source_tree())}
+    if again or not is_configured(folder, wanted):
         step.run(["meson", "setup", "--reconfigure", "--prefix=/usr",
-                  "--libdir=lib", "--werror", f"-Dlinux_source={linux}",
+                  "--libdir=lib", "--werror",
+                  *(f"-D{name}={value}" for name, value in wanted.items()),
                   folder, ROOT], env=env)
     else:
         step.run(["ninja", "build.ninja"], folder, env)
@@ -53,6 +57,7 @@ def inputs() -> files.Snapshot:
         **{path.name: path.read_bytes()
            for path in sorted(ROOT.glob("meson*")) if path.is_file()},
         **files.project("include", "engine", "lib", "tools"),
+        **files.snapshot(ROOT / "check", "check", NOT_COMPILED),
         **files.snapshot(ROOT / "examples", "examples", ["kernel"]),
         **files.snapshot(ROOT / "tests", "tests", UNRELATED_TESTS)}
 

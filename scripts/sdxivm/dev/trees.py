@@ -112,6 +112,8 @@ def selftest_sources() -> Snapshot:
     """Tests that need libsdxi-client are left out: a kernel tree lacks it."""
     tests = files.snapshot(ROOT / "tests/kselftest", SELFTESTS,
                            ["meson.build"])
+    tests[f"{SELFTESTS}/slow-file.h"] = (
+        ROOT / "check/user/slow-file.h").read_bytes()
     return {**{name: text for name, text in tests.items()
                if not re.search(rb"#include .*client", text)},
             **files.snapshot(ROOT / "packaging/kselftest", SELFTESTS)}

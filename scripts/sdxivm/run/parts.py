@@ -81,7 +81,8 @@ def prebuild(args: list[str]) -> int:
     for folder, found in {
             ".": [linux.image, supervisor.compiled()],
             "modules": [*linux.modules(), modules.project(linux) / "sdxi.ko"],
-            "usr/bin": [usr / "bin/sdxictl", *usr.glob("bin/sdxi-example-*")],
+            "usr/bin": [usr / "bin/sdxictl", *usr.glob("bin/sdxi-example-*"),
+                        *usr.glob("bin/sdxi-check-*")],
             "usr/lib": [*usr.glob("lib/libsdxi-client.so.?")]}.items():
         (into / folder).mkdir(parents=True, exist_ok=True)
         for file in found:

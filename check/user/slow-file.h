@@ -1,22 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The slow file is a FUSE file of one page, filled with seed 7. Its server
- * answers a read only when the test lets it.
+ * The slow file is a FUSE file of one page. Its server answers a read only when
+ * the test lets it. The kselftests use this header too.
  */
-#ifndef SDXI_SELFTEST_SLOW_FILE_H
-#define SDXI_SELFTEST_SLOW_FILE_H
+#ifndef SDXI_SLOW_FILE_H
+#define SDXI_SLOW_FILE_H
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/fuse.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
-#include "util.h"
-
-#define SLOW_FILE "/tmp/sdxi-slow-page"
+#define SLOW_FILE       "/tmp/sdxi-slow-page"
+#define SLOW_FILE_BYTES 4096
 
 static void reply(int fuse, __u64 unique, int error, void *data, size_t len)
 {
@@ -28,17 +32,22 @@ static void reply(int fuse, __u64 unique, int error, void *data, size_t len)
 }
 
 /* Tells the test of each read, and waits for it to shut the socket down. */
-static void serve(int fuse, int sock)
+static void serve(int fuse, int sock, void *contents)
 {
-    struct fuse_in_header *in = map(MIB, MAP_PRIVATE);
-    struct fuse_init_out init = {.major = 7, .minor = 31, .max_write = PAGE};
+    static __u64 buffer[1 << 17];
+    struct fuse_in_header *in = (void *)buffer;
+    struct fuse_init_out init = {
+        .major = 7, .minor = 31, .max_write = SLOW_FILE_BYTES};
     struct fuse_attr_out attr = {
-        .attr = {.ino = 1, .size = PAGE, .mode = S_IFREG | 0444, .nlink = 1},
+        .attr.ino = 1,
+        .attr.size = SLOW_FILE_BYTES,
+        .attr.mode = S_IFREG | 0444,
+        .attr.nlink = 1,
     };
     struct fuse_open_out opened = {};
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    while (read(fuse, in, MIB) > 0) {
+    while (read(fuse, buffer, sizeof(buffer)) > 0) {
         switch (in->opcode) {
         case FUSE_INIT:
             reply(fuse, in->unique, 0, &init, sizeof(init));
@@ -51,8 +60,8 @@ static void serve(int fuse, int sock)
             break;
         case FUSE_READ:
             send(sock, "r", 1, MSG_NOSIGNAL);
-            poll_fd(sock, -1);
-            reply(fuse, in->unique, 0, map_filled(PAGE, 7), PAGE);
+            poll(&(struct pollfd){.fd = sock, .events = POLLIN}, 1, -1);
+            reply(fuse, in->unique, 0, contents, SLOW_FILE_BYTES);
             break;
         case FUSE_FLUSH:
         case FUSE_RELEASE:
@@ -68,7 +77,7 @@ static void serve(int fuse, int sock)
 }
 
 /* Returns the server, and the test's end of its socket, or -1. */
-static pid_t mount_slow_file(int *sock)
+static pid_t mount_slow_file(void *contents, int *sock)
 {
     int fuse = open("/dev/fuse", O_RDWR), socks[2];
     char options[80];
@@ -81,10 +90,10 @@ static pid_t mount_slow_file(int *sock)
         socketpair(AF_UNIX, SOCK_STREAM, 0, socks))
         return -1;
     *sock = socks[0];
-    server = spawn();
+    server = fork();
     if (!server) {
         close(socks[0]);
-        serve(fuse, socks[1]);
+        serve(fuse, socks[1], contents);
     }
     close(fuse);
     return server;

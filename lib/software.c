@@ -11,6 +11,9 @@
 #define GROUPS    (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
 #define INTR_AKEY 2
 
+/* How long a doorbell waits for the end of a turn, if the engine watches it. */
+#define TURN_WAIT_NS (100 * NS_PER_MS)
+
 static void fill_tables(struct software *s, uint32_t entries)
 {
     struct tables *t = &s->tables;
@@ -58,13 +61,18 @@ static void activate(struct software *s)
     write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_ACTIVE);
 }
 
+static struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){
+        .tv_sec = (time_t)(ns / NS_PER_S),
+        .tv_nsec = (long)(ns % NS_PER_S),
+    };
+}
+
 /* Returns whether the semaphore was posted in time. */
 static bool wait_until(sem_t *sem, uint64_t deadline_ns)
 {
-    struct timespec deadline = {
-        .tv_sec = (time_t)(deadline_ns / NS_PER_S),
-        .tv_nsec = (long)(deadline_ns % NS_PER_S),
-    };
+    struct timespec deadline = timespec_of(deadline_ns);
 
     return !TEMP_FAILURE_RETRY(
         deadline_ns == SDXI_NEVER
@@ -88,13 +96,13 @@ static bool take_turn(struct software *s)
     command = load_once(&s->command);
     if (command == COMMAND_QUIT)
         return false;
-    if (command == COMMAND_STOP && function_state(s) == SDXI_GSV_ACTIVE)
-        write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
 
     take_turn_lock(s);
+    if (command == COMMAND_STOP && function_state(s) == SDXI_GSV_ACTIVE)
+        write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
     busy = sdxi_fn_run(s->fn);
-    drop_turn_lock(s);
     state = function_state(s);
+    drop_turn_lock(s);
     if (state == SDXI_GSV_ERROR)
         software_host_ops.report(
             s,
@@ -139,12 +147,35 @@ static void software_make_way(struct context *cxt)
     thread_make_way(&software_of(cxt)->thread);
 }
 
+/*
+ * Shows the engine a doorbell write between two turns. Returns false if a turn
+ * does not end, since it may be stuck on a page that the caller is to provide.
+ */
+static bool show_doorbell(struct software *s, uint64_t value)
+{
+    PROTECT_CALLER();
+    struct timespec deadline = timespec_of(now_ns() + TURN_WAIT_NS);
+    bool locked;
+
+    if (pthread_mutex_clocklock(&s->gate, CLOCK_MONOTONIC, &deadline))
+        return false;
+    locked = !pthread_mutex_clocklock(&s->turn, CLOCK_MONOTONIC, &deadline);
+    pthread_mutex_unlock(&s->gate);
+    if (locked) {
+        sdxi_fn_write_doorbell(s->fn, SOFTWARE_CXT, value, sizeof(value));
+        drop_turn_lock(s);
+    }
+    return locked;
+}
+
 /* The submitter may go on to poll memory, and not call the library again. */
 static void software_ring(struct context *cxt, sdxi_le64 write_index)
 {
     struct software *s = software_of(cxt);
 
-    sdxi_fn_doorbell(s->fn, SOFTWARE_CXT);
+    if (!sdxi_fn_watches_doorbells(s->fn) ||
+        !show_doorbell(s, sdxi_from_le(64, write_index)))
+        sdxi_fn_doorbell(s->fn, SOFTWARE_CXT);
     sem_post(&s->wakeup);
     software_make_way(cxt);
 }

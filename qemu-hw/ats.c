@@ -269,6 +269,22 @@ size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
     return MIN(len, access->len);
 }
 
+/*
+ * Translates a peek under the BQL, with no page request and no change to the
+ * cache. Only a PASID whose invalidations the function hears can be peeked at.
+ */
+bool sdxi_ats_peek(SdxiState *s, const struct sdxi_access *access, hwaddr *phys)
+{
+    uint64_t entry;
+
+    if (!sdxi_space_find(s, access->pasid) ||
+        !sdxi_ats_request(s, access, access->addr & SDXI_PAGE_MASK, &entry)) {
+        return false;
+    }
+    *phys = (entry & SDXI_PAGE_MASK) + access->addr % SDXI_PAGE_SIZE;
+    return sdxi_entry_allows(entry, false);
+}
+
 /* Translates an access for the worker. It drops the lock on a cache miss. */
 enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
                                     hwaddr *phys, size_t *len)

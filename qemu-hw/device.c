@@ -8,6 +8,7 @@
 #include "hw/core/qdev-properties.h"
 #include "hw/pci/msix.h"
 #include "qapi/error.h"
+#include "qemu/main-loop.h"
 #include "qemu/range.h"
 #include "qemu/units.h"
 #include "system/address-spaces.h"
@@ -81,6 +82,19 @@ static uint64_t sdxi_doorbell_read(void *opaque, hwaddr addr, unsigned size)
     return 0;
 }
 
+/*
+ * Shows the engine a doorbell write in the writer's thread. Its peeks need the
+ * BQL, for the IOMMU. They change nothing, so a copy may go on beside them.
+ */
+static void sdxi_doorbell_show(SdxiState *s, uint64_t cxt, uint64_t value,
+                               unsigned size)
+{
+    BQL_LOCK_GUARD();
+    sdxi_group_lock(s->group);
+    sdxi_fn_write_doorbell(s->fn, cxt, value, size);
+    sdxi_group_unlock(s->group);
+}
+
 /* A doorbell write runs without the BQL, and may do so after sdxi_exit(). */
 static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
                                 unsigned size)
@@ -97,7 +111,11 @@ static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
         return;
     }
     trace_sdxi_doorbell(s->name, cxt, value);
-    sdxi_fn_doorbell(s->fn, cxt);
+    if (sdxi_fn_watches_doorbells(s->fn)) {
+        sdxi_doorbell_show(s, cxt, value, size);
+    } else {
+        sdxi_fn_doorbell(s->fn, cxt);
+    }
     sdxi_worker_kick(s);
 }
 

@@ -10,6 +10,7 @@
 #include "qemu/osdep.h"
 #include "hw/pci/msi.h"
 #include "hw/pci/msix.h"
+#include "qemu/main-loop.h"
 #include "qemu/rcu.h"
 #include "system/address-spaces.h"
 #include "sdxi.h"
@@ -71,6 +72,18 @@ static enum sdxi_status sdxi_iommu_translate(SdxiState *s, void *opaque)
     return SDXI_DONE;
 }
 
+/* Translates a peek, which lies within one page. The caller has the BQL. */
+static enum sdxi_status sdxi_translate_peek(SdxiState *s, void *opaque)
+{
+    SdxiTranslation *t = opaque;
+
+    if (t->access->pasid == SDXI_NO_PASID) {
+        return sdxi_iommu_translate(s, t);
+    }
+    t->len = t->access->len;
+    return sdxi_ats_peek(s, t->access, &t->phys) ? SDXI_DONE : SDXI_FAILED;
+}
+
 static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
 {
     SdxiState *origin = t->access->origin;
@@ -79,7 +92,15 @@ static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
     unsigned before = *generation;
     enum sdxi_status status;
 
-    if (t->access->pasid == SDXI_NO_PASID) {
+    if (t->access->peek) {
+        t->len = sdxi_ats_lookup(s, t->access, &t->phys);
+        if (t->len) {
+            return SDXI_DONE;
+        }
+        /* The writer of a doorbell has the BQL, and the worker does not. */
+        status = bql_locked() ? sdxi_translate_peek(s, t)
+                              : sdxi_call_with_bql(s, sdxi_translate_peek, t);
+    } else if (t->access->pasid == SDXI_NO_PASID) {
         status = sdxi_call_with_bql(s, sdxi_iommu_translate, t);
     } else {
         status = sdxi_ats_translate(s, t->access, &t->phys, &t->len);
@@ -201,6 +222,10 @@ enum sdxi_status sdxi_dma_transfer(void *host, struct sdxi_access *access,
 {
     SdxiTransfer transfer = { .access = access, .buf = buf };
 
+    /* A read of anything but RAM may have an effect. */
+    if (access->peek) {
+        return SDXI_FAILED;
+    }
     return sdxi_call_in_main_loop(host, sdxi_do_transfer, &transfer);
 }
 

@@ -346,6 +346,8 @@ void sdxi_ats_finalize(SdxiState *s);
 bool sdxi_ats_listen(SdxiState *s, uint32_t pasid);
 size_t sdxi_ats_lookup(SdxiState *s, const struct sdxi_access *access,
                        hwaddr *phys);
+bool sdxi_ats_peek(SdxiState *s, const struct sdxi_access *access,
+                   hwaddr *phys);
 enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
                                     hwaddr *phys, size_t *len);
 

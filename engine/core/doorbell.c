@@ -3,6 +3,7 @@
 #include "doorbell.h"
 
 #include "context.h"
+#include "hooks.h"
 
 void sdxi_doorbell_set(struct sdxi_doorbells *doorbells, uint32_t id)
 {
@@ -19,10 +20,39 @@ void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt)
 {
     if (cxt >= fn->config.contexts)
         return;
+    if (sdxi_fn_watches_doorbells(fn))
+        atomic_store(&fn->doorbells.missed, true);
     if (atomic_load(&fn->doorbells.enabled))
         sdxi_doorbell_set(&fn->doorbells, cxt);
-    else
-        atomic_store(&fn->doorbells.dropped, true);
+}
+
+bool sdxi_fn_watches_doorbells(const struct sdxi_fn *fn)
+{
+    return atomic_load_explicit(&fn->doorbells.watched, memory_order_relaxed);
+}
+
+/* The host may have let the write in during a turn, which is set aside. */
+static enum sdxi_status show_write(struct sdxi_cxt *cxt, uint64_t value,
+                                   unsigned int size)
+{
+    struct sdxi_fn *fn = cxt->task.fn;
+    struct sdxi_turn turn = fn->turn;
+    enum sdxi_status status;
+
+    fn->turn.cancelled = false;
+    fn->turn.peeking = true;
+    fn->turn.recent_valid = 0;
+    status = SDXI_ASK(fn, doorbell_write, cxt, value, size);
+    fn->turn = turn;
+    return status;
+}
+
+void sdxi_fn_write_doorbell(struct sdxi_fn *fn, uint64_t cxt, uint64_t value,
+                            unsigned int size)
+{
+    if (cxt < fn->config.contexts && !show_write(&fn->cxts[cxt], value, size) &&
+        atomic_load(&fn->doorbells.enabled))
+        sdxi_doorbell_set(&fn->doorbells, cxt);
 }
 
 bool sdxi_doorbell_is_pending(const struct sdxi_doorbells *doorbells,

@@ -12,7 +12,8 @@ struct sdxi_doorbells {
     _Atomic uint64_t rung[SDXI_MAX_CONTEXTS / 64];
     _Atomic uint64_t rung_words[SDXI_MAX_CONTEXTS / 64 / 64];
     atomic_bool enabled; /* the function is in GSV_ACTIVE */
-    atomic_bool dropped; /* one was ignored since the last activation */
+    atomic_bool watched; /* a feature has the hook for doorbell writes */
+    atomic_bool missed;  /* one has gone past that hook since the activation */
 };
 
 /* Marks a context as rung, whatever the function's state. */

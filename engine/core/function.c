@@ -114,7 +114,7 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
     switch (fn->state) {
     case SDXI_GSV_STOP:
         if (request == SDXI_GSRV_ACTIVE) {
-            atomic_store(&fn->doorbells.dropped, false);
+            atomic_store(&fn->doorbells.missed, false);
             set_state(fn, SDXI_GSV_INIT);
             sdxi_fn_finish_init(fn);
         }

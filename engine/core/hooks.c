@@ -24,6 +24,7 @@ void sdxi_feature_set_hooks(struct sdxi_feature *feature,
             if (slots[i])
                 fn->hooked |= SDXI_BIT(i);
     }
+    atomic_store(&fn->doorbells.watched, SDXI_HOOKED(fn, doorbell_write));
 }
 
 void sdxi_feature_attach(struct sdxi_fn *fn, struct sdxi_feature *feature,

@@ -51,6 +51,13 @@ struct sdxi_hooks {
     /* A context is about to take this layout, at a start or at an update. */
     void (*loading)(struct sdxi_feature *self, struct sdxi_cxt *cxt,
                     const struct sdxi_layout *layout);
+    /*
+     * Software is writing a doorbell, in any state, and waits for the answer.
+     * Without leave, the write is ignored. All reads of memory are peeks.
+     */
+    enum sdxi_status (*doorbell_write)(struct sdxi_feature *self,
+                                       struct sdxi_cxt *cxt, uint64_t value,
+                                       unsigned int size);
     /* A doorbell has come for a context that was running already. */
     void (*rung)(struct sdxi_feature *self, struct sdxi_cxt *cxt);
     /* A context has found its ring empty, or the next slot not valid. */

@@ -17,9 +17,12 @@ static inline enum sdxi_status map_structure(struct sdxi_task *task,
     if (!(turn->recent_valid & SDXI_BIT(ref->step)) ||
         recent->pasid != ref->pasid || recent->write < write ||
         ref->addr - recent->addr >= recent->mapping.len) {
-        enum sdxi_status status =
-            sdxi_mem_map(task, ref, left, left, write, &recent->mapping);
+        enum sdxi_status status;
 
+        /* The host is to hear of the real access that may follow a peek. */
+        if (turn->peeking)
+            return sdxi_mem_map(task, ref, len, len, write, mapping);
+        status = sdxi_mem_map(task, ref, left, left, write, &recent->mapping);
         if (status)
             return status;
         recent->addr = ref->addr;
@@ -64,6 +67,19 @@ enum sdxi_status sdxi_mem_read(struct sdxi_task *task,
         memcpy((uint8_t *)buf + i, &word, sizeof(word));
     }
     return SDXI_DONE;
+}
+
+bool sdxi_mem_peek(struct sdxi_task *task, const struct sdxi_ref *ref,
+                   void *buf, size_t len)
+{
+    struct sdxi_turn *turn = &task->fn->turn;
+    bool was_peeking = turn->peeking;
+    enum sdxi_status status;
+
+    turn->peeking = true;
+    status = sdxi_mem_read(task, ref, buf, len);
+    turn->peeking = was_peeking;
+    return !status;
 }
 
 enum sdxi_status sdxi_mem_write(struct sdxi_task *task,

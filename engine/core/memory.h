@@ -100,6 +100,7 @@ static inline struct sdxi_access sdxi_mem_describe(const struct sdxi_task *task,
         .task = task->id,
         .origin = task->fn->host,
         .write = write,
+        .peek = task->fn->turn.peeking,
     };
 }
 
@@ -135,6 +136,13 @@ enum sdxi_status sdxi_mem_transfer(struct sdxi_task *task,
 enum sdxi_status sdxi_mem_read(struct sdxi_task *task,
                                const struct sdxi_ref *ref, void *buf,
                                size_t len);
+
+/*
+ * Reads a structure as sdxi_mem_read() does, but with no effect: no fault, and
+ * no page request. Returns false if the memory is not to be had at once.
+ */
+bool sdxi_mem_peek(struct sdxi_task *task, const struct sdxi_ref *ref,
+                   void *buf, size_t len);
 
 /* Writes bytes within one page. */
 enum sdxi_status sdxi_mem_write(struct sdxi_task *task,

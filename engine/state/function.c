@@ -71,7 +71,7 @@ static bool walk_function_state(struct sdxi_state_stream *s)
     bool interrupt_is_due =
         fn->must_raise_error ||
         (fn->raising_error && state == SDXI_GSV_ERROR && !fn->needs_pci_reset);
-    bool doorbell_dropped = atomic_load(&fn->doorbells.dropped);
+    bool doorbell_missed = atomic_load(&fn->doorbells.missed);
     bool rules_replaced = false, needs_pci_reset = false;
     uint64_t request_epoch = fn->request_epoch;
 
@@ -83,7 +83,7 @@ static bool walk_function_state(struct sdxi_state_stream *s)
     else
         needs_pci_reset = sdxi_walk_up_to(
             s, fn->needs_pci_reset, state == SDXI_GSV_ERROR, "PCIe error");
-    WALK_FLAG(doorbell_dropped);
+    WALK_FLAG(doorbell_missed);
     WALK(request_epoch);
 
     if (s->pass == SDXI_PASS_LOAD) {
@@ -92,7 +92,7 @@ static bool walk_function_state(struct sdxi_state_stream *s)
         fn->must_stop_contexts = stop_is_due;
         fn->must_raise_error = interrupt_is_due;
         fn->request_epoch = request_epoch;
-        atomic_store(&fn->doorbells.dropped, doorbell_dropped);
+        atomic_store(&fn->doorbells.missed, doorbell_missed);
         atomic_store(&fn->doorbells.enabled, state == SDXI_GSV_ACTIVE);
     }
     return rules_replaced;

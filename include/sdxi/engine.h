@@ -116,6 +116,11 @@ struct sdxi_access {
     bool atomic; /* a read-modify-write, by a pointer or by modify() */
     /* The atomic subtracts 1 from a CST_BLK's signal, or sets its er flag. */
     bool completion;
+    /*
+     * Strict mode is only looking. The host refuses such a read rather than let
+     * it have an effect, such as a page request or an access to a device.
+     */
+    bool peek;
 
     /* With SDXI_FAILED, the host may say why, in a string that lasts. */
     bool untranslatable;
@@ -279,6 +284,17 @@ void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
 
 /* Rings a context's doorbell. A context that does not exist is ignored. */
 void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt);
+
+/*
+ * Strict mode and the worst case judge each write to a doorbell as it is made.
+ * While sdxi_fn_watches_doorbells() says so, which any thread may ask, the host
+ * should pass the write to sdxi_fn_write_doorbell() before the writer goes on.
+ * That call is serialised like any other. It peeks at memory, and the host lets
+ * no other call in meanwhile. Without it, strict mode sees fewer mistakes.
+ */
+bool sdxi_fn_watches_doorbells(const struct sdxi_fn *fn);
+void sdxi_fn_write_doorbell(struct sdxi_fn *fn, uint64_t cxt, uint64_t value,
+                            unsigned int size);
 
 /* Ends a task's SDXI_WAIT. A needless call is harmless. */
 void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t task);

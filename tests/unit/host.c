@@ -51,6 +51,11 @@ static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
     uint64_t room;
 
     g_assert_true(access->len && access->len <= access->ahead);
+    if (access->peek)
+        return !is_trapped(&dut->trap, access) &&
+                       locate(dut, access->addr, &room)
+                   ? SDXI_DONE
+                   : SDXI_FAILED;
     dut->accesses++;
     if (dut->watch)
         dut->watch(dut, access);
@@ -364,8 +369,12 @@ void dut_reg_write(struct dut *dut, uint64_t offset, uint64_t value,
 void dut_doorbell(struct dut *dut, uint64_t offset, uint64_t value,
                   unsigned int size)
 {
-    sdxi_fn_doorbell(dut->fn,
-                     offset / SDXI_DOORBELL_BYTES(dut->config.db_stride));
+    uint64_t cxt = offset / SDXI_DOORBELL_BYTES(dut->config.db_stride);
+
+    if (sdxi_fn_watches_doorbells(dut->fn))
+        sdxi_fn_write_doorbell(dut->fn, cxt, value, size);
+    else
+        sdxi_fn_doorbell(dut->fn, cxt);
 }
 
 /* Carries some output to the other end. Returns whether anything happened. */

@@ -36,6 +36,15 @@ static void on_contexts_dropped(struct sdxi_feature *self, struct sdxi_fn *fn)
             checker->cxts[id].has_run = false;
 }
 
+static enum sdxi_status on_doorbell_write(struct sdxi_feature *self,
+                                          struct sdxi_cxt *cxt, uint64_t value,
+                                          unsigned int size)
+{
+    if (self->fn->state != SDXI_GSV_ACTIVE)
+        atomic_store(&self->fn->doorbells.missed, true);
+    return SDXI_DONE;
+}
+
 static void on_rung(struct sdxi_feature *self, struct sdxi_cxt *cxt)
 {
     sdxi_check_tables_unchanged(self, cxt);
@@ -62,6 +71,7 @@ static const struct sdxi_hooks hooks = {
     .tables_read = sdxi_check_table_bits,
     .load_skipped = sdxi_check_load_skipped,
     .loading = sdxi_watch_loading,
+    .doorbell_write = on_doorbell_write,
     .rung = on_rung,
     .idle = sdxi_watch_idle,
     .stopping = on_stopping,

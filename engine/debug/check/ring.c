@@ -11,14 +11,8 @@
 static bool peek(struct sdxi_cxt *cxt, uint64_t addr, enum sdxi_err_step step,
                  void *buf, size_t len)
 {
-    struct sdxi_turn *turn = &cxt->task.fn->turn;
-    enum sdxi_status status;
-
-    turn->peeking = true;
-    status = sdxi_mem_read(
+    return sdxi_mem_peek(
         &cxt->task, SDXI_REF(NULL, addr, cxt->layout.pasid, step), buf, len);
-    turn->peeking = false;
-    return !status;
 }
 
 static bool peek_slot(struct sdxi_cxt *cxt, uint64_t index,
@@ -123,7 +117,7 @@ static bool may_have_been_rung(const struct sdxi_cxt *cxt)
 {
     const struct sdxi_doorbells *doorbells = &cxt->task.fn->doorbells;
 
-    return atomic_load(&doorbells->dropped) ||
+    return atomic_load(&doorbells->missed) ||
            sdxi_doorbell_is_pending(doorbells, cxt->id);
 }
 

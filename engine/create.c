@@ -5,6 +5,7 @@
 #include "debug/check/check.h"
 #include "debug/inject/inject.h"
 #include "debug/reorder.h"
+#include "debug/worst-case/worst-case.h"
 #include "ops/table.h"
 #include "remote/remote.h"
 
@@ -41,12 +42,10 @@ static bool check_config(const struct sdxi_config *config, char *why,
     return true;
 }
 
-/* The most jobs that all of a function's contexts can have in flight. */
+/* The most jobs in flight, as every context may be given a window later on. */
 static size_t most_jobs(const struct sdxi_config *config)
 {
-    size_t each = config->reorder ? SDXI_REORDER_WINDOW : 1;
-
-    return config->contexts * each + SDXI_REMOTE_JOBS;
+    return (size_t)config->contexts * SDXI_REORDER_WINDOW + SDXI_REMOTE_JOBS;
 }
 
 static struct sdxi_fn *assemble(const struct sdxi_config *config,
@@ -57,14 +56,17 @@ static struct sdxi_fn *assemble(const struct sdxi_config *config,
     if (!fn)
         return NULL;
     if (!sdxi_remote_attach(fn) || (config->strict && !sdxi_check_attach(fn)) ||
-        !sdxi_inject_attach(fn)) {
+        !sdxi_inject_attach(fn) || !sdxi_worst_case_attach(fn)) {
         sdxi_fn_free(fn);
         return NULL;
     }
     sdxi_ops_attach(fn);
-    if (config->reorder)
-        fn->order = &sdxi_reordered;
     sdxi_fn_power_on(fn);
+    if (!sdxi_fn_set_worst_case(fn, config->worst_case,
+                                config->worst_case_seed)) {
+        sdxi_fn_free(fn);
+        return NULL;
+    }
     return fn;
 }
 

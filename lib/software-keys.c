@@ -89,7 +89,6 @@ int software_attach(struct context *cxt, int grant_fd)
     return akey;
 }
 
-/* The engine caches no key beyond a turn. */
 int software_detach(struct context *cxt, uint16_t akey)
 {
     struct software *s = software_of(cxt);
@@ -98,6 +97,7 @@ int software_detach(struct context *cxt, uint16_t akey)
         return -EINVAL;
     take_turn_lock(s);
     s->tables.akeys[akey] = (struct sdxi_key_ent){0};
+    sdxi_fn_drop_akeys(s->fn, SOFTWARE_CXT);
     store_once(&s->akey_info[akey], 0);
     attachment_close(&s->attachments[akey], false);
     drop_turn_lock(s);

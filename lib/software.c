@@ -294,6 +294,7 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
                   struct context **cxt)
 {
     struct software *s = calloc(1, sizeof(*s));
+    bool worst_case = config.worst_case;
     int err;
 
     if (!s)
@@ -316,10 +317,14 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     config.vectors = SDXI_USER_AKEYS;
     config.max_buffer = SDXI_MAX_BUFFER_LIMIT;
     config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
+    /* The first doorbell must not find the function still in GSV_INIT. */
+    config.worst_case = false;
     s->fn = sdxi_fn_new(&config, &software_host_ops, s, NULL, 0);
-    if (!s->fn)
+    if (s->fn)
+        activate(s);
+    if (!s->fn ||
+        !sdxi_fn_set_worst_case(s->fn, worst_case, config.worst_case_seed))
         return explain(NULL, -ENOMEM, "cannot allocate the function: %m");
-    activate(s);
 
     err = memory_check_support();
     if (err)
@@ -340,7 +345,9 @@ int software_open(struct sdxi_client *c)
     struct sdxi_config config = {0};
 
     if (setting_switch("SDXI_STRICT", &config.strict) ||
-        setting_seed("SDXI_REORDER", &config.reorder, &config.reorder_seed))
+        setting_seed("SDXI_REORDER", &config.reorder, &config.reorder_seed) ||
+        setting_seed("SDXI_WORST_CASE", &config.worst_case,
+                     &config.worst_case_seed))
         return -EINVAL;
 
     if (c->event_fd >= 0) {

@@ -65,27 +65,6 @@ static void sdxi_inject_set(Object *obj, const char *text, Error **errp)
     s->inject = g_steal_pointer(&rules);
 }
 
-/* Every number is a seed, 0 included. A word such as "on" stands for seed 1. */
-static void sdxi_reorder_set(Object *obj, Visitor *v, const char *name,
-                             void *opaque, Error **errp)
-{
-    g_autofree char *text = sdxi_visit_text(v, name);
-    SdxiState *s = SDXI(obj);
-
-    if (qdev_is_realized(DEVICE(obj))) {
-        qdev_prop_set_after_realize(DEVICE(obj), name, errp);
-        return;
-    }
-    if (sdxi_parse_number(text, &s->reorder_seed)) {
-        s->reorder = true;
-    } else if (qapi_bool_parse(name, text, &s->reorder, NULL)) {
-        s->reorder_seed = 1;
-    } else {
-        error_setg(errp, "reorder must be on, off or a seed: a number from 0 "
-                   "to %" PRIu64, UINT64_MAX);
-    }
-}
-
 static QDict *sdxi_cxt_status_dict(uint32_t id,
                                    const struct sdxi_cxt_status *status)
 {
@@ -152,10 +131,7 @@ void sdxi_debug_class_init(ObjectClass *oc)
     object_class_property_set_description(
         oc, "inject", "Faults on demand, such as fail:cxt=1:nth=3;hold:cxt=2");
 
-    object_class_property_add(oc, "reorder", "uint64", NULL, sdxi_reorder_set,
-                              NULL, NULL);
-    object_class_property_set_description(
-        oc, "reorder", "Seed from which to run descriptors out of order");
+    sdxi_seeds_class_init(oc);
 
     object_class_property_add(oc, "status", "any", sdxi_status_get, NULL, NULL,
                               NULL);

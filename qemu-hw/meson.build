@@ -15,6 +15,7 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'pri.c',
   'properties.c',
   'ram.c',
+  'seeds.c',
   'sriov.c',
   'tcg.c',
   'throttle.c',

@@ -51,12 +51,20 @@ static bool sdxi_save_properties(QEMUFile *f, void *pv, size_t size,
     return true;
 }
 
-/* Checks a saved setting against ours. Each setting reads NAME=VALUE. */
-static bool sdxi_check_setting(GStrv ours, const char *theirs, Error **errp)
+/*
+ * Checks a saved setting, which reads NAME=VALUE, against ours. One that can be
+ * changed while the guest runs replaces ours.
+ */
+static bool sdxi_load_setting(SdxiState *s, GStrv ours, const char *theirs,
+                              Error **errp)
 {
     size_t name_len = strcspn(theirs, "=") + 1;
+    g_autofree char *name = g_strndup(theirs, name_len - 1);
     g_autofree char *shown = g_strescape(theirs, NULL);
 
+    if (theirs[name_len - 1] && sdxi_is_seed_property(name)) {
+        return object_property_parse(OBJECT(s), name, theirs + name_len, errp);
+    }
     while (*ours && strncmp(*ours, theirs, name_len)) {
         ours++;
     }
@@ -76,7 +84,7 @@ static bool sdxi_load_properties(QEMUFile *f, void *pv, size_t size,
     for (int count = qemu_get_byte(f); count; count--) {
         g_autofree char *theirs = sdxi_get_blob(f, &size, errp);
 
-        if (!theirs || !sdxi_check_setting(ours, theirs, errp)) {
+        if (!theirs || !sdxi_load_setting(pv, ours, theirs, errp)) {
             return false;
         }
     }

@@ -348,12 +348,14 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
         .no_intr_group = p->no_intr_group,
         .no_mmio64 = p->no_mmio64,
         .strict = s->strict,
-        .reorder = s->reorder,
-        .reorder_seed = s->reorder_seed,
+        .reorder = s->reorder.on,
+        .reorder_seed = s->reorder.value,
+        .worst_case = s->worst_case.on,
+        .worst_case_seed = s->worst_case.value,
     };
 }
 
-/* Lists, as NAME=VALUE, what must be the same on both sides of a migration. */
+/* Lists, as NAME=VALUE, the properties that a migration checks or carries. */
 GStrv sdxi_properties_list(SdxiState *s)
 {
     GPtrArray *list = g_ptr_array_new();
@@ -373,9 +375,7 @@ GStrv sdxi_properties_list(SdxiState *s)
                                   sdxi_choice_word(OBJECT(s), choice), NULL));
     }
     g_ptr_array_add(list, g_strconcat("group=", s->group->name, NULL));
-    g_ptr_array_add(list, s->reorder
-                    ? g_strdup_printf("reorder=%" PRIu64, s->reorder_seed)
-                    : g_strdup("reorder=off"));
+    sdxi_seeds_list(s, list);
     g_ptr_array_add(list, NULL);
     return (GStrv)g_ptr_array_free(list, false);
 }

@@ -173,14 +173,20 @@ typedef struct SdxiLogLimit {
     unsigned dropped;
 } SdxiLogLimit;
 
+/* A property that is off, or on with a seed. */
+typedef struct SdxiSeed {
+    bool on;
+    uint64_t value;
+} SdxiSeed;
+
 struct SdxiState {
     PCIDevice parent_obj;
 
     SdxiParams params;
     IOThread *iothread;
     bool strict;
-    bool reorder;
-    uint64_t reorder_seed;
+    SdxiSeed reorder;
+    SdxiSeed worst_case;
     char *inject;
     char *group_name;
 
@@ -270,6 +276,11 @@ char *sdxi_visit_text(Visitor *v, const char *name);
 bool sdxi_parse_number(const char *text, uint64_t *value);
 void sdxi_properties_init(ObjectClass *oc);
 struct sdxi_config sdxi_properties_config(SdxiState *s);
+
+/* seeds.c */
+void sdxi_seeds_class_init(ObjectClass *oc);
+void sdxi_seeds_list(SdxiState *s, GPtrArray *list);
+bool sdxi_is_seed_property(const char *name);
 
 /* debug.c */
 void sdxi_debug_class_init(ObjectClass *oc);

@@ -44,7 +44,7 @@ void sdxi_vf_inherit(SdxiState *s)
     s->params.max_vfs = 0;
     s->strict = pf->strict;
     s->reorder = pf->reorder;
-    s->reorder_seed = pf->reorder_seed;
+    s->worst_case = pf->worst_case;
     /*
      * The option -global would give each VF the rules that are meant for the
      * PF.

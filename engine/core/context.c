@@ -135,6 +135,7 @@ static void adopt_layout(struct sdxi_cxt *cxt, const struct sdxi_layout *layout,
     SDXI_NOTIFY(cxt->task.fn, loading, cxt, layout);
     cxt->layout = *layout;
     cxt->rung = true;
+    cxt->update_deferred = false;
     if (!cxt->first_job)
         cxt->read_index = cxt->write_index = read_index;
     if (cxt->phase == SDXI_PHASE_OFF) {
@@ -201,11 +202,12 @@ static enum sdxi_status serve_stop(struct sdxi_cxt *cxt)
 {
     bool by_software = cxt->requests & SDXI_REQ_STOP_SW;
     bool hard = cxt->requests & SDXI_REQ_HARD;
+    bool takes_time = cxt->first_job || SDXI_HOOKED(cxt->task.fn, may_halt);
     enum sdxi_status status = SDXI_DONE;
 
     if (cxt->phase == SDXI_PHASE_OFF)
         status = load(cxt, 0);
-    else if (cxt->first_job && !cxt->stop && !hard)
+    else if (takes_time && !cxt->stop && !hard)
         status =
             write_state(cxt, &cxt->layout,
                         by_software ? SDXI_CXTV_STOPG_SW : SDXI_CXTV_STOPG_FN);
@@ -283,7 +285,12 @@ static enum sdxi_status step_state_machine(struct sdxi_cxt *cxt)
         set_phase(cxt, SDXI_PHASE_LOG);
     if ((cxt->error || cxt->stop) && cxt->phase == SDXI_PHASE_RUNNING &&
         !cxt->first_job) {
+        enum sdxi_status status;
+
         sdxi_cxt_release(cxt);
+        status = SDXI_ASK(cxt->task.fn, may_halt, cxt);
+        if (status)
+            return status;
         cxt->phase = SDXI_PHASE_HALT;
     }
 
@@ -389,9 +396,11 @@ struct sdxi_cxt *sdxi_task_as_cxt(struct sdxi_task *task)
     return task->ops == &context_ops ? cxt_of(task) : NULL;
 }
 
-const struct sdxi_order *sdxi_cxt_usual_order(const struct sdxi_cxt *cxt)
+const struct sdxi_order *sdxi_cxt_wanted_order(const struct sdxi_cxt *cxt)
 {
-    return cxt->id == SDXI_ADMIN_CXT ? &sdxi_in_order : cxt->task.fn->order;
+    const struct sdxi_fn *fn = cxt->task.fn;
+
+    return cxt->id == SDXI_ADMIN_CXT ? fn->admin_order : fn->order;
 }
 
 void sdxi_cxt_init(struct sdxi_fn *fn, uint32_t id)
@@ -400,7 +409,7 @@ void sdxi_cxt_init(struct sdxi_fn *fn, uint32_t id)
 
     *cxt = (struct sdxi_cxt){.task = {.ops = &context_ops, .fn = fn, .id = id},
                              .id = id};
-    cxt->order = sdxi_cxt_usual_order(cxt);
+    cxt->order = cxt->usual_order = sdxi_cxt_wanted_order(cxt);
 }
 
 void sdxi_cxt_drop(struct sdxi_cxt *cxt)

@@ -53,6 +53,7 @@ struct sdxi_cxt {
     enum sdxi_cxt_state stop_state; /* what the stop will write */
     bool rung;                      /* Write_Index is to be read again */
     bool freshly_rung;              /* a doorbell came since its last turn */
+    bool update_deferred;           /* a hook has put its CXT_UPD off */
 
     struct sdxi_layout layout;
     uint64_t read_index, write_index;
@@ -62,6 +63,7 @@ struct sdxi_cxt {
     unsigned int job_count;
     struct sdxi_cxt_job *current; /* the job that the policy is at, or NULL */
     const struct sdxi_order *order;
+    const struct sdxi_order *usual_order; /* unless another is laid over it */
     void *order_data;
 
     /* The first fault, as the first two words of its log entry, or 0. */
@@ -87,8 +89,8 @@ struct sdxi_cxt *sdxi_task_as_cxt(struct sdxi_task *task);
 /* Posts a set of requests, which the context serves in its own turn. */
 void sdxi_cxt_request(struct sdxi_cxt *cxt, unsigned int requests);
 
-/* The policy that the context has unless another is laid over it. */
-const struct sdxi_order *sdxi_cxt_usual_order(const struct sdxi_cxt *cxt);
+/* The policy that the function has chosen, which the context may yet lack. */
+const struct sdxi_order *sdxi_cxt_wanted_order(const struct sdxi_cxt *cxt);
 
 /* Whether the context has run or failed since the function last dropped it. */
 static inline bool sdxi_cxt_has_history(const struct sdxi_cxt *cxt)

@@ -19,7 +19,7 @@ struct sdxi_fn *sdxi_fn_alloc(const struct sdxi_config *config,
     fn->config = *config;
     fn->ops = *ops;
     fn->host = host;
-    fn->order = &sdxi_in_order;
+    fn->order = fn->admin_order = &sdxi_in_order;
     fn->cxts = calloc(config->contexts, sizeof(*fn->cxts));
     if (!fn->cxts || !sdxi_job_pool_init(fn, jobs)) {
         sdxi_fn_free(fn);

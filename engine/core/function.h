@@ -71,6 +71,7 @@ struct sdxi_fn {
     const struct sdxi_op_group *op_groups[SDXI_OP_TYPES];
     uint32_t op_group_gates;        /* MMIO_CAP1.opb_000_cap */
     const struct sdxi_order *order; /* that of every context but context 0 */
+    const struct sdxi_order *admin_order;
     const struct sdxi_peer_ops *peers;
     bool in_fn_group;
     struct sdxi_feature *features;

@@ -64,6 +64,12 @@ struct sdxi_hooks {
     void (*idle)(struct sdxi_feature *self, struct sdxi_cxt *cxt);
     /* A running context is about to begin a stop. */
     void (*stopping)(struct sdxi_feature *self, struct sdxi_cxt *cxt);
+    /* A context that stops or fails is about to write its final state. */
+    enum sdxi_status (*may_halt)(struct sdxi_feature *self,
+                                 struct sdxi_cxt *cxt);
+    /* CXT_UPD is about to reach a context. Without leave, it passes it by. */
+    enum sdxi_status (*may_update)(struct sdxi_feature *self,
+                                   struct sdxi_cxt *cxt);
 
     /* The job holds what the next slot has, valid or not. This may repeat. */
     void (*slot_read)(struct sdxi_feature *self, struct sdxi_cxt_job *job);
@@ -87,6 +93,11 @@ struct sdxi_hooks {
     /* A requester uses a valid RKey of this function, at first or once more. */
     void (*rkey_used)(struct sdxi_feature *self, unsigned int index,
                       const struct sdxi_key_ent *key, bool resuming);
+    /* A key has been read, valid or not. These may put another in its place. */
+    void (*replace_akey)(struct sdxi_feature *self, struct sdxi_cxt *cxt,
+                         unsigned int index, struct sdxi_key_ent *key);
+    void (*replace_rkey)(struct sdxi_feature *self, unsigned int index,
+                         struct sdxi_key_ent *key);
     /* These are the job's buffers. The second may be NULL. This comes once. */
     void (*buffers_found)(struct sdxi_feature *self, struct sdxi_cxt_job *job,
                           const struct sdxi_ref *first, uint64_t first_size,

@@ -109,11 +109,18 @@ static uint64_t decremented(const struct sdxi_rmw *rmw, uint64_t signal)
     return signal - 1;
 }
 
+/* A signal of 0 is still decremented, for the sake of that software. */
+static uint64_t zeroed(const struct sdxi_rmw *rmw, uint64_t signal)
+{
+    return signal ? 0 : signal - 1;
+}
+
 static enum sdxi_status run_stage(struct sdxi_cxt_job *job,
                                   enum sdxi_stage stage)
 {
     static const struct sdxi_rmw flag = {.modify = with_error_flag, .size = 4};
     static const struct sdxi_rmw signal = {.modify = decremented, .size = 8};
+    static const struct sdxi_rmw zero = {.modify = zeroed, .size = 8};
 
     switch (stage) {
     case SDXI_STAGE_EXECUTE:
@@ -126,7 +133,7 @@ static enum sdxi_status run_stage(struct sdxi_cxt_job *job,
         return update_block(job, offsetof(struct sdxi_cst_blk, flags), &flag);
     case SDXI_STAGE_SIGNAL:
         return update_block(job, offsetof(struct sdxi_cst_blk, signal),
-                            &signal);
+                            job->stores_zero ? &zero : &signal);
     default:
         /* This is last, so that a handler finds the completion and the slot. */
         return sdxi_fn_interrupt(sdxi_job_fn(job), job->vector);

@@ -42,6 +42,7 @@ struct sdxi_cxt_job {
     bool withdrawn;      /* a soft stop is putting it back into the ring */
     bool marked_to_fail; /* a hook will fail it in place of its operation */
     bool buffers_shown;  /* the hooks have seen its buffers */
+    bool stores_zero;    /* a hook has chosen the other simple completion */
 };
 
 /* A policy for the order in which a context's jobs run. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * AKeys. None is cached: an operation reads its keys again in every slice, so a
- * changed key holds from the next turn on, well before any SYNC completes.
+ * AKeys. The core caches none: an operation reads its keys again in every
+ * slice, so a changed key holds from the next turn on, before any SYNC ends.
  */
 #include "keys.h"
 
@@ -28,11 +28,13 @@ static enum sdxi_status read_akey(struct sdxi_cxt_job *job, int buffer,
         key, sizeof(*key));
     if (status)
         return status;
-    if (!(sdxi_from_le(16, key->flags) & SDXI_KEY_VL))
+    if (sdxi_key_is_valid(key))
+        SDXI_NOTIFY(fn, akey_used, job, index, key);
+    SDXI_NOTIFY(fn, replace_akey, cxt, index, key);
+    if (!sdxi_key_is_valid(key))
         return sdxi_akey_reject(
             job, "akey%d names AKey %u, which is not valid (vl = 0)",
             buffer == 1, index);
-    SDXI_NOTIFY(fn, akey_used, job, index, key);
     return SDXI_DONE;
 }
 

@@ -10,6 +10,11 @@
     sdxi_job_fail(job, SDXI_ERRV_DSC_AKEY, SDXI_ERR_SUB_VALIDATION, \
                   SDXI_NO_BUFFER, __VA_ARGS__)
 
+static inline bool sdxi_key_is_valid(const struct sdxi_key_ent *key)
+{
+    return sdxi_from_le(16, key->flags) & SDXI_KEY_VL;
+}
+
 static inline uint32_t sdxi_key_pasid(const struct sdxi_key_ent *key)
 {
     return sdxi_from_le(16, key->flags) & SDXI_KEY_PV

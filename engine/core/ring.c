@@ -58,7 +58,7 @@ static enum sdxi_status read_write_index(struct sdxi_cxt *cxt)
     return SDXI_DONE;
 }
 
-static enum sdxi_status go_idle(struct sdxi_cxt *cxt, enum sdxi_wait reason)
+enum sdxi_status sdxi_ring_go_idle(struct sdxi_cxt *cxt, enum sdxi_wait reason)
 {
     SDXI_NOTIFY(cxt->task.fn, idle, cxt);
     return sdxi_task_wait(&cxt->task, reason);
@@ -82,7 +82,7 @@ static enum sdxi_status read_slot(struct sdxi_cxt_job *job,
 
     /* Write_Index may run ahead of the valid bits, for any length of time. */
     if (!sdxi_job_has_flag(job, SDXI_DSC_VL))
-        return go_idle(cxt, SDXI_WAIT_VALID_BIT);
+        return sdxi_ring_go_idle(cxt, SDXI_WAIT_VALID_BIT);
     status = SDXI_ASK(fn, may_take, job);
     if (status || !cxt->order->admit)
         return status;
@@ -132,7 +132,7 @@ enum sdxi_status sdxi_ring_take(struct sdxi_cxt *cxt)
     if (status)
         return status;
     if (cxt->read_index == cxt->write_index)
-        return go_idle(cxt, SDXI_WAIT_DOORBELL);
+        return sdxi_ring_go_idle(cxt, SDXI_WAIT_DOORBELL);
 
     job = sdxi_job_prepare(cxt);
     job->index = cxt->read_index;

@@ -15,6 +15,9 @@ uint64_t sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index);
  */
 enum sdxi_status sdxi_ring_take(struct sdxi_cxt *cxt);
 
+/* Has the context wait for a doorbell, as it finds nothing to take. */
+enum sdxi_status sdxi_ring_go_idle(struct sdxi_cxt *cxt, enum sdxi_wait reason);
+
 /* Sets the valid bit of a job's slot again, and clears the job's stages. */
 enum sdxi_status sdxi_ring_put_back(struct sdxi_cxt_job *job);
 

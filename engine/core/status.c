@@ -14,6 +14,7 @@ static const char *waiting_for(const struct sdxi_cxt *cxt)
         [SDXI_WAIT_REQUESTERS] = "other functions to let go of an RKey",
         [SDXI_WAIT_CHANNEL] = "a free channel of the link",
         [SDXI_WAIT_PEER] = "the peer",
+        [SDXI_WAIT_PAUSE] = "the end of a pause of worst-case",
     };
 
     if (cxt->task.ready)

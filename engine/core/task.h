@@ -24,6 +24,7 @@ enum sdxi_wait {
     SDXI_WAIT_REQUESTERS,
     SDXI_WAIT_CHANNEL,
     SDXI_WAIT_PEER,
+    SDXI_WAIT_PAUSE,
 };
 
 struct sdxi_task_ops {

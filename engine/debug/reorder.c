@@ -26,8 +26,9 @@ static uint64_t delayed_until(const struct sdxi_cxt_job *job)
                : 0;
 }
 
-/* Returns the job with the lowest lot, and a delayed one only if all are. */
-static struct sdxi_cxt_job *pick_job(const struct sdxi_cxt *cxt)
+struct sdxi_cxt_job *
+sdxi_window_pick(const struct sdxi_cxt *cxt,
+                 uint64_t (*rank)(const struct sdxi_cxt_job *job))
 {
     struct sdxi_cxt_job *best = cxt->first_job;
     uint64_t best_due = delayed_until(best);
@@ -38,7 +39,7 @@ static struct sdxi_cxt_job *pick_job(const struct sdxi_cxt *cxt)
         /* The writes of a sequential job must follow those of all before it. */
         if (sdxi_job_has_flag(job, SDXI_DSC_SE))
             continue;
-        if (due < best_due || (due == best_due && lot_of(job) < lot_of(best))) {
+        if (due < best_due || (due == best_due && rank(job) < rank(best))) {
             best = job;
             best_due = due;
         }
@@ -54,17 +55,30 @@ static enum sdxi_status admit_to_window(struct sdxi_cxt_job *job)
     return SDXI_DONE;
 }
 
+bool sdxi_window_take_ends_step(const struct sdxi_cxt *cxt,
+                                enum sdxi_status status)
+{
+    return cxt->current || !cxt->first_job || status == SDXI_AGAIN ||
+           (status == SDXI_WAIT && cxt->task.wait == SDXI_WAIT_MEMORY);
+}
+
 /* Fills the window while it can, and then picks from it. */
 static enum sdxi_status take_or_pick(struct sdxi_cxt *cxt)
 {
-    if (!cxt->error && !cxt->stop && cxt->job_count < SDXI_REORDER_WINDOW) {
+    const struct sdxi_order *wanted = sdxi_cxt_wanted_order(cxt);
+
+    if (wanted != &sdxi_reordered && !cxt->first_job) {
+        cxt->order = cxt->usual_order = wanted;
+        return SDXI_DONE;
+    }
+    if (wanted == &sdxi_reordered && !cxt->error && !cxt->stop &&
+        cxt->job_count < SDXI_REORDER_WINDOW) {
         enum sdxi_status status = sdxi_ring_take(cxt);
 
-        if (cxt->current || !cxt->first_job || status == SDXI_AGAIN ||
-            (status == SDXI_WAIT && cxt->task.wait == SDXI_WAIT_MEMORY))
+        if (sdxi_window_take_ends_step(cxt, status))
             return status;
     }
-    cxt->current = pick_job(cxt);
+    cxt->current = sdxi_window_pick(cxt, lot_of);
     return SDXI_DONE;
 }
 
@@ -75,19 +89,19 @@ static bool may_be_overtaken(const struct sdxi_cxt_job *job,
     const struct sdxi_cxt *cxt = job->cxt;
 
     /* A job that has brought another order into force stays current in it. */
-    if (cxt->order != &sdxi_reordered || !(job->todo & SDXI_STAGE_EXECUTE))
+    if (cxt->order != cxt->usual_order || !(job->todo & SDXI_STAGE_EXECUTE))
         return false;
     return cxt->task.fn->turn.budget <= 0 ||
            (status == SDXI_WAIT && cxt->task.wait == SDXI_WAIT_DELAY);
 }
 
-static enum sdxi_status step_reordered(struct sdxi_cxt *cxt)
+enum sdxi_status sdxi_window_step(struct sdxi_cxt_job *job)
 {
-    struct sdxi_cxt_job *job = cxt->current;
+    struct sdxi_cxt *cxt = job->cxt;
     enum sdxi_status status;
 
-    if (!job)
-        return take_or_pick(cxt);
+    if (job->withdrawn)
+        return sdxi_job_continue(job);
     if (job->todo & SDXI_STAGE_ADVANCE) {
         status = sdxi_job_step(job, SDXI_STAGE_ADVANCE);
         if (!sdxi_not_yet(status))
@@ -100,7 +114,51 @@ static enum sdxi_status step_reordered(struct sdxi_cxt *cxt)
     return status;
 }
 
+static enum sdxi_status step_reordered(struct sdxi_cxt *cxt)
+{
+    return cxt->current ? sdxi_window_step(cxt->current) : take_or_pick(cxt);
+}
+
 const struct sdxi_order sdxi_reordered = {
     .step = step_reordered,
     .admit = admit_to_window,
 };
+
+/*
+ * A context may be in the middle of a step, so it never goes straight from an
+ * order with a window to the one without.
+ */
+static void change_order(struct sdxi_cxt *cxt)
+{
+    const struct sdxi_order *order = sdxi_cxt_wanted_order(cxt);
+
+    if (order == &sdxi_in_order && cxt->usual_order != &sdxi_in_order)
+        order = &sdxi_reordered;
+    if (cxt->order == cxt->usual_order)
+        cxt->order = order;
+    cxt->usual_order = order;
+}
+
+void sdxi_orders_choose(struct sdxi_fn *fn, const struct sdxi_order *worst)
+{
+    fn->admin_order = worst ?: &sdxi_in_order;
+    fn->order =
+        fn->config.reorder && !worst ? &sdxi_reordered : fn->admin_order;
+    for (uint32_t id = 0; id < fn->config.contexts; id++)
+        change_order(&fn->cxts[id]);
+}
+
+void sdxi_order_fit(struct sdxi_cxt *cxt)
+{
+    if (cxt->order == &sdxi_in_order &&
+        (cxt->job_count > 1 || cxt->current != cxt->first_job))
+        cxt->order = cxt->usual_order = &sdxi_reordered;
+}
+
+void sdxi_fn_set_reorder(struct sdxi_fn *fn, bool on, uint64_t seed)
+{
+    fn->config.reorder = on;
+    fn->config.reorder_seed = seed;
+    if (!fn->config.worst_case)
+        sdxi_orders_choose(fn, NULL);
+}

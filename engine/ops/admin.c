@@ -102,6 +102,9 @@ static void post_requests(struct sdxi_cxt_job *job, struct sdxi_fn *subject,
         unsigned int share =
             cxt == job->cxt ? requests_to_self(cxt, requests) : requests;
 
+        if (share == SDXI_REQ_UPDATE && subject == fn &&
+            SDXI_ASK(fn, may_update, cxt))
+            share = 0;
         if (share)
             sdxi_cxt_request(cxt, share);
         fn->turn.budget -= SDXI_VISIT_COST;

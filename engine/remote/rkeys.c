@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * RKeys, and the memory of another member of the function group that they lead
- * to. No RKey is cached. The task is the requesting context, or a server that
- * acts for a requester beyond the link.
+ * to. No RKey is cached here. The task is the requesting context, or a server
+ * that acts for a requester beyond the link.
  */
 #include <stdarg.h>
 #include <stdio.h>
@@ -78,12 +78,14 @@ enum sdxi_status sdxi_rkey_resolve(struct sdxi_task *task, uint16_t requester,
     status = read_rkey(task, ref, &key);
     if (status)
         return status;
+    if (sdxi_key_is_valid(&key))
+        SDXI_NOTIFY(target, rkey_used, ref->rkey, &key, resuming);
+    SDXI_NOTIFY(target, replace_rkey, ref->rkey, &key);
     ref->key_flags = sdxi_from_le(16, key.flags);
     ref->pasid = sdxi_key_pasid(&key);
 
-    if (!(ref->key_flags & SDXI_KEY_VL))
+    if (!sdxi_key_is_valid(&key))
         return refuse(task, ref, "it is not valid (vl = 0)");
-    SDXI_NOTIFY(target, rkey_used, ref->rkey, &key, resuming);
     if (sdxi_from_le(16, key.sfunc) != requester)
         return refuse(task, ref, "its req_sfunc is 0x%x, not 0x%x",
                       sdxi_from_le(16, key.sfunc), requester);

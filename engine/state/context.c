@@ -71,6 +71,7 @@ static void walk_saved(struct sdxi_state_stream *s,
 {
     WALK_CHOICE(saved->cxt.phase, sdxi_saved_phases);
     sdxi_walk_cxt_fields(s, &saved->cxt);
+    WALK_FLAG(saved->cxt.update_deferred);
     WALK_UP_TO(saved->job_count, SDXI_STATE_MAX_JOBS);
     WALK_UP_TO(saved->current, saved->job_count);
     for (unsigned int i = 0; i < saved->job_count; i++) {
@@ -88,15 +89,9 @@ static void walk_saved(struct sdxi_state_stream *s,
 static void check_jobs(struct sdxi_state_stream *s,
                        const struct sdxi_saved_cxt *saved)
 {
-    bool in_order = sdxi_cxt_usual_order(&saved->cxt) == &sdxi_in_order;
-
     sdxi_walk_require(
         s, !saved->job_count || saved->cxt.phase == SDXI_PHASE_RUNNING,
         "descriptor in flight");
-    sdxi_walk_require(s,
-                      !in_order || (saved->job_count <= 1 &&
-                                    saved->current == saved->job_count),
-                      "number of descriptors in flight");
     for (unsigned int i = 0; i < saved->job_count; i++) {
         const struct sdxi_cxt_job *job = &saved->jobs[i];
 
@@ -148,6 +143,7 @@ static void install(struct sdxi_cxt *cxt, const struct sdxi_saved_cxt *saved)
         if (i + 1 == saved->current)
             cxt->current = job;
     }
+    sdxi_order_fit(cxt);
 }
 
 void sdxi_walk_context(struct sdxi_state_stream *s, struct sdxi_cxt *cxt)
@@ -156,7 +152,7 @@ void sdxi_walk_context(struct sdxi_state_stream *s, struct sdxi_cxt *cxt)
 
     if (s->pass == SDXI_PASS_SAVE) {
         /* Any other order is the link's, whose far end cannot be saved. */
-        s->failed |= cxt->order != sdxi_cxt_usual_order(cxt);
+        s->failed |= cxt->order != cxt->usual_order;
         if (s->failed)
             return;
         copy_jobs_out(&saved, cxt);

@@ -5,6 +5,7 @@
 #include "../core/unfinished.h"
 #include "../debug/check/check.h"
 #include "../debug/inject/inject.h"
+#include "../debug/worst-case/worst-case.h"
 #include "../remote/remote.h"
 #include "format.h"
 
@@ -40,7 +41,9 @@ static void walk_config(struct sdxi_state_stream *s,
     walk_variant(s, config->atomics, "atomics");
     walk_variant(s, config->no_intr_group, "intr-group");
     walk_variant(s, config->no_mmio64, "mmio64");
-    sdxi_walk_same(s, config->reorder, "reordering");
+    /* Version 1 has a context in one of two forms, which this tells apart. */
+    if (s->version == 1)
+        sdxi_walk_same(s, config->reorder, "reordering");
 }
 
 static void walk_registers(struct sdxi_state_stream *s)
@@ -173,8 +176,9 @@ static void put_task(struct sdxi_state_stream *s, struct sdxi_task *task)
  */
 static bool must_ask_again(const struct sdxi_task *task)
 {
-    return !task->ready && (task->wait == SDXI_WAIT_MEMORY ||
-                            task->wait == SDXI_WAIT_DELAY || task->queue);
+    return !task->ready &&
+           (task->wait == SDXI_WAIT_MEMORY || task->wait == SDXI_WAIT_DELAY ||
+            task->wait == SDXI_WAIT_PAUSE || task->queue);
 }
 
 static void save_run_queue(struct sdxi_state_stream *s)
@@ -322,6 +326,7 @@ bool sdxi_fn_load(struct sdxi_fn *fn, const void *state, size_t size, char *why,
     s.pass = SDXI_PASS_LOAD;
     walk_function(&s);
     sdxi_inject_resume(fn);
+    sdxi_worst_case_resume(fn);
     sdxi_check_restart(fn);
     return true;
 }

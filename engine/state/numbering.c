@@ -50,7 +50,8 @@ NUMBERING(sdxi_saved_waits,
     [5] = SDXI_WAIT_DELAY,
     [6] = SDXI_WAIT_REQUESTERS,
     [7] = SDXI_WAIT_CHANNEL,
-    [8] = SDXI_WAIT_PEER
+    [8] = SDXI_WAIT_PEER,
+    [9] = SDXI_WAIT_PAUSE
 );
 
 /*

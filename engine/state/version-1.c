@@ -128,7 +128,7 @@ void sdxi_read_version_1_context(struct sdxi_state_stream *s,
                                  struct sdxi_saved_cxt *saved)
 {
     struct sdxi_cxt *cxt = &saved->cxt;
-    bool reorders = sdxi_cxt_usual_order(cxt) != &sdxi_in_order;
+    bool reorders = s->fn->config.reorder && cxt->id != SDXI_ADMIN_CXT;
     enum next_step next = NEXT_NONE;
     unsigned int window = 0;
     struct sdxi_cxt_job current;

@@ -93,7 +93,8 @@ struct sdxi_config {
     bool no_rkeys; /* it neither reaches other functions nor can be reached */
     bool strict;   /* it also reports what works only by luck */
     bool reorder;  /* it runs descriptors as far out of order as SDXI allows */
-    uint64_t reorder_seed;
+    bool worst_case; /* it uses every freedom that SDXI gives it */
+    uint64_t reorder_seed, worst_case_seed;
 };
 
 /* The two answers of "not yet" mean that the call has had no effect. */
@@ -369,6 +370,20 @@ void sdxi_link_sent(struct sdxi_link *link, size_t len);
  */
 bool sdxi_fn_inject(struct sdxi_fn *fn, const char *rules, char *why,
                     size_t size);
+
+/*
+ * These change two settings of struct sdxi_config, with or without work in
+ * flight. Call sdxi_fn_run() next. The second returns false, and changes
+ * nothing, if memory runs out.
+ */
+void sdxi_fn_set_reorder(struct sdxi_fn *fn, bool on, uint64_t seed);
+bool sdxi_fn_set_worst_case(struct sdxi_fn *fn, bool on, uint64_t seed);
+
+/*
+ * Does what AKEY_UPD and SYNC would, for a host that writes a context's AKeys
+ * itself and has no admin context. Only worst-case caches them beyond a turn.
+ */
+void sdxi_fn_drop_akeys(struct sdxi_fn *fn, uint16_t cxt);
 
 /* As a context: the one whose turn it is, with the descriptor that it is at. */
 #define SDXI_CURRENT_CXT (UINT32_MAX - 1)

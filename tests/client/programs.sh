@@ -8,8 +8,8 @@ sdxictl=$1 copy=$2 counter=$3 share=$4
 
 # Strict mode would add lines to the output.
 export SDXI_STRICT=1
-for seed in '' 1; do
-	export SDXI_REORDER="$seed"
+for seeds in : 1: :1; do
+	export SDXI_REORDER="${seeds%:*}" SDXI_WORST_CASE="${seeds#*:}"
 	assert_eq "$(SDXI_SOFTWARE=1 assert "$copy" 2>&1)" 'Hello from the data mover'
 	assert_eq "$(SDXI_SOFTWARE=1 assert "$counter" 2>&1)" 'counted 40000 of 40000'
 	assert_eq "$(SDXI_SOFTWARE=1 assert "$share" 2>&1)" 'Hello from another process'
@@ -17,6 +17,7 @@ for seed in '' 1; do
 	assert_eq "$(echo "$out" | grep -c '^software .* ok *$')" 7
 	assert_eq "$(echo "$out" | wc -l)" 9
 done
+unset SDXI_WORST_CASE
 
 out=$(assert_fails env SDXI_INJECT=fail:op=atomic "$sdxictl" selftest software)
 assert_match "$out" '^software +atomic +failed +context 1, .*inject rule'

@@ -140,6 +140,14 @@ TEST_F(software, reorders_when_asked)
     EXPECT_TRUE(works(self->client));
 }
 
+TEST_F(software, is_the_worst_case_when_asked)
+{
+    setenv("SDXI_WORST_CASE", "7", 1);
+    ASSERT_EQ(0, open_software(&self->client));
+    EXPECT_FALSE(runs_in_order(self->client));
+    EXPECT_TRUE(works(self->client));
+}
+
 TEST_F(software, a_function_error_ends_the_wait)
 {
     setenv("SDXI_INJECT", "fatal:op=COPY", 1);

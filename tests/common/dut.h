@@ -30,8 +30,8 @@ struct dut_config {
     enum sdxi_atomics atomics;
     bool no_intr_group, no_mmio64;
     bool strict;
-    bool reorder;
-    uint64_t reorder_seed;
+    bool reorder, worst_case;
+    uint64_t reorder_seed, worst_case_seed;
 };
 
 /* One function. Memory and time are those of the machine that it is in. */

@@ -303,6 +303,14 @@ static bool turn(void)
     return sdxi_fn_run(run.fn);
 }
 
+static void change_order(unsigned int how)
+{
+    if (how & 1)
+        sdxi_fn_set_reorder(run.fn, how & 2, how / 4);
+    else
+        CHECK(sdxi_fn_set_worst_case(run.fn, how & 2, how / 4));
+}
+
 static void play_command(void)
 {
     unsigned int command = take(1), id = command % CONTEXTS;
@@ -317,6 +325,8 @@ static void play_command(void)
         break;
     case 2:
         submit(c);
+        if (id == CONTEXTS - 1)
+            change_order(take(1));
         break;
     case 3:
         sdxi_fn_doorbell(run.fn, take(1));
@@ -387,6 +397,11 @@ static void check_hard_stop(void)
 
     run.quirks = 0;
     CHECK(sdxi_fn_inject(run.fn, "", why, sizeof(why)));
+    for (int turns = 0; state() == SDXI_GSV_INIT; turns++) {
+        CHECK(turns < STOP_TURNS);
+        if (!turn() && state() == SDXI_GSV_INIT)
+            run.now = sdxi_fn_deadline(run.fn);
+    }
     sdxi_fn_write(
         run.fn, SDXI_MMIO_CTL0,
         state() == SDXI_GSV_ERROR ? SDXI_GSRV_RESET : SDXI_GSRV_STOP_HD, 8);
@@ -441,6 +456,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(run.fn);
 
     bring_up();
+    CHECK(sdxi_fn_set_worst_case(run.fn, options & 8, options / 16));
     while (script.next < script.end)
         play_command();
     if (options & 4)

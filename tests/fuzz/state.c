@@ -187,6 +187,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     fn = busy_function(data[0]);
     run(fn, data[0] / 8, data[1]);
+    CHECK(sdxi_fn_set_worst_case(fn, data[1] & 1, data[1]));
     state = sdxi_fn_save(fn, &state_size);
     forged_size = state_size;
     forged = forge(state, &forged_size, data + 2, (size - 2) / 3);

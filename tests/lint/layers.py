@@ -25,7 +25,8 @@ class Layer(NamedTuple):
 
 
 CORE, OPS, REMOTE = "engine/core", "engine/ops", "engine/remote"
-DEBUG = ("engine/debug", "engine/debug/check", "engine/debug/inject")
+DEBUG = ("engine/debug", "engine/debug/check", "engine/debug/inject",
+         "engine/debug/worst-case")
 DRIVER_CORE = "linux-driver/core"
 DRIVER_DMA, DRIVER_USER = "linux-driver/dma", "linux-driver/user"
 
@@ -38,6 +39,7 @@ LAYERS = (
     Layer("engine/debug", (CORE, OPS, REMOTE)),
     Layer("engine/debug/check", (CORE, OPS, REMOTE), private=("checker.h",)),
     Layer("engine/debug/inject", (CORE, OPS, REMOTE)),
+    Layer("engine/debug/worst-case", (CORE, "engine/debug")),
     Layer("engine/state", (CORE, OPS, REMOTE, *DEBUG),
           private=("format.h", "stream.h")),
     Layer("engine", (CORE, OPS, REMOTE, *DEBUG)),

@@ -67,6 +67,10 @@ static char *device_properties(const struct setup *setup)
     if (config->reorder) {
         g_string_append_printf(text, ",reorder=%" PRIu64, config->reorder_seed);
     }
+    if (config->worst_case) {
+        g_string_append_printf(text, ",worst-case=%" PRIu64,
+                               config->worst_case_seed);
+    }
     if (setup->properties) {
         g_string_append_printf(text, ",%s", setup->properties);
     }

@@ -30,6 +30,7 @@ static void add_device_tests(void)
     add_topology_tests();
     add_vcpu_tests();
     add_worker_tests();
+    add_worst_case_tests();
 }
 
 static void add_state_tests(void)

@@ -36,6 +36,7 @@ executable(
     'vcpu.c',
     'vtd.c',
     'worker.c',
+    'worst-case.c',
     'workload.c',
   ),
   dependencies: [qemuutil, qos],

@@ -102,6 +102,7 @@ static const struct refusal {
     {"vendor-id", "0|0xffff|1af4", "a number from 0x0001 to 0xfffe"},
     {"device-id", "0x10000", "a number from 0x0000 to 0xffff"},
     {"reorder", "maybe|-1", "a number from 0 to 18446744073709551615"},
+    {"worst-case", "maybe|-1", "a number from 0 to 18446744073709551615"},
     {"max-log-entries", "64|129k|8G", "a power of two from 128K to 4G"},
     {"completion-modes", "off|none|2|", "must be both, atomic or simple"},
     {"atomics", "some", "must be full, minimal or off"},
@@ -159,18 +160,6 @@ static void test_switches(void)
     machine_stop(m);
 }
 
-/* A migration succeeds only between functions that reorder by the same seed. */
-static void test_reorder(void)
-{
-    struct machine *m = machine_start(
-        16 * MiB, "-device sdxi,reorder=ON -device sdxi,reorder=off");
-
-    g_free(m->args);
-    m->args = g_strdup("-device sdxi,reorder=1 -device sdxi");
-    machine_migrate(m);
-    machine_stop(m);
-}
-
 static void test_help(void)
 {
     g_autofree char *out = NULL, *err = NULL;
@@ -188,7 +177,7 @@ static void test_help(void)
 static void test_fixed_once_realized(void)
 {
     struct machine *m = machine_start(16 * MiB, "-device sdxi,id=sdxi0");
-    const char *settings[] = {"contexts 4", "strict on", "reorder 1"};
+    const char *settings[] = {"contexts 4", "strict on", "atomics off"};
     g_autofree char *contexts = NULL;
 
     for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
@@ -228,7 +217,6 @@ void add_property_tests(void)
     g_test_add_func("/qemu/properties/bad-values", test_bad_values);
     g_test_add_func("/qemu/properties/misspelt-name", test_misspelt_name);
     g_test_add_func("/qemu/properties/switches", test_switches);
-    g_test_add_func("/qemu/properties/reorder", test_reorder);
     g_test_add_func("/qemu/properties/help", test_help);
     g_test_add_func("/qemu/properties/fixed", test_fixed_once_realized);
     g_test_add_func("/qemu/properties/refused-hotplug", test_refused_hotplug);

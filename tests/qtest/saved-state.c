@@ -245,7 +245,6 @@ static void test_other_properties(void)
         {"sfunc=9", "has sfunc=1, and this one has sfunc=9"},
         {"group=b", "has group=, and this one has group=b"},
         {"atomics=0", "has atomics=full, and this one has atomics=off"},
-        {"reorder=7", "has reorder=off, and this one has reorder=7"},
     };
     g_autoptr(GByteArray) state = save_scene();
 

@@ -187,5 +187,6 @@ void add_sriov_tests(void);
 void add_topology_tests(void);
 void add_vcpu_tests(void);
 void add_worker_tests(void);
+void add_worst_case_tests(void);
 
 #endif

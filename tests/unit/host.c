@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "core/function.h"
+
 #define ENDLESS_PERIOD SDXI_SLICE_BYTES
 
 /* Far more than any test needs: an engine that gets here is spinning. */
@@ -21,6 +23,7 @@ enum quirk {
 };
 
 bool host_is_erratic;
+uint64_t host_worst_case_seed;
 
 static uint8_t *locate(struct dut *dut, uint64_t addr, uint64_t *room)
 {
@@ -266,7 +269,10 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
         .strict = config->strict,
         .reorder = config->reorder,
         .reorder_seed = config->reorder_seed,
+        .worst_case = config->worst_case || host_worst_case_seed,
+        .worst_case_seed = config->worst_case_seed ?: host_worst_case_seed,
     };
+    dut->is_patient = host_worst_case_seed;
     dut->ram = mmap(NULL, DUT_RAM_BYTES + ENDLESS_PERIOD,
                     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     g_assert_true(dut->ram != MAP_FAILED);
@@ -450,13 +456,47 @@ static bool run_world(struct dut *dut)
     return busy;
 }
 
+/* Returns when the first pause of worst-case ends, or SDXI_NEVER. */
+static uint64_t end_of_pause(const struct world *world)
+{
+    uint64_t end = SDXI_NEVER;
+
+    for (guint i = 0; i < world->duts->len; i++) {
+        const struct dut *dut = world->duts->pdata[i];
+
+        for (struct sdxi_task *task = dut->fn->sched.sleepers;
+             task && !dut->paused; task = task->next_sleeper)
+            if (task->wait == SDXI_WAIT_PAUSE)
+                end = MIN(end, task->wake_at);
+    }
+    return end;
+}
+
+static void pass_time(struct world *world, uint64_t ns)
+{
+    for (guint i = 0; i < world->duts->len; i++)
+        ((struct dut *)world->duts->pdata[i])->now += ns;
+}
+
+static void run_until_idle(struct dut *dut)
+{
+    for (unsigned int turns = 0;; turns++) {
+        uint64_t end;
+
+        g_assert_cmpuint(turns, <, MAX_TURNS);
+        if (run_world(dut))
+            continue;
+        end = dut->is_patient ? end_of_pause(dut->world) : SDXI_NEVER;
+        if (end == SDXI_NEVER)
+            return;
+        pass_time(dut->world, end - dut->now);
+    }
+}
+
 void dut_settle(struct dut *dut)
 {
-    unsigned int turns = 0;
-
     dut->kicked = true;
-    while (run_world(dut))
-        g_assert_cmpuint(++turns, <, MAX_TURNS);
+    run_until_idle(dut);
 }
 
 void host_connect(struct world *world)
@@ -468,13 +508,9 @@ void host_connect(struct world *world)
 
 void dut_advance(struct dut *dut, uint64_t ns)
 {
-    unsigned int turns = 0;
-
-    for (guint i = 0; i < dut->world->duts->len; i++)
-        ((struct dut *)dut->world->duts->pdata[i])->now += ns;
+    pass_time(dut->world, ns);
     /* With no kick, so that a deadline that is too late shows. */
-    while (run_world(dut))
-        g_assert_cmpuint(++turns, <, MAX_TURNS);
+    run_until_idle(dut);
 }
 
 unsigned int dut_interrupts(struct dut *dut, unsigned int vector)

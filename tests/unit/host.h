@@ -42,6 +42,7 @@ struct dut {
     struct trap trap;
     bool interrupts_busy; /* they answer SDXI_AGAIN */
     bool paused;          /* the test gives the turns itself */
+    bool is_patient;      /* settling waits for the pauses of worst-case */
     GRand *quirks;        /* or NULL: see host_is_erratic */
     /* Sees each access first, or NULL for an interrupt. It may re-enter. */
     void (*watch)(struct dut *dut, const struct sdxi_access *access);
@@ -60,6 +61,9 @@ struct dut {
  * able to tell.
  */
 extern bool host_is_erratic;
+
+/* Unless it is 0, every new function has worst-case, and a patient host. */
+extern uint64_t host_worst_case_seed;
 
 extern const struct sdxi_host_ops host_ops;
 
@@ -92,5 +96,6 @@ void add_load_tests(void);
 void add_model_tests(void);
 void add_state_tests(void);
 void add_status_tests(void);
+void add_worst_case_tests(void);
 
 #endif

@@ -6,6 +6,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     host_is_erratic = argc > 1 && g_str_equal(argv[1], "--erratic");
+    if (argc > 2 && g_str_equal(argv[argc - 2], "--worst-case"))
+        host_worst_case_seed = g_ascii_strtoull(argv[argc - 1], NULL, 0);
 
     add_common_tests();
     add_abandon_tests();
@@ -22,6 +24,7 @@ int main(int argc, char **argv)
         add_pcie_tests();
         add_state_tests();
         add_status_tests();
+        add_worst_case_tests();
     }
     return g_test_run();
 }

@@ -109,8 +109,18 @@ static void suspend_and_resume(struct rig *rig)
     settle(rig->dut);
     assert_eq(rig_state(rig), SDXI_GSV_STOP);
     rig_request(rig, SDXI_GSRV_ACTIVE);
+    while (rig_state(rig) != SDXI_GSV_ACTIVE)
+        settle(rig->dut);
     cxt_set_state(rig->admin, SDXI_CXTV_RUN);
-    command(rig, SDXI_OP_CXT_START_RS, 0, 0);
+    command(rig, SDXI_OP_CXT_START_RS, SDXI_ADMIN_DV, 0);
+}
+
+static void change_order(struct sdxi_fn *fn)
+{
+    if (below(2))
+        sdxi_fn_set_reorder(fn, below(2), below(INT32_MAX));
+    else
+        g_assert_true(sdxi_fn_set_worst_case(fn, below(2), below(INT32_MAX)));
 }
 
 static void make_move(struct rig *rig, struct client *c)
@@ -125,7 +135,7 @@ static void make_move(struct rig *rig, struct client *c)
     else if (move == 8)
         command(rig, SDXI_OP_CXT_STOP, 0, c->cxt->id);
     else if (move < 11)
-        command(rig, SDXI_OP_CXT_START_NM, 0, c->cxt->id - 1);
+        command(rig, SDXI_OP_CXT_START_NM, SDXI_ADMIN_DV, c->cxt->id - 1);
     else if (move == 11)
         command(rig, SDXI_OP_CXT_UPD, SDXI_UPD_L2, c->cxt->id - 1);
     else if (move == 12)
@@ -136,6 +146,8 @@ static void make_move(struct rig *rig, struct client *c)
         suspend_and_resume(rig);
     else if (move < 18)
         dut_advance(rig->dut, MSEC);
+    else if (move == 18 && rig->dut->config.worst_case)
+        change_order(rig->dut->fn);
     else
         sdxi_fn_run(rig->dut->fn);
 }
@@ -152,12 +164,16 @@ static void check(struct rig *rig, struct client *c)
     g_assert_cmpmem(found, sizeof(found), c->model, sizeof(c->model));
 }
 
-/* Strict mode, where it is on, must stay silent. */
+/*
+ * Strict mode, where it is on, must stay silent. A round that begins with
+ * worst-case changes that and reorder as it goes.
+ */
 static void play(const struct dut_config *config)
 {
     struct rig *rig = rig_new(config);
     g_autofree struct client *clients = g_new0(struct client, CONTEXTS);
 
+    rig->dut->is_patient = true;
     rig_activate(rig);
     for (int i = 0; i < CONTEXTS; i++) {
         struct client *c = &clients[i];
@@ -174,7 +190,7 @@ static void play(const struct dut_config *config)
     for (int i = 0; i < MOVES; i++)
         make_move(rig, &clients[below(CONTEXTS)]);
     rig_inject(rig, "");
-    command(rig, SDXI_OP_CXT_START_NM, 0, 1);
+    command(rig, SDXI_OP_CXT_START_NM, SDXI_ADMIN_DV, 1);
     settle(rig->dut);
     for (int i = 0; i < CONTEXTS; i++)
         check(rig, &clients[i]);
@@ -185,8 +201,10 @@ static void test_model(void)
 {
     for (int round = 0; round < ROUNDS; round++)
         play(&(struct dut_config){.contexts = 8,
-                                  .strict = round & 1,
+                                  .strict = (round & 5) == 1,
                                   .reorder = round & 2,
+                                  .worst_case = round & 4,
+                                  .worst_case_seed = below(INT32_MAX),
                                   .reorder_seed = below(INT32_MAX)});
 }
 

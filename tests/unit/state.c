@@ -335,7 +335,6 @@ static void test_other_config(struct rig *rig)
         {{.atomics = SDXI_ATOMICS_NONE}, "in atomics"},
         {{.no_intr_group = true}, "in intr-group"},
         {{.no_mmio64 = true}, "in mmio64"},
-        {{.reorder = true}, "reordering=1"},
     };
     g_autoptr(GBytes) state = save(rig->dut);
     struct dut *dut;

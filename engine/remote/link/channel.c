@@ -78,7 +78,7 @@ static void release_channel(struct sdxi_cxt *cxt)
 {
     struct sdxi_channel *channel = cxt->order_data;
 
-    cxt->order = sdxi_cxt_usual_order(cxt);
+    cxt->order = cxt->usual_order;
     channel->holder = NULL;
     lend_to_next_waiter(channel);
     sdxi_link_unref(channel->link);
@@ -297,8 +297,7 @@ static void post_job(struct sdxi_channel *channel, struct sdxi_cxt_job *job)
 /* A context that reorders has taken its descriptors already, and only waits. */
 static enum sdxi_status take_or_wait(struct sdxi_cxt *cxt)
 {
-    if (!cxt->error && !cxt->stop &&
-        sdxi_cxt_usual_order(cxt) == &sdxi_in_order) {
+    if (!cxt->error && !cxt->stop && cxt->usual_order == &sdxi_in_order) {
         enum sdxi_status status = sdxi_ring_take(cxt);
 
         if (status != SDXI_WAIT || cxt->task.wait == SDXI_WAIT_MEMORY)

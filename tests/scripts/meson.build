@@ -14,6 +14,7 @@ script_tests = {
   'sources': 'test_sources',
   'trees': 'test_trees.Editing',
   'tutorial': 'test_tutorial',
+  'tutorial-dma': 'test_tutorial_dma.Driver',
 }
 script_soaks = {
   'debian': 'test_debian',

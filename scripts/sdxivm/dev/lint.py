@@ -19,7 +19,8 @@ from ..files import ROOT
 from . import lint_shell, lint_text, sparse
 from .lint_cache import CleanFiles, contents
 
-KERNEL_STYLE = (*modules.FOLDERS, "examples/tutorial", "tests/lint/planted")
+KERNEL_STYLE = (*modules.FOLDERS, "examples/tutorial",
+                "examples/tutorial-dma", "tests/lint/planted")
 QEMU_STYLE = ("qemu-hw", "tests/qtest")
 NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch|svg)|(.*/)?\.gitignore")
 INCLUDES = ("include", "engine", "lib", "tests/common")

@@ -48,6 +48,13 @@ static size_t most_jobs(const struct sdxi_config *config)
     return (size_t)config->contexts * SDXI_REORDER_WINDOW + SDXI_REMOTE_JOBS;
 }
 
+static bool attach_strict_mode(struct sdxi_fn *fn)
+{
+    return sdxi_check_attach(fn) &&
+           (!fn->ops.find_poison || sdxi_poison_check_attach(fn)) &&
+           (!fn->ops.watch_stores || sdxi_store_check_attach(fn));
+}
+
 static struct sdxi_fn *assemble(const struct sdxi_config *config,
                                 const struct sdxi_host_ops *ops, void *host)
 {
@@ -55,7 +62,8 @@ static struct sdxi_fn *assemble(const struct sdxi_config *config,
 
     if (!fn)
         return NULL;
-    if (!sdxi_remote_attach(fn) || (config->strict && !sdxi_check_attach(fn)) ||
+    if (!sdxi_remote_attach(fn) ||
+        (config->strict && !attach_strict_mode(fn)) ||
         !sdxi_inject_attach(fn) || !sdxi_worst_case_attach(fn)) {
         sdxi_fn_free(fn);
         return NULL;

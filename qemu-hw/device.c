@@ -240,6 +240,7 @@ static void sdxi_exit(PCIDevice *pdev)
     sdxi_sriov_exit(s);
     sdxi_socket_exit(s);
     sdxi_worker_exit(s);
+    sdxi_stores_exit(s);
     sdxi_group_leave(s);
     sdxi_ats_reset(s);
     sdxi_pri_exit(s);
@@ -277,6 +278,10 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     if (sdxi_is_below_root_port(s)) {
         s->host_ops.pcie_error = sdxi_aer_raise;
     }
+    if (sdxi_kasan_is_present()) {
+        s->host_ops.find_poison = sdxi_kasan_find_poison;
+    }
+    sdxi_stores_init(s);
     s->fn = sdxi_fn_new(&config, &s->host_ops, s, why, sizeof(why));
     if (!s->fn) {
         error_setg(errp, "%s", why);

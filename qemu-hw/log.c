@@ -48,6 +48,7 @@ static void sdxi_log_line(SdxiState *s, const char *message)
 void sdxi_log_report(void *host, const struct sdxi_report *report)
 {
     sdxi_log_line(host, report->message);
+    sdxi_kasan_follow_up(host, report);
 }
 
 void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)

@@ -189,6 +189,24 @@ void sdxi_ram_map(SdxiRange *range, hwaddr addr, size_t len, bool write,
     };
 }
 
+/* Returns the physical address of a mapping that has a pointer. */
+hwaddr sdxi_ram_address(const struct sdxi_mapping *mapping)
+{
+    SdxiRange *range = container_of((MemoryRegionCache *)mapping->owner,
+                                    SdxiRange, ram);
+
+    return range->start + (mapping->ptr - range->ram.ptr);
+}
+
+/* Returns bytes to read, or NULL unless they all lie in one range of RAM. */
+const void *sdxi_ram_pointer(SdxiRamMap *map, hwaddr addr, size_t len)
+{
+    struct sdxi_mapping mapping;
+
+    sdxi_ram_map(sdxi_ram_find(map, addr), addr, len, false, &mapping);
+    return mapping.len == len ? mapping.ptr : NULL;
+}
+
 /* Tells migration and TCG's code cache that these bytes were written. */
 void sdxi_ram_dirty(void *host, const struct sdxi_mapping *mapping,
                     size_t offset, size_t len)

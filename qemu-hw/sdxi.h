@@ -75,6 +75,12 @@ typedef struct SdxiRamMap {
     IOMMUNotifier unmap;
 } SdxiRamMap;
 
+/* A byte that is not allocated. The value is its shadow byte, or 0 for none. */
+typedef struct SdxiPoison {
+    hwaddr addr;
+    uint8_t value;
+} SdxiPoison;
+
 /* A function group: functions that reach each other, and share one lock. */
 typedef struct SdxiGroup {
     char *name;
@@ -91,6 +97,7 @@ typedef struct SdxiGroup {
     SdxiState *runner;      /* the function whose worker has the lock */
     unsigned generation;    /* advances with any member's generation */
     unsigned answered;      /* atomic: main-loop calls done but unrecorded */
+    SdxiPoison poison;      /* what find_poison() last found */
 } SdxiGroup;
 
 /* The connection that carries a link to another VM. */
@@ -251,6 +258,17 @@ void sdxi_aer_signal_pending(void *opaque);
 void sdxi_tcg_use_host_atomics(void);
 bool sdxi_tcg_is_in_atomic(void);
 
+/* stores.c */
+void sdxi_stores_init(SdxiState *s);
+void sdxi_stores_exit(SdxiState *s);
+
+/* kasan.c */
+bool sdxi_kasan_is_present(void);
+enum sdxi_poison sdxi_kasan_find_poison(void *host,
+                                        const struct sdxi_mapping *mapping,
+                                        size_t *offset);
+void sdxi_kasan_follow_up(SdxiState *s, const struct sdxi_report *report);
+
 /* throttle.c */
 void sdxi_throttle_charge(size_t len);
 int64_t sdxi_throttle_pause_end(void);
@@ -330,6 +348,8 @@ void sdxi_ram_exit(SdxiRamMap *map);
 SdxiRange *sdxi_ram_find(SdxiRamMap *map, hwaddr addr);
 void sdxi_ram_map(SdxiRange *range, hwaddr addr, size_t len, bool write,
                   struct sdxi_mapping *mapping);
+hwaddr sdxi_ram_address(const struct sdxi_mapping *mapping);
+const void *sdxi_ram_pointer(SdxiRamMap *map, hwaddr addr, size_t len);
 void sdxi_ram_dirty(void *host, const struct sdxi_mapping *mapping,
                     size_t offset, size_t len);
 

@@ -12,6 +12,7 @@
 
 struct sdxi_cxt_job;
 struct sdxi_feature;
+struct sdxi_ref;
 
 /*
  * Any of these may be NULL. A hook that returns a status is asked for leave to
@@ -41,6 +42,10 @@ struct sdxi_hooks {
                                       unsigned int vector);
     /* The vector has been raised or lost. This comes once for an interrupt. */
     void (*interrupt_done)(struct sdxi_feature *self, unsigned int vector);
+
+    /* A task is about to read or write all the bytes of this mapping. */
+    void (*accessing)(struct sdxi_feature *self, const struct sdxi_ref *ref,
+                      const struct sdxi_mapping *mapping, bool write);
 
     /* A walk has found valid entries all the way to a context's CXT_CTL. */
     void (*tables_read)(struct sdxi_feature *self, struct sdxi_cxt *cxt,

@@ -183,6 +183,7 @@ enum sdxi_status sdxi_host_atomic(struct sdxi_task *task,
     if (!mapping.ptr)
         return modify_without_pointer(task, ref, &access, rmw, old);
 
+    SDXI_NOTIFY(task->fn, accessing, ref, &mapping, true);
     for (int i = 0; i < ATOMIC_ATTEMPTS; i++) {
         void *word = mapping.ptr;
 

@@ -13,7 +13,7 @@ static inline enum sdxi_status map_structure(struct sdxi_task *task,
     size_t left = sdxi_page_left(ref->addr), skip;
 
     if (ref->sfunc || turn->cancelled)
-        return sdxi_mem_map(task, ref, len, len, write, mapping);
+        return sdxi_mem_look_up(task, ref, len, len, write, mapping);
     if (!(turn->recent_valid & SDXI_BIT(ref->step)) ||
         recent->pasid != ref->pasid || recent->write < write ||
         ref->addr - recent->addr >= recent->mapping.len) {
@@ -21,8 +21,9 @@ static inline enum sdxi_status map_structure(struct sdxi_task *task,
 
         /* The host is to hear of the real access that may follow a peek. */
         if (turn->peeking)
-            return sdxi_mem_map(task, ref, len, len, write, mapping);
-        status = sdxi_mem_map(task, ref, left, left, write, &recent->mapping);
+            return sdxi_mem_look_up(task, ref, len, len, write, mapping);
+        status =
+            sdxi_mem_look_up(task, ref, left, left, write, &recent->mapping);
         if (status)
             return status;
         recent->addr = ref->addr;
@@ -60,6 +61,7 @@ enum sdxi_status sdxi_mem_read(struct sdxi_task *task,
     if (!from)
         return sdxi_mem_transfer(task, ref, buf, len, false);
 
+    SDXI_NOTIFY(task->fn, accessing, ref, &mapping, false);
     for (size_t i = 0; i < len; i += sizeof(uint64_t)) {
         uint64_t word = atomic_load_explicit(
             (_Atomic uint64_t *)(void *)(from + i), memory_order_acquire);
@@ -80,6 +82,20 @@ bool sdxi_mem_peek(struct sdxi_task *task, const struct sdxi_ref *ref,
     status = sdxi_mem_read(task, ref, buf, len);
     turn->peeking = was_peeking;
     return !status;
+}
+
+struct sdxi_mapping sdxi_mem_locate(struct sdxi_task *task,
+                                    const struct sdxi_ref *ref, size_t len)
+{
+    struct sdxi_turn *turn = &task->fn->turn;
+    bool was_peeking = turn->peeking;
+    struct sdxi_mapping mapping;
+
+    turn->peeking = true;
+    if (map_structure(task, ref, len, false, &mapping))
+        mapping = (struct sdxi_mapping){.len = len};
+    turn->peeking = was_peeking;
+    return mapping;
 }
 
 enum sdxi_status sdxi_mem_write(struct sdxi_task *task,
@@ -122,6 +138,7 @@ enum sdxi_status sdxi_mem_store(struct sdxi_task *task,
     if (!mapping.ptr)
         return sdxi_mem_transfer(task, ref, &bytes, size, true);
 
+    SDXI_NOTIFY(task->fn, accessing, ref, &mapping, true);
     to = mapping.ptr;
     if (size == 1)
         atomic_store_explicit((_Atomic uint8_t *)to, value,

@@ -8,7 +8,7 @@
 #ifndef SDXI_CORE_MEMORY_H
 #define SDXI_CORE_MEMORY_H
 
-#include "function.h"
+#include "hooks.h"
 
 #define SDXI_NO_BUFFER (-1)
 
@@ -104,14 +104,27 @@ static inline struct sdxi_access sdxi_mem_describe(const struct sdxi_task *task,
     };
 }
 
+/* Works as sdxi_mem_map(), for bytes that may not all be accessed. */
+static inline enum sdxi_status
+sdxi_mem_look_up(struct sdxi_task *task, const struct sdxi_ref *ref, size_t len,
+                 uint64_t ahead, bool write, struct sdxi_mapping *mapping)
+{
+    struct sdxi_access access = sdxi_mem_describe(task, ref, len, ahead, write);
+
+    return ref->space->map(task, ref, &access, mapping);
+}
+
 /* Maps up to len bytes, of a buffer that has ahead bytes from the ref on. */
 static inline enum sdxi_status
 sdxi_mem_map(struct sdxi_task *task, const struct sdxi_ref *ref, size_t len,
              uint64_t ahead, bool write, struct sdxi_mapping *mapping)
 {
-    struct sdxi_access access = sdxi_mem_describe(task, ref, len, ahead, write);
+    enum sdxi_status status =
+        sdxi_mem_look_up(task, ref, len, ahead, write, mapping);
 
-    return ref->space->map(task, ref, &access, mapping);
+    if (!status)
+        SDXI_NOTIFY(task->fn, accessing, ref, mapping, write);
+    return status;
 }
 
 /* Must follow each write through a mapping's pointer. */
@@ -143,6 +156,10 @@ enum sdxi_status sdxi_mem_read(struct sdxi_task *task,
  */
 bool sdxi_mem_peek(struct sdxi_task *task, const struct sdxi_ref *ref,
                    void *buf, size_t len);
+
+/* Maps what a peek would read. Where that would fail, there is no pointer. */
+struct sdxi_mapping sdxi_mem_locate(struct sdxi_task *task,
+                                    const struct sdxi_ref *ref, size_t len);
 
 /* Writes bytes within one page. */
 enum sdxi_status sdxi_mem_write(struct sdxi_task *task,

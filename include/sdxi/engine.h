@@ -197,6 +197,27 @@ struct sdxi_change {
 
 typedef void *sdxi_mover(void *to, const void *from, size_t len);
 
+/* Why software's allocator forbids an access to a byte. */
+enum sdxi_poison {
+    SDXI_POISON_NONE,
+    SDXI_POISON_FREED,
+    SDXI_POISON_OUT_OF_BOUNDS,
+};
+
+/* Strict mode watches the stores to this many slots, in up to so many pages. */
+#define SDXI_STORE_WATCH_SLOTS 256
+#define SDXI_STORE_WATCH_PAGES 5
+/* In watch_stores(), this stands in place of an offset into the ring. */
+#define SDXI_WATCH_WRITE_INDEX SIZE_MAX
+
+/* A store that software is about to make to a ring, and what it finds there. */
+struct sdxi_store {
+    uint16_t cxt;
+    size_t offset, len; /* the offset is from the start of the ring */
+    uint8_t first_byte; /* of the slot */
+    uint64_t write_index;
+};
+
 /* What a function needs of its host. Each call gets the host's own pointer. */
 struct sdxi_host_ops {
     /* Says where the first bytes of an access are. */
@@ -252,6 +273,22 @@ struct sdxi_host_ops {
      * Only strict mode asks, from within the call that passes the access on.
      */
     uint64_t (*site)(void *host);
+    /*
+     * Finds the first byte of a mapping that is not allocated, and gives its
+     * offset. Only strict mode asks, just before each access by a pointer, and
+     * it then reports what was found.
+     */
+    enum sdxi_poison (*find_poison)(void *host,
+                                    const struct sdxi_mapping *mapping,
+                                    size_t *offset);
+    /*
+     * Strict mode asks for sdxi_fn_store_begins() at each of software's stores
+     * to a ring. It first gives the context's Write_Index, which replaces any
+     * earlier watch, and then each part of the ring that lies in one page. The
+     * host may end a watch at any time.
+     */
+    void (*watch_stores)(void *host, uint16_t cxt, size_t offset,
+                         const struct sdxi_mapping *mapping);
 
     void (*trace_fn_state)(void *host, enum sdxi_fn_gsv state);
     void (*trace_cxt_state)(void *host, uint16_t cxt,
@@ -296,6 +333,9 @@ void sdxi_fn_doorbell(struct sdxi_fn *fn, uint64_t cxt);
 bool sdxi_fn_watches_doorbells(const struct sdxi_fn *fn);
 void sdxi_fn_write_doorbell(struct sdxi_fn *fn, uint64_t cxt, uint64_t value,
                             unsigned int size);
+
+/* Answers watch_stores(). Returns false if the context's watch is to end. */
+bool sdxi_fn_store_begins(struct sdxi_fn *fn, const struct sdxi_store *store);
 
 /* Ends a task's SDXI_WAIT. A needless call is harmless. */
 void sdxi_fn_wake(struct sdxi_fn *fn, uint32_t task);

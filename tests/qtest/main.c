@@ -18,6 +18,7 @@ static void add_device_tests(void)
     add_group_tests();
     add_interrupt_tests();
     add_iommu_tests();
+    add_kasan_tests();
     add_limit_tests();
     add_link_tests();
     add_loop_tests();
@@ -27,6 +28,7 @@ static void add_device_tests(void)
     add_property_tests();
     add_quiesce_tests();
     add_sriov_tests();
+    add_store_tests();
     add_topology_tests();
     add_vcpu_tests();
     add_worker_tests();

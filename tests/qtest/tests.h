@@ -58,6 +58,9 @@ void dut_stop_shared_machines(void);
 struct rig *rig_boot(const struct setup *setup);
 /* Boots with a running vCPU, these TCG options, and stderr in the log. */
 struct rig *rig_boot_tcg(const char *options);
+/* Boots likewise with a real-mode program. The args are the TCG options. */
+struct rig *rig_boot_program(const uint8_t *code, size_t size,
+                             struct setup setup);
 /* Returns the second function's rig, which must be freed before the first. */
 struct rig *rig_sibling(struct rig *rig);
 /*
@@ -173,6 +176,7 @@ void add_debug_tests(void);
 void add_group_tests(void);
 void add_interrupt_tests(void);
 void add_iommu_tests(void);
+void add_kasan_tests(void);
 void add_limit_tests(void);
 void add_link_tests(void);
 void add_loop_tests(void);
@@ -184,6 +188,7 @@ void add_property_tests(void);
 void add_quiesce_tests(void);
 void add_saved_state_tests(void);
 void add_sriov_tests(void);
+void add_store_tests(void);
 void add_topology_tests(void);
 void add_vcpu_tests(void);
 void add_worker_tests(void);

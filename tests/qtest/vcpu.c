@@ -29,20 +29,28 @@ static const uint8_t program[] = {
     0xf4,                                     /*    hlt              */
 };
 
-struct rig *rig_boot_tcg(const char *options)
+struct rig *rig_boot_program(const uint8_t *code, size_t size,
+                             struct setup setup)
 {
     static const uint8_t reset_vector[] = {0xeb, 0x8e}; /* jmp 0xff80 */
     int bios = memfd_create("bios", 0);
     g_autofree char *args = g_strdup_printf(
-        "-bios /proc/self/fd/%d -accel tcg,%s 2>>$LOG", bios, options);
+        "-bios /proc/self/fd/%d -accel tcg,%s 2>>$LOG", bios, setup.args);
     struct rig *rig;
 
     g_assert_no_errno(ftruncate(bios, 64 * KIB));
-    g_assert_no_errno(pwrite(bios, program, sizeof(program), 0xff80));
+    g_assert_no_errno(pwrite(bios, code, size, 0xff80));
     g_assert_no_errno(pwrite(bios, reset_vector, sizeof(reset_vector), 0xfff0));
-    rig = rig_boot(&(struct setup){.args = args});
+    setup.args = args;
+    rig = rig_boot(&setup);
     close(bios);
     return rig;
+}
+
+struct rig *rig_boot_tcg(const char *options)
+{
+    return rig_boot_program(program, sizeof(program),
+                            (struct setup){.args = options});
 }
 
 static void race(struct rig *rig, uint64_t shared, uint32_t batch)

@@ -337,6 +337,14 @@ void dut_free(struct dut *dut)
     g_free(dut);
 }
 
+void host_set_ops(struct dut *dut, const struct sdxi_host_ops *ops)
+{
+    sdxi_fn_leave(dut->fn);
+    sdxi_fn_free(dut->fn);
+    dut->fn = sdxi_fn_new(&dut->config, ops, dut, NULL, 0);
+    sdxi_fn_join(dut->fn, &dut->world->fn_groups[node_of(dut)]);
+}
+
 void dut_reset(struct dut *dut)
 {
     sdxi_fn_reset(dut->fn);

@@ -72,6 +72,9 @@ void host_trap(struct dut *dut, uint64_t addr, uint64_t len,
 /* Removes the trap, wakes every context, and settles. */
 void host_release(struct dut *dut);
 
+/* Replaces a function that is still unused by one whose host has these ops. */
+void host_set_ops(struct dut *dut, const struct sdxi_host_ops *ops);
+
 /* Saves the function and loads it again, which must change nothing. */
 void host_reload(struct dut *dut);
 
@@ -92,6 +95,8 @@ void add_layout_tests(void);
 void add_memory_tests(void);
 void add_pcie_tests(void);
 void add_pasid_tests(void);
+void add_poison_tests(void);
+void add_store_tests(void);
 void add_load_tests(void);
 void add_model_tests(void);
 void add_state_tests(void);

@@ -22,9 +22,11 @@ int main(int argc, char **argv)
         add_load_tests();
         add_memory_tests();
         add_pcie_tests();
+        add_poison_tests();
         add_state_tests();
         add_status_tests();
         add_worst_case_tests();
+        add_store_tests();
     }
     return g_test_run();
 }

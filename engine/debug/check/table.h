@@ -41,6 +41,12 @@ CHECK(SLOT_REWRITTEN, "slot-rewritten", ERROR, "A ring slot",
       "Wait until `Write_Index - Read_Index` leaves room before writing a "
       "slot.")
 
+CHECK(PUBLISHED_EARLY, "published-early", ERROR, "`vl`, `Write_Index`",
+      "The function may take a descriptor as soon as it has `vl` and "
+      "`Write_Index` covers it, with no doorbell. So it must be complete by "
+      "then. This is seen only under TCG.",
+      "Write the body, then a write barrier, then the header with `vl`.")
+
 CHECK(NEVER_RUNG, "never-rung", ERROR, "The doorbell",
       "The function need not look at a descriptor until a doorbell follows "
       "its valid bit.",
@@ -54,6 +60,20 @@ CHECK(NEVER_RUNG, "never-rung", ERROR, "The doorbell",
 
 #undef KIND
 #define KIND "Freed memory"
+
+CHECK(DMA_AFTER_FREE, "dma-after-free", ERROR,
+      "A buffer, a completion block, a ring, a table or the error log",
+      "Memory stays allocated for as long as the function may read or write "
+      "it. This is seen only in a guest with KASAN.",
+      "Free the memory only after the descriptor has completed, or after a "
+      "stop and its `SYNC`.")
+
+CHECK(DMA_OUT_OF_BOUNDS, "dma-out-of-bounds", ERROR,
+      "The address or length of a buffer or structure",
+      "All that the function reads or writes lies within an allocation. This "
+      "is seen only in a guest with KASAN.",
+      "Allocate the whole length, and remember that a descriptor holds a "
+      "length less one.")
 
 #undef KIND
 #define KIND "Updates"

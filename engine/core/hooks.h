@@ -91,6 +91,11 @@ struct sdxi_hooks {
                      enum sdxi_status *status);
     /* Read_Index is about to pass the job's slot. This may repeat. */
     void (*advancing)(struct sdxi_feature *self, struct sdxi_cxt_job *job);
+    /* The job's signal is about to change. This may repeat. */
+    void (*signalling)(struct sdxi_feature *self, struct sdxi_cxt_job *job);
+    /* The job's signal has gone down from this value. */
+    void (*signalled)(struct sdxi_feature *self, struct sdxi_cxt_job *job,
+                      uint64_t old);
 
     /* A job is about to use a valid AKey. This comes for each slice. */
     void (*akey_used)(struct sdxi_feature *self, struct sdxi_cxt_job *job,

@@ -87,15 +87,14 @@ static enum sdxi_status execute(struct sdxi_cxt_job *job)
 }
 
 static enum sdxi_status update_block(struct sdxi_cxt_job *job, size_t offset,
-                                     const struct sdxi_rmw *rmw)
+                                     const struct sdxi_rmw *rmw, uint64_t *old)
 {
     uint64_t block = sdxi_from_le(64, job->desc.csb_ptr) & SDXI_DSC_CSB_PTR;
-    uint64_t old;
 
     return sdxi_host_atomic(&job->cxt->task,
                             SDXI_REF(job, block + offset,
                                      job->cxt->layout.pasid, SDXI_ERRV_DSC_CSB),
-                            rmw, &old);
+                            rmw, old);
 }
 
 static uint64_t with_error_flag(const struct sdxi_rmw *rmw, uint64_t flags)
@@ -115,12 +114,27 @@ static uint64_t zeroed(const struct sdxi_rmw *rmw, uint64_t signal)
     return signal ? 0 : signal - 1;
 }
 
+static enum sdxi_status signal_end(struct sdxi_cxt_job *job)
+{
+    static const struct sdxi_rmw signal = {.modify = decremented, .size = 8};
+    static const struct sdxi_rmw zero = {.modify = zeroed, .size = 8};
+    struct sdxi_fn *fn = sdxi_job_fn(job);
+    enum sdxi_status status;
+    uint64_t old;
+
+    SDXI_NOTIFY(fn, signalling, job);
+    status =
+        update_block(job, offsetof(struct sdxi_cst_blk, signal), job->stores_zero ? &zero : &signal, &old);
+    if (!status)
+        SDXI_NOTIFY(fn, signalled, job, old);
+    return status;
+}
+
 static enum sdxi_status run_stage(struct sdxi_cxt_job *job,
                                   enum sdxi_stage stage)
 {
     static const struct sdxi_rmw flag = {.modify = with_error_flag, .size = 4};
-    static const struct sdxi_rmw signal = {.modify = decremented, .size = 8};
-    static const struct sdxi_rmw zero = {.modify = zeroed, .size = 8};
+    uint64_t old;
 
     switch (stage) {
     case SDXI_STAGE_EXECUTE:
@@ -130,10 +144,10 @@ static enum sdxi_status run_stage(struct sdxi_cxt_job *job,
     case SDXI_STAGE_CONFIRM:
         return job->cxt->order->confirm(job);
     case SDXI_STAGE_FLAG:
-        return update_block(job, offsetof(struct sdxi_cst_blk, flags), &flag);
+        return update_block(job, offsetof(struct sdxi_cst_blk, flags), &flag,
+                            &old);
     case SDXI_STAGE_SIGNAL:
-        return update_block(job, offsetof(struct sdxi_cst_blk, signal),
-                            job->stores_zero ? &zero : &signal);
+        return signal_end(job);
     default:
         /* This is last, so that a handler finds the completion and the slot. */
         return sdxi_fn_interrupt(sdxi_job_fn(job), job->vector);

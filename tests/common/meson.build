@@ -4,6 +4,8 @@ sdxi_common_test_sources = files(
   'admin.c',
   'drivers.c',
   'error-log.c',
+  'findings-order.c',
+  'findings-ring.c',
   'function.c',
   'inject.c',
   'operations.c',

@@ -164,6 +164,7 @@ static void test_overlap(struct rig *rig)
     run_reported(cxt, desc_atomic(SDXI_OP_OR, 8, buf, 0, 0, buf),
                  "*addr0 buffer * the ret_data_ptr location * overlap*");
 
+    rig_store(rig, buf, 1, 8);
     cxt_push(cxt, with_block(desc_store(buf + 24, 0), buf));
     cxt_ring(cxt);
     rig_expect_reports(rig, "*addr0 buffer * the csb_ptr block * overlap*");
@@ -195,45 +196,6 @@ static void test_register_timing(struct rig *rig)
     rig_request(rig, SDXI_GSRV_STOP_SF);
     rig_request(rig, SDXI_GSRV_ACTIVE);
     rig_expect_reports(rig, "*GSV_STOPG_SF: GSRV_ACTIVE is ignored until *");
-}
-
-static void test_never_rung(struct rig *rig)
-{
-    struct cxt *forgotten = rig_start(rig, 1), *early = rig_start(rig, 2);
-    struct cxt *held = rig_start(rig, 3), *unfilled = rig_start(rig, 4);
-
-    cxt_push(forgotten, NOP);
-    cxt_admin(forgotten, SDXI_OP_CXT_STOP, 0);
-    rig_expect_reports(rig, "strict: *context 1: it stops with descriptor 0 "
-                            "valid, but never rung: *");
-
-    cxt_reserve(early, 1);
-    cxt_ring(early);
-    cxt_fill(early, 0, NOP);
-    rig_inject(rig, "hold:cxt=3");
-    cxt_submit(held, NOP);
-    cxt_reserve(unfilled, 1);
-    rig_request(rig, SDXI_GSRV_STOP_SF);
-    rig_expect_reports(rig, "strict: *context 2: *never rung*");
-}
-
-static void test_slot_rewritten(struct rig *rig)
-{
-    struct cxt *cxt = rig_start(rig, 1);
-
-    rig_inject(rig, "hold");
-    cxt_push(cxt, NOP);
-    cxt_push(cxt, NOP);
-    cxt_ring(cxt);
-    cxt_fill(cxt, 1, INTR);
-    rig_inject(rig, "delay:op=INTR:time=1ms");
-    rig_expect_reports(rig, "strict: *context 1, descriptor 1 (INTR): its ring "
-                            "slot was rewritten before Read_Index had passed*");
-
-    /* Now its valid bit is clear, which does not make the slot free. */
-    cxt_fill(cxt, 1, NOP);
-    dut_advance(rig->dut, MSEC);
-    rig_expect_reports(rig, "*descriptor 1 (INTR): its ring slot was rewr*");
 }
 
 static void test_to_no_effect(struct rig *rig)
@@ -278,7 +240,5 @@ void add_strict_tests(void)
             &strict);
     rig_add("/strict/overlap", test_overlap, &strict);
     rig_add("/strict/register-timing", test_register_timing, &strict);
-    rig_add("/strict/never-rung", test_never_rung, &strict);
-    rig_add("/strict/slot-rewritten", test_slot_rewritten, &strict);
     rig_add("/strict/to-no-effect", test_to_no_effect, &strict);
 }

@@ -9,8 +9,10 @@ void add_common_tests(void)
     add_function_tests();
     add_inject_tests();
     add_operation_tests();
+    add_order_finding_tests();
     add_order_tests();
     add_register_tests();
+    add_ring_finding_tests();
     add_ring_tests();
     add_strict_tests();
     add_table_tests();

@@ -187,6 +187,11 @@ static void report(void *host, const struct sdxi_report *report)
     dut->last_report.message = dut->last_report.detail = NULL;
 }
 
+static uint64_t site(void *host)
+{
+    return ((struct dut *)host)->site;
+}
+
 #define TRACE(host, ...)                                          \
     do {                                                          \
         if (((struct dut *)(host))->trace)                        \
@@ -238,6 +243,7 @@ const struct sdxi_host_ops host_ops = {
     .kick = kick,
     .pcie_error = pcie_error,
     .report = report,
+    .site = site,
     .trace_fn_state = trace_fn_state,
     .trace_cxt_state = trace_cxt_state,
     .trace_desc = trace_desc,
@@ -278,8 +284,9 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
     g_assert_true(dut->ram != MAP_FAILED);
     dut->endless = dut->ram + DUT_RAM_BYTES;
     dut->reports = g_string_new("");
-    /* Strict mode gives up a look at memory that is not to be had at once. */
-    if (host_is_erratic && !g_str_has_prefix(g_test_get_path(), "/strict/"))
+    /* Strict mode forgets what it has seen when a state is loaded. */
+    if (host_is_erratic && !g_str_has_prefix(g_test_get_path(), "/strict/") &&
+        !g_str_has_prefix(g_test_get_path(), "/findings/"))
         dut->quirks = g_rand_new_with_seed(g_test_rand_int());
     dut->fn = sdxi_fn_new(&dut->config, &host_ops, dut, NULL, 0);
     g_assert_nonnull(dut->fn);

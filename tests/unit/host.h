@@ -39,6 +39,8 @@ struct dut {
     GString *reports;
     struct sdxi_report last_report; /* without its message */
 
+    uint64_t site; /* what site() answers */
+
     struct trap trap;
     bool interrupts_busy; /* they answer SDXI_AGAIN */
     bool paused;          /* the test gives the turns itself */
@@ -97,6 +99,7 @@ void add_pcie_tests(void);
 void add_pasid_tests(void);
 void add_poison_tests(void);
 void add_store_tests(void);
+void add_producer_tests(void);
 void add_load_tests(void);
 void add_model_tests(void);
 void add_state_tests(void);

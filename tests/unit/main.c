@@ -23,6 +23,7 @@ int main(int argc, char **argv)
         add_memory_tests();
         add_pcie_tests();
         add_poison_tests();
+        add_producer_tests();
         add_state_tests();
         add_status_tests();
         add_worst_case_tests();

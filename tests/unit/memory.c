@@ -232,7 +232,7 @@ static bool reset_at_access(int countdown, bool strict)
     rig->dut->watch = reset_in_time;
     rig->dut->watch_data = &countdown;
     cxt_queue(cxt, desc_copy(buf + 2 * PAGE, buf, 2 * PAGE));
-    cxt_submit(cxt, INTR);
+    cxt_submit(cxt, with_flags(INTR, SDXI_DSC_FE));
     assert_eq(rig_state(rig), countdown ? SDXI_GSV_ACTIVE : SDXI_GSV_STOP);
     rig_free(rig);
     return !countdown;

@@ -4,8 +4,8 @@ unit_sources = [
   sdxi_common_test_sources,
   files('abandon.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
         'link.c', 'load.c', 'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c',
-        'poison.c', 'remote.c', 'state.c', 'status.c', 'stores.c',
-        'worst-case.c'),
+        'poison.c', 'producers.c', 'remote.c', 'state.c', 'status.c',
+        'stores.c', 'worst-case.c'),
 ]
 unit_build = {
   'include_directories': [sdxi_engine_inc, include_directories('../common')],

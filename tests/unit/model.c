@@ -10,6 +10,7 @@
 #define HALF     (8 * PAGE)
 #define ROUNDS   16
 #define MOVES    400
+#define SIGNAL   0x100000010 /* it counts down across its two halves */
 
 /* Work goes from one half of the arena to the other, so nothing overlaps. */
 struct client {
@@ -82,8 +83,16 @@ static void submit(struct client *c)
     /* Each depends on the last, which matters when the function reorders. */
     uint32_t flags = below(4) ? SDXI_DSC_SE : SDXI_DSC_FE;
 
-    for (uint64_t n = 1 + below(6); n && has_room(c->cxt); n--)
-        cxt_push(c->cxt, with_block(with_flags(invent(c), flags), c->block));
+    for (uint64_t n = 1 + below(6); n && has_room(c->cxt); n--) {
+        struct sdxi_desc desc = invent(c);
+        bool reads = sdxi_desc_op(&desc) == SDXI_OP_COPY ||
+                     sdxi_desc_op(&desc) == SDXI_OP_REPCOPY;
+
+        /* Strict mode knows that se promises nothing about reads. */
+        if (reads && c->cxt->rig->dut->config.strict)
+            desc = with_flags(desc, SDXI_DSC_FE);
+        cxt_push(c->cxt, with_block(with_flags(desc, flags), c->block));
+    }
     cxt_ring(c->cxt);
 }
 
@@ -157,7 +166,7 @@ static void check(struct rig *rig, struct client *c)
     uint8_t found[sizeof(c->model)];
 
     assert_eq(cxt_read_index(c->cxt), c->cxt->next);
-    assert_hex(rig_load(rig, c->block, 8), -c->cxt->next);
+    assert_hex(rig_load(rig, c->block, 8), SIGNAL - c->cxt->next);
     assert_hex(rig_load(rig, c->block + 8, 8), 0);
     assert_eq(rig_interrupts(rig, c->cxt->id), c->interrupts);
     dut_mem_read(rig->dut, c->arena, found, sizeof(found));
@@ -180,7 +189,7 @@ static void play(const struct dut_config *config)
 
         c->cxt = cxt_new(rig, 1 + i, 1 + below(40));
         c->arena = rig_random(rig, sizeof(c->model));
-        c->block = rig_block(rig, 0);
+        c->block = rig_block(rig, SIGNAL);
         dut_mem_read(rig->dut, c->arena, c->model, sizeof(c->model));
         cxt_set_key(c->cxt, 0, KEY_WITH_VECTOR(1 + i));
         cxt_start(c->cxt);

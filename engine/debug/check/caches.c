@@ -42,14 +42,9 @@ void sdxi_watch_loading(struct sdxi_feature *self, struct sdxi_cxt *cxt,
     struct sdxi_cxt_watch *watch = sdxi_watch_of(self, cxt);
 
     if (cxt->phase == SDXI_PHASE_OFF) {
-        /* A start is as good as a doorbell. */
-        bool woken =
-            cxt->rung || cxt->requests & (SDXI_REQ_START | SDXI_REQ_RESTORE);
-
-        *watch = (struct sdxi_cxt_watch){.has_run = true, .idle = !woken};
+        *watch = (struct sdxi_cxt_watch){.has_run = true};
     } else if (!same_layout(layout, &cxt->layout)) {
         watch->unsynced = cxt->requests & SDXI_REQ_UPDATE;
-        watch->watched_end = 0;
     }
     watch->started_alone = false;
     watch->change_reported = false;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "checker.h"
+#include "ring/rings.h"
 
 static void forget_rkeys(struct sdxi_feature *self, struct sdxi_fn *fn)
 {
@@ -40,8 +41,6 @@ static enum sdxi_status on_doorbell_write(struct sdxi_feature *self,
                                           struct sdxi_cxt *cxt, uint64_t value,
                                           unsigned int size)
 {
-    if (self->fn->state != SDXI_GSV_ACTIVE)
-        atomic_store(&self->fn->doorbells.missed, true);
     return SDXI_DONE;
 }
 
@@ -49,13 +48,11 @@ static void on_rung(struct sdxi_feature *self, struct sdxi_cxt *cxt)
 {
     sdxi_check_tables_unchanged(self, cxt);
     sdxi_check_update_synced(self, cxt);
-    sdxi_watch_published(self, cxt);
 }
 
 static void on_stopping(struct sdxi_feature *self, struct sdxi_cxt *cxt)
 {
     sdxi_check_tables_unchanged(self, cxt);
-    sdxi_check_all_rung(self, cxt);
 }
 
 static void on_taken(struct sdxi_feature *self, struct sdxi_cxt_job *job)
@@ -73,11 +70,8 @@ static const struct sdxi_hooks hooks = {
     .loading = sdxi_watch_loading,
     .doorbell_write = on_doorbell_write,
     .rung = on_rung,
-    .idle = sdxi_watch_idle,
     .stopping = on_stopping,
-    .slot_read = sdxi_check_slot_read,
     .taken = on_taken,
-    .advancing = sdxi_check_slot_at_advance,
     .akey_used = sdxi_check_akey,
     .rkey_used = sdxi_check_rkey,
     .buffers_found = sdxi_check_overlaps,
@@ -107,7 +101,7 @@ bool sdxi_check_attach(struct sdxi_fn *fn)
     if (!checker)
         return false;
     sdxi_feature_attach(fn, &checker->feature, &checker_kind, &hooks);
-    return true;
+    return sdxi_rings_attach(fn);
 }
 
 /* The checks give the past, which they have not seen, the benefit of doubt. */
@@ -117,6 +111,7 @@ void sdxi_check_restart(struct sdxi_fn *fn)
 
     if (!self)
         return;
+    sdxi_rings_restart(fn);
     forget_rkeys(self, fn);
     for (uint32_t id = 0; id < fn->config.contexts; id++) {
         const struct sdxi_cxt *cxt = &fn->cxts[id];

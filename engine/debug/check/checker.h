@@ -9,8 +9,7 @@
 #include "finding.h"
 
 /* How much of each context is watched. */
-#define SDXI_WATCHED_KEYS  16
-#define SDXI_WATCHED_SLOTS 256
+#define SDXI_WATCHED_KEYS 16
 
 /* A key as a function with a cache would still hold it. */
 struct sdxi_cached_key {
@@ -29,14 +28,9 @@ struct sdxi_cxt_watch {
     bool has_run;
     bool
         started_alone; /* a start in progress names this context and no other */
-    bool idle;         /* it found nothing to do, and has not been rung since */
     bool unsynced;     /* an update changed its layout, but no SYNC came yet */
     bool change_reported; /* its tables changed without an update */
     struct sdxi_key_cache akeys;
-
-    /* Digests of the valid descriptors that wait in the ring, or 0. */
-    uint64_t watched_end;
-    uint32_t slots[SDXI_WATCHED_SLOTS];
 };
 
 struct sdxi_checker {
@@ -89,14 +83,5 @@ void sdxi_check_akey(struct sdxi_feature *self, struct sdxi_cxt_job *job,
 void sdxi_check_rkey(struct sdxi_feature *self, unsigned int index,
                      const struct sdxi_key_ent *key, bool resuming);
 void sdxi_watch_admin(struct sdxi_feature *self, struct sdxi_cxt_job *job);
-
-/* ring.c: the ring protocol. */
-
-void sdxi_watch_idle(struct sdxi_feature *self, struct sdxi_cxt *cxt);
-void sdxi_watch_published(struct sdxi_feature *self, struct sdxi_cxt *cxt);
-void sdxi_check_slot_read(struct sdxi_feature *self, struct sdxi_cxt_job *job);
-void sdxi_check_slot_at_advance(struct sdxi_feature *self,
-                                struct sdxi_cxt_job *job);
-void sdxi_check_all_rung(struct sdxi_feature *self, struct sdxi_cxt *cxt);
 
 #endif

@@ -35,6 +35,8 @@ static inline uint64_t sdxi_site_now(const struct sdxi_fn *fn)
 
 /* The site of the doorbell that published a descriptor, if it is known. */
 uint64_t sdxi_site_of_descriptor(const struct sdxi_cxt *cxt, uint64_t index);
+/* When that doorbell came, by the host's clock, or SDXI_NEVER. */
+uint64_t sdxi_time_of_descriptor(const struct sdxi_cxt *cxt, uint64_t index);
 
 /* What a finding is about, and where software made the mistake. */
 struct sdxi_subject {

@@ -47,16 +47,101 @@ CHECK(PUBLISHED_EARLY, "published-early", ERROR, "`vl`, `Write_Index`",
       "then. This is seen only under TCG.",
       "Write the body, then a write barrier, then the header with `vl`.")
 
-CHECK(NEVER_RUNG, "never-rung", ERROR, "The doorbell",
+CHECK(RING_OVERRUN, "ring-overrun", ERROR, "`Write_Index`",
+      "`Write_Index` is never more than `ds_ring_sz` above `Read_Index`.",
+      "Wait until `Write_Index - Read_Index` leaves room before advancing it.")
+
+CHECK(WRITE_INDEX_WENT_BACK, "write-index-went-back", ERROR, "`Write_Index`",
+      "`Write_Index` only counts up while its context runs.",
+      "Fill unwanted slots with `NOP`, or stop the context before emptying "
+      "its ring.")
+
+CHECK(WRITE_INDEX_NOT_ADVANCED, "write-index-not-advanced", ERROR,
+      "`Write_Index`",
+      "The function takes only descriptors below the `Write_Index` in memory, "
+      "whatever the doorbell says.",
+      "Store the new `Write_Index` before writing the doorbell.")
+
+CHECK(DOORBELL_WITHOUT_WORK, "doorbell-without-work", WARNING, "`Write_Index`",
+      "A doorbell does nothing for a valid descriptor that `Write_Index` has "
+      "not passed.",
+      "Advance `Write_Index`, and write its new value to the doorbell.")
+
+CHECK(READ_INDEX_WRITTEN, "read-index-written", ERROR, "`CXT_STS.read_index`",
+      "Only the function writes `Read_Index` while its context runs.",
+      "Stop the context, and wait for the stop, before emptying its ring.")
+
+CHECK(DOORBELL_WIDTH, "doorbell-width", ERROR, "The doorbell",
+      "A doorbell is one 64-bit write. Hardware may ignore any other.",
+      "Ring with `writeq()`, or with one store of a `uint64_t`.")
+
+CHECK(DOORBELL_VALUE, "doorbell-value", ERROR, "The doorbell",
+      "A doorbell's value is the new `Write_Index`: a count that never wraps, "
+      "and not a slot's number.",
+      "Write the index that follows the last descriptor.")
+
+CHECK(DOORBELL_BEFORE_VALID, "doorbell-before-valid", ERROR, "The doorbell",
       "The function need not look at a descriptor until a doorbell follows "
       "its valid bit.",
+      "Set `vl`, and only then write the doorbell.")
+
+CHECK(NEVER_RUNG, "never-rung", WARNING, "The doorbell",
+      "The function need not look at a descriptor until a doorbell follows "
+      "its valid bit. Software that cancels its work may leave one unrung.",
       "Write the doorbell after the valid bit.")
+
+CHECK(START_NOT_RUNG, "start-not-rung", WARNING, "`dv`",
+      "A start with `dv` = 0 is no doorbell, and a doorbell before the start "
+      "is lost. Hardware leaves queued work waiting.",
+      "Write the doorbell once the start has completed.")
 
 #undef KIND
 #define KIND "Ordering"
 
+CHECK(MISSING_FENCE, "missing-fence", ERROR, "`fe`",
+      "A context's operations may overlap, and finish in any order. Two that "
+      "touch the same bytes need an order, unless both read or both are "
+      "atomic. `Read_Index` does not prove that the first is done.",
+      "Set `fe` in the later descriptor, or wait for the earlier one's "
+      "completion signal first.")
+
+CHECK(INTERRUPT_NOT_FENCED, "interrupt-not-fenced", ERROR, "`fe`",
+      "An `INTR` without a fence may overtake the work that it reports.",
+      "Set `fe` in the `INTR`.")
+
+CHECK(FLAG_NOT_FENCED, "flag-not-fenced", WARNING, "`fe`",
+      "A `WRT_IMM` or an atomic operation without a fence may overtake the "
+      "copy before it, and so cannot report that copy.",
+      "Set `fe` in the descriptor that writes the flag.")
+
 #undef KIND
 #define KIND "Ownership"
+
+CHECK(BLOCK_OVERWRITTEN, "block-overwritten", ERROR, "`CST_BLK.signal`",
+      "A completion block is the function's until its signal has changed.",
+      "Keep the block alive, and leave it alone, until the descriptor has "
+      "completed or its context has stopped.")
+
+CHECK(BLOCK_REUSED, "block-reused", ERROR, "`csb_ptr`",
+      "Each descriptor subtracts 1 from its signal, so a block that is used "
+      "again in flight reaches 0 while work remains.",
+      "Give each descriptor in flight a block of its own, or start a shared "
+      "signal at their number.")
+
+CHECK(BLOCK_SHARED, "block-shared", WARNING, "`csr`",
+      "With `csr` = 1 hardware may store 0 instead of subtracting, so "
+      "descriptors can share a block only with `csr` = 0.",
+      "Clear `csr`, or give each descriptor a block of its own.")
+
+CHECK(SIGNAL_UNDERFLOW, "signal-underflow", WARNING, "`CST_BLK.signal`",
+      "With `csr` = 0 the function subtracts 1, so a signal that is 0 already "
+      "never comes back to 0.",
+      "Set the signal to 1, or to the number of descriptors that share it, "
+      "before setting `vl`.")
+
+CHECK(BLOCK_NOT_CLEARED, "block-not-cleared", WARNING, "`CST_BLK.er`",
+      "The function never clears `er`, so an old failure shows again.",
+      "Zero the whole block before each use.")
 
 #undef KIND
 #define KIND "Freed memory"

@@ -123,8 +123,8 @@ static enum sdxi_status signal_end(struct sdxi_cxt_job *job)
     uint64_t old;
 
     SDXI_NOTIFY(fn, signalling, job);
-    status =
-        update_block(job, offsetof(struct sdxi_cst_blk, signal), job->stores_zero ? &zero : &signal, &old);
+    status = update_block(job, offsetof(struct sdxi_cst_blk, signal),
+                          job->stores_zero ? &zero : &signal, &old);
     if (!status)
         SDXI_NOTIFY(fn, signalled, job, old);
     return status;

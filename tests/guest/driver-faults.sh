@@ -3,8 +3,7 @@
 # Kernel clients meet races, faults and removal under KASAN, lockdep and kmemleak.
 # That kernel is slow to boot, so the cases share one boot.
 # vm: --debug-kernel --timeout 30m --qemu '-m 768M' --copy tests/guest/lib/driver.sh --copy tests/guest/lib/removal.sh --append 'initcall_blacklist=trace_eval_init iommu.passthrough=1 sdxi.channels=3 sdxi.public_channels=1' --device strict=on,reorder=1,max-buffer=2M,contexts=8,vectors=7
-# A stop can catch a program between a descriptor and its doorbell.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/removal.sh
 . /usr/local/bin/removal.sh
 

@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: MIT
 # A function behind an IOMMU that translates is unbound, removed and unplugged.
 # vm: --copy tests/guest/lib/driver.sh --copy tests/guest/lib/removal.sh --append iommu.strict=1 --device strict=on
-# A stop can catch a program between a descriptor and its doorbell.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/removal.sh
 . /usr/local/bin/removal.sh
 

@@ -3,8 +3,7 @@
 # A shutdown under load leaves the function stopped, and the next kernel can use
 # it. That kernel gets a copy of this file system, and so runs this script again.
 # vm: --copy tests/guest/lib/driver.sh --copy {kernel} --no-driver --device strict=on
-# A stop can catch a program between a descriptor and its doorbell.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 

@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Contexts carry on after s2idle, and kernel contexts after S3.
 # vm: --copy tests/guest/lib/driver.sh --append hpet=disable --device strict=on,reorder=4
-# A stop can catch a program between a descriptor and its doorbell.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 

@@ -3,8 +3,7 @@
 # Ten minutes of kernel and user clients under random faults and reordering. They
 # check every byte, and that each piece of work ends exactly once.
 # vm: --copy tests/guest/lib/driver.sh --timeout 30m --append iommu.strict=1 --device strict=on,reorder=7 --device strict=on
-# A stop can catch a program between a descriptor and its doorbell.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 

@@ -4,8 +4,7 @@
 # The last step removes VFs under dmatest, hence the identity mapping: see
 # docs/driver.md.
 # vm: --copy tests/guest/lib/driver.sh --append iommu.passthrough=1 --append sdxi.channels=3 --device strict=on,max-vfs=10,contexts=16
-# A stop can catch a program between a descriptor and its doorbell.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
 

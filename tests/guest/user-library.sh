@@ -2,8 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The library's tests on the device. The suite "client" has them on the host.
 # vm: --device reorder=1,strict=on
-# A switch stops the context under threads that may be about to ring.
-# stderr-lacks: strict: (?!.*never rung)
+# stderr-lacks: strict:
 . /usr/share/sdxi/test.sh
 
 for program in /usr/bin/sdxi-client-test-*; do

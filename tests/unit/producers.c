@@ -161,6 +161,7 @@ static void run_correct_program(uint32_t seed)
         };
     if (!below(&p, 3))
         sdxi_fn_set_worst_case(rig->dut->fn, true, seed);
+    rig->dut->is_patient = true;
     rig->dut->watch = below(&p, 2) ? interleave : NULL;
     rig->dut->watch_data = &p;
 

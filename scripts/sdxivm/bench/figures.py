@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median, quantiles
 
-from .runs import DMATEST_SIZES, Samples
+from .runs import DMATEST_SIZES, STRICT_IOMMUS, STRICT_SIZE, Samples
 
 KIB, MIB = 1 << 10, 1 << 20
 # Each unit has these multiples, from the largest.
@@ -97,6 +97,10 @@ def figures(samples: Samples) -> Iterator[Figure]:
         yield Figure(f"dmatest-dma/{size}", "B/s",
                      f"dmatest through VT-d, {amount(size, 'B')}",
                      f"dmatest-none/{size}", "no IOMMU")
+    for iommu, name in STRICT_IOMMUS.items():
+        yield Figure(f"strict/{iommu}", "B/s",
+                     f"Strict dmatest, {amount(STRICT_SIZE, 'B')}, {name}",
+                     f"lenient/{iommu}", "strict=off", 0.8)
     for series in samples:
         if series.startswith("share/"):
             yield Figure(series, "share",

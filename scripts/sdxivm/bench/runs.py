@@ -26,6 +26,9 @@ VM = (str(SCRIPTS / "vm"), "--accel", "tcg", "--timeout", "30m")
 # For each size of transfer, a round makes this many transfers.
 DMATEST_SIZES = {4 << 10: 1000, 16 << 10: 500, 64 << 10: 200, 256 << 10: 50,
                  1 << 20: 20}
+# The checks cost the same at any size, so the smallest shows them most.
+STRICT_SIZE = min(DMATEST_SIZES)
+STRICT_IOMMUS = {"none": "no IOMMU", "dma": "VT-d"}
 LATENCY_TRANSFERS = 300
 
 
@@ -55,9 +58,18 @@ def user(rounds: int) -> Samples:
     return samples_in(output(*VM, "--", "sdxi-test-speed", str(rounds)))
 
 
-def dmatest_command(size: int, transfers: int) -> str:
-    return (f"sdxi-dmatest channels=dma0chan0 iterations={transfers} "
-            f"norandom=1 test_buf_size={size}")
+def dmatest_command(size: int, transfers: int, function: int = 0) -> str:
+    return (f"sdxi-dmatest channels=dma{function}chan0 "
+            f"iterations={transfers} norandom=1 test_buf_size={size}")
+
+
+def dmatest_rates(options: list[str], commands: list[str],
+                  rounds: int) -> list[list[float]]:
+    """Each command's transfers in a second, round by round, in one boot."""
+    text = output(*VM, *options, "--", "sh", "-ec",
+                  "\n".join(commands * rounds))
+    rates = list(map(float, re.findall(r"([\d.]+) iops", text)))
+    return [rates[index::len(commands)] for index in range(len(commands))]
 
 
 def dmatest(rounds: int) -> Samples:
@@ -65,12 +77,26 @@ def dmatest(rounds: int) -> Samples:
     commands = [dmatest_command(*size) for size in DMATEST_SIZES.items()]
     samples: Samples = {}
     for iommu in "none", "dma":
-        text = output(*VM, "--iommu", iommu, "--", "sh", "-ec",
-                      "\n".join(commands * rounds))
-        rates = list(map(float, re.findall(r"([\d.]+) iops", text)))
-        for index, size in enumerate(DMATEST_SIZES):
+        rates = dmatest_rates(["--iommu", iommu], commands, rounds)
+        for size, series in zip(DMATEST_SIZES, rates):
             samples[f"dmatest-{iommu}/{size}"] = [
-                rate * size for rate in rates[index::len(commands)]]
+                rate * size for rate in series]
+    return samples
+
+
+def strict(rounds: int) -> Samples:
+    """dmatest on two functions of one guest, of which one is strict."""
+    size = STRICT_SIZE
+    commands = [dmatest_command(size, DMATEST_SIZES[size], function)
+                for function in (0, 1)]
+    samples: Samples = {}
+    for iommu in STRICT_IOMMUS:
+        # The first round warms up the guest's translated code.
+        rates = dmatest_rates(
+            ["--iommu", iommu, "--device", "strict=off",
+             "--device", "strict=on,group=strict"], commands, rounds + 1)
+        for name, series in zip(("lenient", "strict"), rates):
+            samples[f"{name}/{iommu}"] = [rate * size for rate in series[1:]]
     return samples
 
 
@@ -170,4 +196,5 @@ RUNS: dict[str, Callable[[int], Samples]] = {
     **{name: partial(without_guest, name)
        for name in ("copy", "fill", "rkey", "link", "small", "crowd",
                     "memory", "idle", "growth", "threads")},
-    "user": user, "latency": latency, "dmatest": dmatest, "profile": profile}
+    "user": user, "latency": latency, "dmatest": dmatest, "strict": strict,
+    "profile": profile}

@@ -9,3 +9,5 @@ executable(
   include_directories: sdxi_inc,
   install: get_option('guest'),
 )
+executable('sdxi-check-kexec', 'kexec.c', c_args: '-D_GNU_SOURCE',
+           install: get_option('guest'))

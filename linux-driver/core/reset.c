@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * This file handles PCI resets and PCIe errors The state of the contexts is in memory, so
+ * This file handles PCI resets and PCIe errors. The state of the contexts is in memory, so
  * they outlast a reset that is announced, as they do system sleep. An uncorrectable error
  * means that a transaction was lost, and nothing says whose: it fails all the work that
- * is under way..
+ * is under way.
  */
 #include <linux/slab.h>
 

@@ -26,4 +26,4 @@ be_patient
 start_load sdxi0
 assert_unharmed sdxi0
 device_is ACTIVE true
-sdxi-test-kexec /usr/local/bin/bzImage /tmp/initramfs "$(cat /proc/cmdline)"
+sdxi-check-kexec /usr/local/bin/bzImage /tmp/initramfs "$(cat /proc/cmdline)"

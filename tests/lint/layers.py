@@ -47,6 +47,10 @@ LAYERS = (
     Layer(DRIVER_DMA, (DRIVER_CORE,), private=("dma.h", "queue.h")),
     Layer(DRIVER_USER, (DRIVER_CORE,), private=("user.h",)),
     Layer("linux-driver", (DRIVER_CORE, DRIVER_DMA, DRIVER_USER)),
+    # The scenarios know no driver.
+    Layer("check/kmod"),
+    Layer("check/user"),
+    Layer("check"),
 )
 
 # Each layer may include from here, which has the interfaces that users see.
@@ -103,6 +107,8 @@ def blind_spots() -> Iterator[str]:
                          ("engine/core/ring.c", "ops/table.h"),
                          ("engine/create.c", "debug/check/checker.h"),
                          ("linux-driver/core/pci.c", "sdxi-client.h"),
+                         ("check/kmod/steps.c",
+                          "../../linux-driver/core/sdxi.h"),
                          ("linux-driver/user/sva.c", "dma/job.h")):
         if not objection(Path(source), name):
             yield f"the check would let {source} include {name}"

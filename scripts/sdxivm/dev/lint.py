@@ -19,11 +19,12 @@ from ..files import ROOT
 from . import lint_shell, lint_text, sparse
 from .lint_cache import CleanFiles, contents
 
-KERNEL_STYLE = (*modules.FOLDERS, "examples/tutorial",
+KERNEL_STYLE = (*modules.FOLDERS, "check/kmod", "examples/tutorial",
                 "examples/tutorial-dma", "tests/lint/planted")
 QEMU_STYLE = ("qemu-hw", "tests/qtest")
 NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch|svg)|(.*/)?\.gitignore")
 INCLUDES = ("include", "engine", "lib", "tests/common")
+CHECK_LIBRARY = sorted([*ROOT.glob("check/*.sh"), *ROOT.glob("check/lib/*")])
 
 Check = Callable[[list[Path]], Iterable[str]]
 
@@ -156,11 +157,12 @@ def shell_scripts(paths: list[Path]) -> list[Path]:
 def shellcheck(paths: list[Path]) -> Iterator[str]:
     scripts = shell_scripts(paths)
     guest = [path for path in scripts
-             if under(path, ("scripts/guest", "tests/guest"))]
+             if under(path, ("check", "scripts/guest", "tests/guest"))]
     host = [path for path in scripts if path not in guest]
     # A guest's script may source any of these.
     test_sh = files.SCRIPTS / "guest/test.sh"
-    libraries = [test_sh, *files.walk(Path("tests/guest/lib"))]
+    libraries = [test_sh, *files.walk(Path("tests/guest/lib")),
+                 *CHECK_LIBRARY]
     command = ["shellcheck", "--norc", "--format=gcc"]
     tool = (command, version("shellcheck"))
     yield from together(command, host, CleanFiles(tool))
@@ -169,7 +171,10 @@ def shellcheck(paths: list[Path]) -> Iterator[str]:
         shared = Path(root, "usr/share/sdxi")
         shared.mkdir(parents=True)
         shutil.copy(test_sh, shared)
-        as_guest = ["--shell=dash", "--external-sources"]
+        (shared / "check").symlink_to(ROOT / "check")
+        # Every word of a scenario's step is optional, and "suspend" is a step.
+        as_guest = ["--shell=dash", "--external-sources",
+                    "--exclude=SC2119,SC2120,SC3044"]
         yield from together([*command, *as_guest, f"--source-path={root}"],
                             guest,
                             CleanFiles((tool, as_guest), lambda _: libraries))

@@ -15,6 +15,7 @@ from .lint_cache import CleanFiles
 # kbuild skips a sparse that it finds too old, so every run has a bug to find.
 PLANTED = "tests/lint/planted/endianness.c"
 TUTORIAL = "examples/tutorial/minisdxi.c"
+SCENARIOS = "check/kmod"
 LONGEST_FILL = 4 << 20  # of a test's buffer
 # C=2 also checks what is already compiled, and "./" leaves out the linking.
 OPTIONS = ("C=2", f"CF=-fmemcpy-max-count={LONGEST_FILL}", "--output-sync",
@@ -41,6 +42,8 @@ def check() -> list[str]:
     for name in PLANTED, TUTORIAL:
         source[name] = (files.ROOT / name).read_bytes()
         source["Kbuild"] += f"obj-m += {name[:-2]}.o\n".encode()
+    source |= files.project(SCENARIOS)
+    source["Kbuild"] += f"obj-m += {SCENARIOS}/\n".encode()
     paths = [Path(name) for name in source
              if name.endswith(".c") and name != PLANTED]
     # Any header or Kbuild file may matter to any C file.

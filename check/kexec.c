@@ -19,7 +19,7 @@ static int open_or_exit(const char *path)
 int main(int argc, char **argv)
 {
     if (argc != 4)
-        errx(2, "usage: sdxi-test-kexec KERNEL INITRAMFS COMMAND-LINE");
+        errx(2, "usage: sdxi-check-kexec KERNEL INITRAMFS COMMAND-LINE");
     if (syscall(SYS_kexec_file_load, open_or_exit(argv[1]),
                 open_or_exit(argv[2]), strlen(argv[3]) + 1, argv[3], 0))
         err(1, "cannot load %s", argv[1]);

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * This file follows each slab allocation that the driver's own code makes. One that outlasts
+ * the driver's modules is a leak. Unlike kmemleak, that needs no scan of memory and no
+ * wait, and it also finds an object that something still points to.
+ */
+#include <linux/hash.h>
+#include <linux/kasan.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include <trace/events/kmem.h>
+
+#include "client.h"
+#include "driver-code.h"
+
+/* Allocations beyond this many at a time are not followed. */
+#define MAX_ALLOCATIONS	32768
+#define BUCKET_BITS	12
+#define MAX_NAMES	32
+
+struct allocation {
+	struct hlist_node node;
+	const void *object;
+	unsigned long site;
+	size_t size;
+};
+
+/* This covers the table. */
+static DEFINE_RAW_SPINLOCK(allocations_lock);
+static struct hlist_head buckets[1 << BUCKET_BITS];
+static struct allocation *pool;
+static unsigned int pool_used, live;
+static HLIST_HEAD(unused);
+
+/* A call has no symbol once its module has gone, so it is named just before. */
+static struct {
+	unsigned long site;
+	char text[128];
+} names[MAX_NAMES];
+static unsigned int name_count;
+
+#define for_each_allocation(a, next) \
+	for (unsigned int bucket = 0; bucket < ARRAY_SIZE(buckets); bucket++) \
+		hlist_for_each_entry_safe(a, next, &buckets[bucket], node)
+
+static void drop(struct allocation *allocation)
+{
+	hlist_del(&allocation->node);
+	hlist_add_head(&allocation->node, &unused);
+	live--;
+}
+
+static void forget(const void *object)
+{
+	struct hlist_head *bucket = &buckets[hash_ptr(object, BUCKET_BITS)];
+	struct allocation *allocation;
+
+	if (hlist_empty(bucket))
+		return;
+	guard(raw_spinlock_irqsave)(&allocations_lock);
+	hlist_for_each_entry(allocation, bucket, node) {
+		if (allocation->object == object) {
+			drop(allocation);
+			return;
+		}
+	}
+}
+
+static void note(unsigned long site, const void *object, size_t size)
+{
+	struct allocation *allocation;
+
+	if (ZERO_OR_NULL_PTR(object) || in_nmi())
+		return;
+	forget(object);
+	if (!is_driver_code(site))
+		return;
+
+	guard(raw_spinlock_irqsave)(&allocations_lock);
+	allocation = hlist_entry_safe(unused.first, struct allocation, node);
+	if (allocation)
+		hlist_del(&allocation->node);
+	else if (pool_used < MAX_ALLOCATIONS)
+		allocation = &pool[pool_used++];
+	else
+		return;
+	*allocation = (struct allocation){ .object = object, .site = site, .size = size };
+	hlist_add_head(&allocation->node, &buckets[hash_ptr(object, BUCKET_BITS)]);
+	live++;
+}
+
+static void on_kmalloc(void *data, unsigned long site, const void *object, size_t asked,
+		       size_t given, gfp_t flags, int node)
+{
+	note(site, object, asked);
+}
+
+static void on_cache_alloc(void *data, unsigned long site, const void *object,
+			   struct kmem_cache *cache, gfp_t flags, int node)
+{
+	note(site, object, kmem_cache_size(cache));
+}
+
+static void on_kfree(void *data, unsigned long site, const void *object)
+{
+	forget(object);
+}
+
+static void on_cache_free(void *data, unsigned long site, const void *object,
+			  const struct kmem_cache *cache)
+{
+	forget(object);
+}
+
+/* kfree_rcu() and the bulk calls pass no tracepoint, but KASAN knows what they freed. */
+static __no_sanitize_address noinline bool is_freed(const void *object)
+{
+	return *(const s8 *)kasan_mem_to_shadow(object) < 0;
+}
+
+unsigned int count_allocations(void)
+{
+	struct allocation *allocation;
+	struct hlist_node *next;
+
+	if (!READ_ONCE(live))
+		return 0;
+	kvfree_rcu_barrier();
+	rcu_barrier();
+	guard(raw_spinlock_irqsave)(&allocations_lock);
+	for_each_allocation(allocation, next)
+		if (is_freed(allocation->object))
+			drop(allocation);
+	return live;
+}
+
+static const char *name_of(unsigned long site)
+{
+	for (unsigned int i = 0; i < name_count; i++)
+		if (names[i].site == site)
+			return names[i].text;
+	return NULL;
+}
+
+void name_allocations(const struct module *module)
+{
+	struct allocation *allocation;
+	struct hlist_node *next;
+
+	if (!count_allocations())
+		return;
+	guard(raw_spinlock_irqsave)(&allocations_lock);
+	for_each_allocation(allocation, next) {
+		unsigned long site = allocation->site;
+
+		if (!within_module(site, module) || name_of(site) || name_count == MAX_NAMES)
+			continue;
+		names[name_count].site = site;
+		snprintf(names[name_count++].text, sizeof(names[0].text), "%pS", (void *)site);
+	}
+}
+
+/* The driver's modules have been unloaded. This also clears the table for the next ones. */
+void judge_leaks(void)
+{
+	struct allocation *allocation, example = {};
+	struct patience patience = {};
+	struct hlist_node *next;
+	unsigned int count;
+
+	/* The kernel may hold an object a little longer, and free it from a work item. */
+	do
+		count = count_allocations();
+	while (count && keep_waiting(&patience, count, 2 * HZ));
+
+	guard(raw_spinlock_irqsave)(&allocations_lock);
+	for_each_allocation(allocation, next) {
+		if (allocation->site > example.site)
+			example = *allocation;
+		drop(allocation);
+	}
+	if (count && example.site)
+		broken("no-leak",
+		       "The driver was unloaded with %u of its allocations not freed, such as %zu bytes from %s.",
+		       count, example.size, name_of(example.site) ?: "an unknown call");
+	name_count = 0;
+}
+
+void leaks_exit(void)
+{
+	unregister_trace_kmalloc(on_kmalloc, NULL);
+	unregister_trace_kmem_cache_alloc(on_cache_alloc, NULL);
+	unregister_trace_kfree(on_kfree, NULL);
+	unregister_trace_kmem_cache_free(on_cache_free, NULL);
+	tracepoint_synchronize_unregister();
+	vfree(pool);
+}
+
+int leaks_init(void)
+{
+	int err;
+
+	pool = vmalloc_array(MAX_ALLOCATIONS, sizeof(*pool));
+	if (!pool)
+		return -ENOMEM;
+	err = register_trace_kfree(on_kfree, NULL) ?:
+	      register_trace_kmem_cache_free(on_cache_free, NULL) ?:
+	      register_trace_kmalloc(on_kmalloc, NULL) ?:
+	      register_trace_kmem_cache_alloc(on_cache_alloc, NULL);
+	if (err)
+		leaks_exit();
+	return err;
+}

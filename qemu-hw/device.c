@@ -140,16 +140,21 @@ static const char *sdxi_why_no_dma(PCIDevice *pdev)
 }
 
 /* Works out whether the function may do DMA, after a configuration change. */
-void sdxi_update_dma(SdxiState *s)
+void sdxi_update_dma(SdxiState *s, enum sdxi_pci_cause cause)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
 
     sdxi_lock(s);
+    /* This comes first, since strict mode takes a last look at the rings. */
+    sdxi_fn_note_pci(s->fn, !sdxi_why_no_dma(pdev), msix_enabled(pdev), cause);
     if (s->no_dma != sdxi_why_no_dma(pdev)) {
         s->no_dma = sdxi_why_no_dma(pdev);
         sdxi_mappings_changed(s);
     }
     sdxi_unlock(s);
+    if (!msix_enabled(pdev)) {
+        sdxi_strict_forget_vectors(s);
+    }
 
     /*
      * Bus mastering goes off in D3hot too. Otherwise, unmasking a vector would
@@ -179,6 +184,7 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
         }
     }
 
+    sdxi_strict_check_vfs(s, addr, value, len);
     sdxi_sriov_write_config(s, addr, value, len);
     pcie_cap_flr_write_config(pdev, addr, value, len);
     if (pdev->exp.aer_cap) {
@@ -187,7 +193,7 @@ static void sdxi_config_write(PCIDevice *pdev, uint32_t addr, uint32_t value,
     if (sdxi_write_hits(addr, len, pdev->exp.pri_cap, PCI_PRI_CTRL)) {
         sdxi_pri_control_written(s);
     }
-    sdxi_update_dma(s);
+    sdxi_update_dma(s, sdxi_strict_cause(s, addr, len));
 }
 
 static void sdxi_reset_hold(Object *obj, ResetType type)
@@ -198,6 +204,7 @@ static void sdxi_reset_hold(Object *obj, ResetType type)
     sdxi_lock(s);
     sdxi_fn_reset(s->fn);
     s->no_dma = "bus mastering is off";
+    sdxi_fn_note_pci(s->fn, false, false, SDXI_PCI_BY_PLATFORM);
     sdxi_unlock(s);
     sdxi_worker_kick(s);
     sdxi_sriov_reset(s);
@@ -303,6 +310,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     sdxi_aer_init(s);
     sdxi_ats_init(s);
     sdxi_pri_init(s);
+    sdxi_strict_init(s);
     sdxi_ram_init(&s->bus, s, pci_get_address_space(pdev));
     sdxi_ram_init(&s->memory, s, &address_space_memory);
     s->no_dma = sdxi_why_no_dma(pdev);

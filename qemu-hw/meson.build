@@ -20,6 +20,7 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'shadow.c',
   'sriov.c',
   'stores.c',
+  'strict.c',
   'tcg.c',
   'throttle.c',
   'topology.c',

@@ -201,7 +201,8 @@ static bool sdxi_post_load(void *opaque, int version_id, Error **errp)
     if (s->vf_num) {
         sdxi_vf_update(s);
     }
-    sdxi_update_dma(s);
+    sdxi_update_dma(s, SDXI_PCI_BY_PLATFORM);
+    sdxi_strict_post_load(s);
     return sdxi_pri_post_load(s, errp);
 }
 

@@ -21,6 +21,7 @@
 
 #include "chardev/char-fe.h"
 #include "hw/pci/pci_device.h"
+#include "qemu/bitmap.h"
 #include "qemu/event_notifier.h"
 #include "qemu/timer.h"
 #include "system/iothread.h"
@@ -219,6 +220,8 @@ struct SdxiState {
     SdxiSocket socket;
     SdxiLogLimit log;
     SdxiAer aer;
+    /* The vectors that have been unmasked since MSI-X was last off. */
+    DECLARE_BITMAP(unmasked_vectors, SDXI_MAX_VECTORS);
 };
 
 /* Returns the PF of a VF, or the function itself if it is a PF. */
@@ -233,7 +236,7 @@ static inline SdxiState *sdxi_pf(SdxiState *s)
         if ((member) == (s) || sdxi_pf(member) == (s))
 
 /* device.c */
-void sdxi_update_dma(SdxiState *s);
+void sdxi_update_dma(SdxiState *s, enum sdxi_pci_cause cause);
 
 /* capabilities.c */
 void sdxi_caps_init(SdxiState *s);
@@ -283,6 +286,15 @@ void sdxi_sriov_reset(SdxiState *s);
 void sdxi_sriov_update(SdxiState *s);
 void sdxi_sriov_write_config(SdxiState *s, uint32_t addr, uint32_t value,
                              int len);
+
+/* strict.c */
+void sdxi_strict_init(SdxiState *s);
+void sdxi_strict_post_load(SdxiState *s);
+void sdxi_strict_forget_vectors(SdxiState *s);
+enum sdxi_pci_cause sdxi_strict_cause(SdxiState *s, uint32_t addr, int len);
+void sdxi_strict_check_vfs(SdxiState *s, uint32_t addr, uint32_t value,
+                           int len);
+void sdxi_strict_check_vector(SdxiState *s, unsigned vector);
 
 /* migration.c */
 extern const VMStateDescription sdxi_vmstate;

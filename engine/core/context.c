@@ -160,10 +160,9 @@ static enum sdxi_status load(struct sdxi_cxt *cxt, unsigned int starts)
     if (status)
         return status;
     if (reached != SDXI_WALK_FOUND) {
+        SDXI_NOTIFY(fn, load_skipped, cxt, reached, cxt->state);
         if (cxt->phase != SDXI_PHASE_OFF)
             unload(cxt);
-        else
-            SDXI_NOTIFY(fn, load_skipped, cxt, reached, cxt->state);
         return SDXI_DONE;
     }
 

@@ -120,9 +120,11 @@ void sdxi_fn_request(struct sdxi_fn *fn, enum sdxi_fn_gsr request)
         }
         break;
     case SDXI_GSV_INIT:
-        if (request != SDXI_GSRV_ACTIVE)
-            refuse_request(fn, request ? "a stop" : "GSRV_RESET",
-                           "wait for GSV_ACTIVE first");
+        /* A stop is how a driver escapes a function that is stuck here. */
+        if (request == SDXI_GSRV_RESET)
+            refuse_request(fn, "GSRV_RESET", "wait for GSV_ACTIVE first");
+        else if (request != SDXI_GSRV_ACTIVE)
+            sdxi_fn_fail(fn);
         break;
     case SDXI_GSV_ACTIVE:
         if (request == SDXI_GSRV_STOP_SF)

@@ -22,6 +22,8 @@ struct sdxi_hooks {
     /* Software is writing a register, and the write has yet to take effect. */
     void (*register_write)(struct sdxi_feature *self, uint64_t offset,
                            uint64_t old, uint64_t value);
+    /* Software is reading the function's state from MMIO_STS0. */
+    void (*state_read)(struct sdxi_feature *self, struct sdxi_fn *fn);
     /* The function has entered the state that is now in fn->state. */
     void (*state_changed)(struct sdxi_feature *self, struct sdxi_fn *fn);
     /* The function is about to go on from GSV_INIT, or with a stop. */
@@ -50,7 +52,10 @@ struct sdxi_hooks {
     /* A walk has found valid entries all the way to a context's CXT_CTL. */
     void (*tables_read)(struct sdxi_feature *self, struct sdxi_cxt *cxt,
                         const struct sdxi_cxt_entries *entries);
-    /* A context was not loaded. Its state counts only if the walk found it. */
+    /*
+     * A context was not loaded, or is about to be forgotten as invalid. Its
+     * state counts only if the walk found it.
+     */
     void (*load_skipped)(struct sdxi_feature *self, struct sdxi_cxt *cxt,
                          enum sdxi_walk reached, enum sdxi_cxt_state state);
     /* A context is about to take this layout, at a start or at an update. */
@@ -100,6 +105,9 @@ struct sdxi_hooks {
     /* A job is about to use a valid AKey. This comes for each slice. */
     void (*akey_used)(struct sdxi_feature *self, struct sdxi_cxt_job *job,
                       unsigned int index, const struct sdxi_key_ent *key);
+    /* A job's AKey is not valid in memory. */
+    void (*akey_invalid)(struct sdxi_feature *self, struct sdxi_cxt_job *job,
+                         unsigned int index);
     /* A requester uses a valid RKey of this function, at first or once more. */
     void (*rkey_used)(struct sdxi_feature *self, unsigned int index,
                       const struct sdxi_key_ent *key, bool resuming);

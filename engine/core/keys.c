@@ -30,6 +30,8 @@ static enum sdxi_status read_akey(struct sdxi_cxt_job *job, int buffer,
         return status;
     if (sdxi_key_is_valid(key))
         SDXI_NOTIFY(fn, akey_used, job, index, key);
+    else
+        SDXI_NOTIFY(fn, akey_invalid, job, index);
     SDXI_NOTIFY(fn, replace_akey, cxt, index, key);
     if (!sdxi_key_is_valid(key))
         return sdxi_akey_reject(

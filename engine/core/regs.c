@@ -215,6 +215,8 @@ uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size)
 {
     uint64_t mask = access_mask(fn, offset, size);
 
+    if (mask && offset == SDXI_MMIO_STS0)
+        SDXI_NOTIFY(fn, state_read, fn);
     return mask ? SDXI_GET(mask, read_register(fn, offset & ~7ULL)) : 0;
 }
 

@@ -315,6 +315,20 @@ void sdxi_fn_free(struct sdxi_fn *fn);
 /* A PCI reset clears the registers, drops all work and touches no memory. */
 void sdxi_fn_reset(struct sdxi_fn *fn);
 
+enum sdxi_pci_cause {
+    SDXI_PCI_BY_DRIVER,      /* a write to configuration space */
+    SDXI_PCI_BY_PLATFORM,    /* a reset, a loaded state or a failed link */
+    SDXI_PCI_BY_ENUMERATION, /* a write to a BAR, as by a new kernel */
+};
+
+/*
+ * Tells strict mode whether the function may now do DMA, and whether MSI-X is
+ * on. Until the first call, both are taken to be so. It changes nothing else,
+ * but may peek at memory, so call it before DMA goes off.
+ */
+void sdxi_fn_note_pci(struct sdxi_fn *fn, bool dma, bool msix,
+                      enum sdxi_pci_cause cause);
+
 /* An access to BAR0, of 4 or 8 aligned bytes. Neither touches memory. */
 uint64_t sdxi_fn_read(struct sdxi_fn *fn, uint64_t offset, unsigned int size);
 void sdxi_fn_write(struct sdxi_fn *fn, uint64_t offset, uint64_t value,

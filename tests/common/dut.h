@@ -44,6 +44,10 @@ void dut_free(struct dut *dut);
 /* A function-level reset, after which DMA and the vectors are enabled again. */
 void dut_reset(struct dut *dut);
 
+/* Turns bus mastering and MSI-X on or off, as a driver would. MSI-X is first.
+ */
+void dut_set_pci(struct dut *dut, bool bus_master, bool msix);
+
 void dut_mem_read(struct dut *dut, uint64_t addr, void *buf, size_t len);
 void dut_mem_write(struct dut *dut, uint64_t addr, const void *buf, size_t len);
 

@@ -39,7 +39,9 @@ static void test_transitions(struct rig *rig)
 
     for (unsigned int state = STOP; state <= ERROR; state++) {
         for (unsigned int request = 0; request < 4; request++) {
-            bool fails = state != ERROR && after[state][request] == ERROR;
+            /* A stop in GSV_INIT is meant to fail, so it gets no line. */
+            bool fails =
+                request == SDXI_GSRV_RESET && after[state][request] == ERROR;
 
             dut_reset(rig->dut);
             enter(rig, state);

@@ -70,6 +70,10 @@ void cxt_start(struct cxt *cxt)
 {
     cxt_admin(cxt, SDXI_OP_CXT_START_NM, 0);
     assert_eq(cxt_state(cxt), SDXI_CXTV_RUN);
+    if (cxt->rig->strict && cxt->entries < SDXI_MIN_RING_ENTRIES &&
+        !cxt->has_started)
+        rig_expect_reports(cxt->rig, "strict: *: ds_ring_sz is *");
+    cxt->has_started = true;
 }
 
 void cxt_recover(struct cxt *cxt)

@@ -9,6 +9,9 @@ struct finding_case {
     bool mistake;
 };
 
+/* The IDs that have tests. */
+static GHashTable *tested;
+
 static void run_case(const void *data)
 {
     const struct finding_case *c = data;
@@ -35,7 +38,24 @@ void rig_add_finding(const char *name, rig_finding_test *test,
             c->config = *config;
         c->config.strict = true;
         g_test_add_data_func_full(path, c, run_case, g_free);
+        tested = tested ?: g_hash_table_new(NULL, NULL);
+        g_hash_table_add(tested, (void *)g_intern_string(c->id));
     }
+}
+
+bool rig_has_finding_test(const char *id)
+{
+    return g_hash_table_contains(tested, g_intern_string(id));
+}
+
+void rig_expect_fault_and_finding(struct rig *rig, const char *fault,
+                                  const char *pattern)
+{
+    g_autofree char *lines = g_strdup_printf("%s\nstrict: * %s: %s", fault,
+                                             rig->finding ?: "", pattern);
+
+    rig_expect_reports(rig, rig->finding ? lines : fault);
+    rig->finding_expected = true;
 }
 
 void rig_expect_finding(struct rig *rig, const char *pattern)

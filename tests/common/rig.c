@@ -12,6 +12,7 @@ struct rig *rig_new(const struct dut_config *config)
     struct rig *rig = g_new0(struct rig, 1);
 
     rig->dut = dut_new(config);
+    rig->strict = config->strict;
     rig->unused = DUT_RAM_BASE;
     rig->cxts = g_ptr_array_new_with_free_func(g_free);
     rig->doorbell_stride = SDXI_DOORBELL_BYTES(

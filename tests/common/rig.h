@@ -35,6 +35,7 @@ struct cxt {
     uint8_t akey_sz, max_buffer;
     uint64_t l1_flags, ctl_flags;
     uint64_t next; /* the index of the next descriptor */
+    bool has_started;
 };
 
 struct rig {
@@ -45,6 +46,7 @@ struct rig {
     uint64_t doorbell_stride;
     uint32_t block_flags; /* cxt_queue() sets these in each descriptor */
     GPtrArray *cxts;
+    bool strict;
 
     /* In a test of rig_add_finding(). */
     const char *finding; /* the ID that is to be reported, or NULL for none */
@@ -68,6 +70,11 @@ void rig_add_finding(const char *name, rig_finding_test *test,
                      const struct dut_config *config);
 /* Expects one finding that matches the glob after its ID, or else silence. */
 void rig_expect_finding(struct rig *rig, const char *pattern);
+/* The same, but a fault's line comes first either way. */
+void rig_expect_fault_and_finding(struct rig *rig, const char *fault,
+                                  const char *pattern);
+/* Whether rig_add_finding() has been called for the ID. */
+bool rig_has_finding_test(const char *id);
 
 /* Memory. An allocation is zeroed, and aligned to its size or to a page. */
 uint64_t rig_alloc(struct rig *rig, uint64_t size);
@@ -135,6 +142,7 @@ struct cxt *cxt_new(struct rig *rig, uint16_t id, uint32_t entries);
 void cxt_publish(struct cxt *cxt);
 void cxt_set_key(struct cxt *cxt, unsigned int index, uint64_t first_word);
 void cxt_admin(struct cxt *cxt, enum sdxi_op op, uint32_t param);
+/* A context's first start expects strict mode's finding for a small ring. */
 void cxt_start(struct cxt *cxt);
 /* Clears an error as a driver would, and starts it again. */
 void cxt_recover(struct cxt *cxt);

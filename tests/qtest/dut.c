@@ -281,6 +281,14 @@ void dut_set_command(struct dut *dut, uint16_t command)
     config_write(dut->m, dut->bdf, PCI_COMMAND, 2, command);
 }
 
+void dut_set_pci(struct dut *dut, bool bus_master, bool msix)
+{
+    dut_cap_write(dut, PCI_CAP_ID_MSIX, PCI_MSIX_FLAGS,
+                  msix ? PCI_MSIX_FLAGS_ENABLE : 0);
+    dut_set_command(dut,
+                    PCI_COMMAND_MEMORY | (bus_master ? PCI_COMMAND_MASTER : 0));
+}
+
 uint64_t dut_vector_field(struct dut *dut, unsigned int vector,
                           unsigned int field)
 {

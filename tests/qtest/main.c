@@ -24,6 +24,7 @@ static void add_device_tests(void)
     add_loop_tests();
     add_memory_tests();
     add_pasid_tests();
+    add_pci_finding_tests();
     add_pci_tests();
     add_property_tests();
     add_quiesce_tests();

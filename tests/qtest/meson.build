@@ -13,6 +13,7 @@ executable(
     'bench.c',
     'debug.c',
     'dut.c',
+    'findings.c',
     'group.c',
     'interrupts.c',
     'iommu.c',

@@ -129,13 +129,13 @@ uint64_t vtd_take_fault(struct machine *m);
  * sva.c: DMA without a PASID is not translated. With SVA_PASID, there are only
  * the 2 MiB from SVA_BASE on, and no page at first.
  */
-#define SVA_IOMMU                                                 \
+#define SVA_IOMMU                                                \
     "-device intel-iommu,intremap=off,scalable-mode=on,fsts=on," \
     "pasid-bits=20,svm=on,device-iotlb=on,aw-bits=48"
 #define SVA_PASID 1ULL
 #define SVA_BASE  GiB
 /* This is the first word of a key that names SVA_PASID. */
-#define SVA_KEY (SDXI_KEY_VL | SDXI_KEY_PV | SVA_PASID << 32)
+#define SVA_KEY   (SDXI_KEY_VL | SDXI_KEY_PV | SVA_PASID << 32)
 
 struct page_group {
     unsigned int bdf, index, pages;
@@ -183,6 +183,7 @@ void add_loop_tests(void);
 void add_memory_tests(void);
 void add_migration_tests(void);
 void add_pasid_tests(void);
+void add_pci_finding_tests(void);
 void add_pci_tests(void);
 void add_property_tests(void);
 void add_quiesce_tests(void);

@@ -54,6 +54,10 @@ static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
     uint64_t room;
 
     g_assert_true(access->len && access->len <= access->ahead);
+    if (dut->no_bus_master) {
+        access->why = "bus mastering is off";
+        return SDXI_FAILED;
+    }
     if (access->peek)
         return !is_trapped(&dut->trap, access) &&
                        locate(dut, access->addr, &room)
@@ -285,8 +289,7 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
     dut->endless = dut->ram + DUT_RAM_BYTES;
     dut->reports = g_string_new("");
     /* Strict mode forgets what it has seen when a state is loaded. */
-    if (host_is_erratic && !g_str_has_prefix(g_test_get_path(), "/strict/") &&
-        !g_str_has_prefix(g_test_get_path(), "/findings/"))
+    if (host_is_erratic && !g_str_has_prefix(g_test_get_path(), "/findings/"))
         dut->quirks = g_rand_new_with_seed(g_test_rand_int());
     dut->fn = sdxi_fn_new(&dut->config, &host_ops, dut, NULL, 0);
     g_assert_nonnull(dut->fn);
@@ -355,6 +358,14 @@ void host_set_ops(struct dut *dut, const struct sdxi_host_ops *ops)
 void dut_reset(struct dut *dut)
 {
     sdxi_fn_reset(dut->fn);
+    dut_set_pci(dut, true, true);
+}
+
+void dut_set_pci(struct dut *dut, bool bus_master, bool msix)
+{
+    sdxi_fn_note_pci(dut->fn, !dut->no_bus_master, msix, SDXI_PCI_BY_DRIVER);
+    sdxi_fn_note_pci(dut->fn, bus_master, msix, SDXI_PCI_BY_DRIVER);
+    dut->no_bus_master = !bus_master;
 }
 
 static uint8_t *ram(struct dut *dut, uint64_t addr, size_t len)

@@ -42,6 +42,7 @@ struct dut {
     uint64_t site; /* what site() answers */
 
     struct trap trap;
+    bool no_bus_master;
     bool interrupts_busy; /* they answer SDXI_AGAIN */
     bool paused;          /* the test gives the turns itself */
     bool is_patient;      /* settling waits for the pauses of worst-case */
@@ -89,6 +90,7 @@ struct rig *rig_beside(struct rig *rig, uint16_t sfunc, uint16_t vf_num,
 void host_connect(struct world *world);
 
 void add_abandon_tests(void);
+void add_finding_tests(void);
 void add_fn_group_tests(void);
 void add_interface_tests(void);
 void add_link_tests(void);

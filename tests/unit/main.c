@@ -17,6 +17,7 @@ int main(int argc, char **argv)
     add_pasid_tests();
     add_remote_tests();
     if (!host_is_erratic) {
+        add_finding_tests();
         add_interface_tests();
         add_layout_tests();
         add_load_tests();

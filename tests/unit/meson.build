@@ -2,7 +2,7 @@
 unit_sources = [
   sdxi_engine_sources,
   sdxi_common_test_sources,
-  files('abandon.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
+  files('abandon.c', 'findings.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
         'link.c', 'load.c', 'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c',
         'poison.c', 'producers.c', 'remote.c', 'state.c', 'status.c',
         'stores.c', 'worst-case.c'),
@@ -12,6 +12,8 @@ unit_build = {
   'dependencies': dependency('glib-2.0'),
   'build_by_default': false,
 }
+# findings.c reads the manual.
+unit_env = {'G_TEST_SRCDIR': meson.project_source_root()}
 unit_seed = '--seed=R02S00000000000000000000000000000001'
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 
@@ -19,7 +21,7 @@ unit_test = executable('engine-test', unit_sources, kwargs: unit_build,
                        c_args: sanitizers, link_args: sanitizers,
                        override_options: ['optimization=1'])
 test('engine', unit_test, args: unit_seed, suite: 'unit', protocol: 'tap',
-     timeout: 600)
+     env: unit_env, timeout: 600)
 test('engine-erratic', unit_test, args: [unit_seed, '--erratic'], suite: 'unit',
      protocol: 'tap', timeout: 600)
 
@@ -46,4 +48,5 @@ counted_test = executable('engine-counted', unit_sources, kwargs: unit_build,
                           c_args: '--coverage', link_args: '--coverage',
                           override_options: ['optimization=0'])
 test('engine-lines', find_program('coverage.sh'),
-     args: [counted_test, unit_seed], suite: 'coverage', timeout: 600)
+     args: [counted_test, unit_seed], suite: 'coverage', env: unit_env,
+     timeout: 600)

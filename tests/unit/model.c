@@ -103,6 +103,12 @@ static void command(struct rig *rig, enum sdxi_op op, uint32_t param,
     cxt_ring(rig->admin);
 }
 
+static void update(struct rig *rig, uint16_t first)
+{
+    command(rig, SDXI_OP_CXT_UPD, SDXI_UPD_L2, first);
+    command(rig, SDXI_OP_SYNC, SDXI_SYNC_CXT, first);
+}
+
 static void settle(struct dut *dut)
 {
     dut->paused = false;
@@ -146,7 +152,7 @@ static void make_move(struct rig *rig, struct client *c)
     else if (move < 11)
         command(rig, SDXI_OP_CXT_START_NM, SDXI_ADMIN_DV, c->cxt->id - 1);
     else if (move == 11)
-        command(rig, SDXI_OP_CXT_UPD, SDXI_UPD_L2, c->cxt->id - 1);
+        update(rig, c->cxt->id - 1);
     else if (move == 12)
         command(rig, SDXI_OP_SYNC, SDXI_SYNC_STOP, 0);
     else if (move == 13)

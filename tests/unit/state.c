@@ -99,7 +99,7 @@ static void test_any_moment(const void *config)
 {
     struct rig *rig = rig_new(config);
     struct cxt *busy = rig_start(rig, 1), *faulty = rig_start(rig, 2);
-    struct cxt *stopped = rig_start(rig, 3), *started = cxt_new(rig, 4, 8);
+    struct cxt *stopped = rig_start(rig, 3), *started = cxt_new(rig, 4, 1024);
     uint64_t len = SDXI_SLICE_BYTES + PAGE, counter = rig_alloc(rig, 8);
     uint64_t src = rig_random(rig, len), dst = rig_alloc(rig, len);
 

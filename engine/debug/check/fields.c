@@ -1,35 +1,122 @@
 /* SPDX-License-Identifier: MIT */
-/* Checks for mistakes that one register or structure shows by itself. */
+/* Checks for mistakes that one table entry or descriptor shows by itself. */
+#include "../../core/keys.h"
 #include "../../core/names.h"
 #include "../../core/operation.h"
 #include "checker.h"
 
 #define MAX_WORDS 8
+#define ANY_OP    0
 
-/* Reports the first reserved bit that is set in a structure. */
-static void check_bits(struct sdxi_cxt *cxt, struct sdxi_cxt_job *job,
-                       const char *name, const void *copy, size_t size,
-                       const uint64_t defined[MAX_WORDS])
+/* Reserved bits beside a field, which a bad value of that field spills into. */
+struct spill {
+    enum sdxi_err_step structure;
+    enum sdxi_op op; /* of a descriptor; SDXI_OP_SWAP stands for all atomics */
+    struct sdxi_span bits;
+    enum sdxi_check_id check;
+    const char *field, *rule;
+};
+
+#define ADDRESS(structure, op, first, last, field, alignment) \
+    {                                                         \
+        SDXI_ERRV_##structure, op, {first, last},             \
+            SDXI_CHECK_MISALIGNED_ADDRESS, field,             \
+            "must be a multiple of " #alignment               \
+    }
+#define VALUE(structure, op, first, last, field, rule)                     \
+    {                                                                      \
+        SDXI_ERRV_##structure, op, {first, last}, SDXI_CHECK_BAD_ENCODING, \
+            field, rule                                                    \
+    }
+
+static const struct spill spills[] = {
+    ADDRESS(CXT_L2, ANY_OP, 1, 11, "lv01_ptr", 4096),
+    ADDRESS(CXT_L1, ANY_OP, 3, 5, "cxt_ctl_ptr", 64),
+    ADDRESS(CXT_L1, ANY_OP, 68, 75, "akey_ptr", 4096),
+    VALUE(CXT_L1, ANY_OP, 152, 159, "max_buffer",
+          "is n for a limit of 2^(n + 21) bytes, in bits 151:148"),
+    ADDRESS(CXT_CTL, ANY_OP, 1, 1, "ds_ring_ptr", 64),
+    ADDRESS(CXT_CTL, ANY_OP, 128, 131, "cxt_sts_ptr", 16),
+    ADDRESS(CXT_CTL, ANY_OP, 192, 194, "write_index_ptr", 8),
+    VALUE(DSC_AKEY, ANY_OP, 15, 15, "intr_num", "must be below 2048"),
+    VALUE(DSC_AKEY, ANY_OP, 52, 52, "pasid", "has only 20 bits"),
+    ADDRESS(DSC_GEN, ANY_OP, 449, 452, "csb_ptr", 32),
+    VALUE(DSC_GEN, SDXI_OP_WRT_IMM, 37, 63, "bsize",
+          "is the length less 1, for 1 to 32 bytes"),
+    VALUE(DSC_GEN, SDXI_OP_REPCOPY, 32, 63, "nsize",
+          "is the source's length less 4096, for a multiple of 4096 bytes up "
+          "to 2 MiB"),
+    ADDRESS(DSC_GEN, SDXI_OP_REPCOPY, 129, 139, "addr0", 4096),
+    ADDRESS(DSC_GEN, SDXI_OP_REPCOPY, 192, 203, "addr1", 4096),
+    VALUE(DSC_GEN, SDXI_OP_REPCOPY, 256, 267, "num",
+          "is the number of copies less 1, in bits 287:268"),
+    VALUE(DSC_GEN, SDXI_OP_SWAP, 32, 33, "osz",
+          "is 0 for 4 bytes and 1 for 8 bytes, in bits 36:34"),
+    ADDRESS(DSC_GEN, SDXI_OP_SWAP, 321, 321, "ret_data_ptr", 4),
+};
+
+/* A copy of a structure, and the bits of it that are not reserved. */
+struct structure {
+    enum sdxi_err_step kind;
+    enum sdxi_op op;
+    const void *bytes;
+    size_t size;
+    const uint64_t *defined;
+};
+
+static void report_bit(struct sdxi_fn *fn, struct sdxi_subject subject,
+                       const struct structure *s, unsigned int bit)
 {
-    for (unsigned int i = 0; i < size / sizeof(sdxi_le64); i++) {
-        sdxi_le64 word;
-        uint64_t stray;
+    const char *name = s->kind == SDXI_ERRV_DSC_GEN ? "the descriptor"
+                                                    : sdxi_step_object(s->kind);
 
-        memcpy(&word, (const uint8_t *)copy + i * sizeof(word), sizeof(word));
-        stray = sdxi_from_le(64, word) & ~defined[i];
-        if (stray) {
-            sdxi_finding(cxt->task.fn, SDXI_CHECK_RESERVED_BIT,
-                         job ? sdxi_about_job(job)
-                             : sdxi_about_cxt(cxt->id, SDXI_NO_SITE),
-                         "bit %u of %s is reserved and must be 0",
-                         i * 64 + __builtin_ctzll(stray), name);
+    for (size_t i = 0; i < SDXI_COUNT(spills); i++) {
+        const struct spill *spill = &spills[i];
+
+        if (spill->structure == s->kind && sdxi_span_has(spill->bits, bit) &&
+            (spill->op == ANY_OP || spill->op == s->op)) {
+            sdxi_finding(fn, spill->check, subject,
+                         "%s %s, but bit %u of %s is set", spill->field,
+                         spill->rule, bit, name);
             return;
         }
     }
+    sdxi_finding(fn, SDXI_CHECK_RESERVED_BIT, subject,
+                 "bit %u of %s (bit %u of byte %u) is reserved and must be 0",
+                 bit, name, bit % 8, bit / 8);
 }
 
-void sdxi_check_table_bits(struct sdxi_feature *self, struct sdxi_cxt *cxt,
-                           const struct sdxi_cxt_entries *entries)
+/* Returns the first reserved bit that is set, or -1. */
+static int find_stray_bit(const struct structure *s)
+{
+    for (size_t i = 0; i < s->size / sizeof(sdxi_le64); i++) {
+        sdxi_le64 word;
+        uint64_t stray;
+
+        memcpy(&word, (const uint8_t *)s->bytes + i * sizeof(word),
+               sizeof(word));
+        stray = sdxi_from_le(64, word) & ~s->defined[i];
+        if (stray)
+            return (int)i * 64 + __builtin_ctzll(stray);
+    }
+    return -1;
+}
+
+static void check_bits(struct sdxi_fn *fn, struct sdxi_subject subject,
+                       const struct structure *s)
+{
+    int bit = find_stray_bit(s);
+
+    if (bit >= 0)
+        report_bit(fn, subject, s, bit);
+}
+
+#define ENTRY(kind, entry, defined)                                         \
+    (&(struct structure){SDXI_ERRV_##kind, ANY_OP, entry, sizeof(*(entry)), \
+                         defined})
+
+void sdxi_check_table_fields(struct sdxi_feature *self, struct sdxi_cxt *cxt,
+                             const struct sdxi_cxt_entries *entries)
 {
     static const uint64_t l2[MAX_WORDS] = {SDXI_L2_VL | SDXI_L2_PTR};
     static const uint64_t l1[MAX_WORDS] = {
@@ -43,39 +130,61 @@ void sdxi_check_table_bits(struct sdxi_feature *self, struct sdxi_cxt *cxt,
         SDXI_CXT_CTL_STS_PTR,
         SDXI_CXT_CTL_WRITE_INDEX_PTR,
     };
+    struct sdxi_subject subject = sdxi_about_request(self, cxt);
+    bool pv = sdxi_from_le(64, entries->l1.cxt_ctl_ptr) & SDXI_L1_PV;
+    unsigned int pasid =
+        SDXI_GET(SDXI_L1_CXT_PASID, sdxi_from_le(32, entries->l1.misc));
 
-    check_bits(cxt, NULL, sdxi_step_object(SDXI_ERRV_CXT_L2), &entries->l2,
-               sizeof(entries->l2), l2);
-    check_bits(cxt, NULL, sdxi_step_object(SDXI_ERRV_CXT_L1), &entries->l1,
-               sizeof(entries->l1), l1);
-    check_bits(cxt, NULL, sdxi_step_object(SDXI_ERRV_CXT_CTL), &entries->ctl,
-               sizeof(entries->ctl), ctl);
+    /* Whoever stops a function may have inherited its tables. */
+    if (cxt->requests & SDXI_REQ_STOP_FN)
+        return;
+    sdxi_cxt_life_of(self, cxt)->has_pasid = pv;
+    check_bits(self->fn, subject, ENTRY(CXT_L2, &entries->l2, l2));
+    check_bits(self->fn, subject, ENTRY(CXT_L1, &entries->l1, l1));
+    check_bits(self->fn, subject, ENTRY(CXT_CTL, &entries->ctl, ctl));
+    if (pasid && !pv)
+        sdxi_finding(self->fn, SDXI_CHECK_PASID_NOT_VALID, subject,
+                     "cxt_pasid is %u, but pv of the level-1 entry is 0",
+                     pasid);
 }
 
-void sdxi_check_akey_bits(struct sdxi_cxt_job *job,
-                          const struct sdxi_key_ent *key)
+void sdxi_check_akey_fields(struct sdxi_cxt_job *job,
+                            const struct sdxi_key_ent *key)
 {
     static const uint64_t defined[MAX_WORDS] = {
         SDXI_BITS(14, 0) | SDXI_BITS(31, 16) |
             (SDXI_KEY_PASID | SDXI_KEY_PH) << 32,
         SDXI_BITS(15, 0) | SDXI_BITS(47, 32),
     };
+    unsigned int pasid = SDXI_GET(SDXI_KEY_PASID, sdxi_from_le(32, key->pasid));
 
-    check_bits(job->cxt, job, sdxi_step_object(SDXI_ERRV_DSC_AKEY), key,
-               sizeof(*key), defined);
+    check_bits(sdxi_job_fn(job), sdxi_about_job(job),
+               ENTRY(DSC_AKEY, key, defined));
+    if (pasid && sdxi_key_pasid(key) == SDXI_NO_PASID)
+        sdxi_job_finding(job, SDXI_CHECK_PASID_NOT_VALID,
+                         "its AKey has pasid %u, but pv is 0", pasid);
 }
 
-void sdxi_check_descriptor_bits(struct sdxi_cxt_job *job)
+void sdxi_check_descriptor_fields(struct sdxi_cxt_job *job)
 {
     uint64_t defined[MAX_WORDS] = {
         [0] = (uint64_t)job->op->defined_param << 32 | SDXI_DSC_OP |
               SDXI_DSC_FLAGS,
         [7] = SDXI_DSC_CSB_PTR | SDXI_DSC_NP,
     };
+    struct structure desc = {
+        .kind = SDXI_ERRV_DSC_GEN,
+        .op = job->op->modify ? SDXI_OP_SWAP : sdxi_desc_op(&job->desc),
+        .bytes = &job->desc,
+        .size = sizeof(job->desc),
+        .defined = defined,
+    };
+    int bit;
 
     memcpy(&defined[1], job->op->defined_words, sizeof(job->op->defined_words));
-    check_bits(job->cxt, job, "the descriptor", &job->desc, sizeof(job->desc),
-               defined);
+    bit = find_stray_bit(&desc);
+    if (bit >= 0)
+        report_bit(sdxi_job_fn(job), sdxi_about_job(job), &desc, bit);
 }
 
 static bool in_same_address_space(struct sdxi_fn *fn, const struct sdxi_ref *a,
@@ -99,9 +208,28 @@ static void check_overlap(struct sdxi_cxt_job *job, const struct sdxi_ref *a,
                          sdxi_ref_name(a), a->addr, sdxi_ref_name(b), b->addr);
 }
 
-void sdxi_check_overlaps(struct sdxi_feature *self, struct sdxi_cxt_job *job,
-                         const struct sdxi_ref *first, uint64_t first_size,
-                         const struct sdxi_ref *second, uint64_t second_size)
+/* To keep the cost down, this reads only the source's first page. */
+static void check_zero_source(struct sdxi_cxt_job *job,
+                              const struct sdxi_ref *source)
+{
+    uint64_t page[SDXI_PAGE_SIZE / sizeof(uint64_t)], bits = 0;
+
+    if (sdxi_desc_op(&job->desc) != SDXI_OP_REPCOPY ||
+        !(sdxi_from_le(64, job->desc.addr0) & SDXI_REPCOPY_AZ) ||
+        source->sfunc ||
+        !sdxi_mem_peek(&job->cxt->task, source, page, sizeof(page)))
+        return;
+    for (size_t i = 0; i < SDXI_COUNT(page); i++)
+        bits |= page[i];
+    if (bits)
+        sdxi_job_finding(job, SDXI_CHECK_SOURCE_NOT_ZERO,
+                         "az is 1, but the source at 0x%" PRIx64 " is not zero",
+                         source->addr);
+}
+
+void sdxi_check_buffers(struct sdxi_feature *self, struct sdxi_cxt_job *job,
+                        const struct sdxi_ref *first, uint64_t first_size,
+                        const struct sdxi_ref *second, uint64_t second_size)
 {
     const struct sdxi_ref *block =
         SDXI_REF(job, sdxi_from_le(64, job->desc.csb_ptr) & SDXI_DSC_CSB_PTR,
@@ -114,79 +242,5 @@ void sdxi_check_overlaps(struct sdxi_feature *self, struct sdxi_cxt_job *job,
                       sizeof(struct sdxi_cst_blk));
     }
     check_overlap(job, first, first_size, second, second_size);
-}
-
-static uint64_t defined_bits(uint64_t offset)
-{
-    switch (offset) {
-    case SDXI_MMIO_CTL0:
-        return SDXI_CTL0_WRITABLE;
-    case SDXI_MMIO_GRP_ENUM:
-        return SDXI_GRP_ENUM_BUSY | SDXI_GRP_ENUM_PROBE;
-    case SDXI_MMIO_CTL2:
-        return ~SDXI_BITS(11, 4);
-    case SDXI_MMIO_CXT_L2:
-        return SDXI_CXT_L2_PTR;
-    case SDXI_MMIO_RKEY:
-        return SDXI_RKEY_EN | SDXI_RKEY_SZ | SDXI_RKEY_PTR;
-    case SDXI_MMIO_ERR_CTL:
-        return SDXI_ERR_CTL_INTR_EN;
-    case SDXI_MMIO_ERR_STS:
-        return SDXI_ERR_STS_ALL;
-    case SDXI_MMIO_ERR_CFG:
-        return SDXI_ERR_CFG_EN | SDXI_ERR_CFG_SZ | SDXI_ERR_CFG_PTR;
-    default:
-        return UINT64_MAX;
-    }
-}
-
-/* Returns what is wrong with this write at this time, or NULL. */
-static const char *bad_timing(const struct sdxi_fn *fn, uint64_t offset,
-                              uint64_t old, uint64_t value)
-{
-    uint64_t changed = old ^ value;
-    bool stopped = fn->state == SDXI_GSV_STOP;
-    bool activates = SDXI_GET(SDXI_CTL0_FN_GSR, value) == SDXI_GSRV_ACTIVE;
-
-    switch (offset) {
-    case SDXI_MMIO_CTL0:
-        if (!stopped && changed & (SDXI_CTL0_FN_PASID_VL | SDXI_CTL0_FN_PASID))
-            return "change fn_pasid only in GSV_STOP";
-        if (activates && stopped && !fn->regs.cxt_l2)
-            return "write MMIO_CXT_L2 before GSRV_ACTIVE";
-        if (activates && !stopped && changed & SDXI_CTL0_FN_GSR)
-            return "GSRV_ACTIVE is ignored until the function is in GSV_STOP";
-        return NULL;
-    case SDXI_MMIO_CTL2:
-        return !stopped && changed & SDXI_CTL2_OPB_000_AVL
-                   ? "change opb_000_avl only in GSV_STOP"
-                   : NULL;
-    case SDXI_MMIO_RKEY:
-    case SDXI_MMIO_ERR_CFG:
-        return old & value & SDXI_ERR_CFG_EN && changed
-                   ? "clear en before changing ptr or sz"
-                   : NULL;
-    case SDXI_MMIO_ERR_RD:
-        return fn->regs.err_cfg & SDXI_ERR_CFG_EN && value > fn->regs.err_wrt
-                   ? "it must not pass MMIO_ERR_WRT"
-                   : NULL;
-    default:
-        return NULL;
-    }
-}
-
-void sdxi_check_register(struct sdxi_fn *fn, uint64_t offset, uint64_t old,
-                         uint64_t value)
-{
-    uint64_t stray = value & ~defined_bits(offset);
-    const char *rule = bad_timing(fn, offset, old, value & ~stray);
-
-    if (stray)
-        sdxi_access_finding(fn, SDXI_CHECK_RESERVED_BIT,
-                            "bit %d of %s is reserved and must be 0",
-                            __builtin_ctzll(stray), sdxi_register_name(offset));
-    if (rule)
-        sdxi_access_finding(fn, SDXI_CHECK_REGISTER_TIMING,
-                            "%s written in %s: %s", sdxi_register_name(offset),
-                            sdxi_fn_state_name(fn->state), rule);
+    check_zero_source(job, first);
 }

@@ -78,13 +78,16 @@ void sdxi_finding(struct sdxi_fn *fn, enum sdxi_check_id check,
     /* A strict VF's finding may concern a job of a PF that is not strict. */
     if (!checker)
         return;
+    /* The memory of an abandoned function's contexts may hold anything. */
+    if (checker->life->abandoned && subject.cxt != SDXI_NO_CXT)
+        return;
     va_start(args, fmt);
     vsnprintf(detail, sizeof(detail), fmt, args);
     va_end(args);
     report(checker, check, subject, detail);
 }
 
-static struct sdxi_subject about_turn(struct sdxi_fn *fn)
+struct sdxi_subject sdxi_about_turn(struct sdxi_fn *fn)
 {
     struct sdxi_task *task = fn->sched.current;
     struct sdxi_cxt *cxt = task ? sdxi_task_as_cxt(task) : NULL;
@@ -104,7 +107,7 @@ void sdxi_fn_raise(struct sdxi_fn *fn, const char *id, uint32_t cxt,
     if (!check || !checker)
         return;
     if (cxt == SDXI_CURRENT_CXT) {
-        subject = about_turn(fn);
+        subject = sdxi_about_turn(fn);
     } else if (cxt < fn->config.contexts && index != SDXI_NO_INDEX) {
         subject.index = index;
         subject.site = sdxi_site_of_descriptor(&fn->cxts[cxt], index);

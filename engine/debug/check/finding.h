@@ -57,6 +57,8 @@ static inline struct sdxi_subject sdxi_about_cxt(uint32_t id, uint64_t site)
 }
 
 struct sdxi_subject sdxi_about_job(const struct sdxi_cxt_job *job);
+/* The context whose turn it is, and the descriptor that it is at. */
+struct sdxi_subject sdxi_about_turn(struct sdxi_fn *fn);
 
 void sdxi_finding(struct sdxi_fn *fn, enum sdxi_check_id check,
                   struct sdxi_subject subject, const char *fmt, ...)

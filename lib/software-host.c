@@ -187,8 +187,13 @@ static void report(void *host, const struct sdxi_report *report)
         snprintf(s->first_error, sizeof(s->first_error), "%s", message);
         __atomic_store_n(&s->reason, s->first_error, __ATOMIC_RELEASE);
     }
-    if (!report->repeats)
-        log_line("%s", message);
+    if (report->repeats) {
+        s->repeats++;
+        return;
+    }
+    log_line("%s", message);
+    if (report->check)
+        log_line("  fix: %s", report->check->fix);
 }
 
 const struct sdxi_host_ops software_host_ops = {

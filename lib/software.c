@@ -196,6 +196,9 @@ static int software_close(struct context *cxt, bool forked)
             return -ETIMEDOUT;
         }
         pthread_join(s->thread.id, NULL);
+        if (s->repeats)
+            log_line("strict: repeats that were not shown: %llu",
+                     (unsigned long long)s->repeats);
     }
     if (s->event_fd >= 0)
         close(s->event_fd);

@@ -72,6 +72,7 @@ struct software {
 
     const char *reason; /* It is set once, to first_error. */
     char first_error[256];
+    uint64_t repeats; /* the findings that were counted, and not shown */
     struct tables tables;
     _Alignas(8) uint64_t akey_info[SDXI_USER_AKEYS]; /* AKEY_* bits */
 

@@ -108,8 +108,14 @@ TEST_F(software, strict_warns_of_a_reserved_bit)
     sdxi_prep_nop(&d);
     d.data[0] = 1;
     EXPECT_EQ(0, LOGGED(run(self->client, &d, 1)));
-    EXPECT_TRUE(has_logged(self->log, "sdxi-client: strict: "));
+    EXPECT_TRUE(
+        has_logged(self->log, "sdxi-client: strict: error reserved-bit: "));
     EXPECT_EQ(NULL, sdxi_client_reason(self->client));
+
+    EXPECT_EQ(0, LOGGED(run(self->client, &d, 1)));
+    EXPECT_EQ(0, LOGGED(sdxi_client_close(self->client)));
+    self->client = NULL;
+    EXPECT_TRUE(has_logged(self->log, "repeats that were not shown: 1"));
 }
 
 static bool runs_in_order(struct sdxi_client *c)

@@ -132,7 +132,8 @@ static enum sdxi_status answer(const struct sdxi_access *access,
 static enum sdxi_status map(void *host, struct sdxi_access *access,
                             struct sdxi_mapping *mapping)
 {
-    unsigned int quirk = next_quirk();
+    /* A host lets nothing in during a peek. */
+    unsigned int quirk = access->peek ? 0 : next_quirk();
     size_t room;
 
     mapping->ptr = locate(access->addr, &room);
@@ -321,7 +322,7 @@ static void play_command(void)
     case 0:
     case 1:
         submit(c);
-        sdxi_fn_doorbell(run.fn, id);
+        sdxi_fn_write_doorbell(run.fn, id, sdxi_from_le(64, c->write_index), 8);
         break;
     case 2:
         submit(c);
@@ -351,6 +352,7 @@ static void play_command(void)
         break;
     case 10:
         sdxi_fn_wake(run.fn, id);
+        sdxi_fn_note_pci(run.fn, id & 1, id & 2, SDXI_PCI_BY_DRIVER);
         break;
     case 11:
         run.now += take(1) * (SDXI_STOP_TIMEOUT_NS / 128);
@@ -449,7 +451,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     run = (struct run){.now = 1};
     memset(plain, 0, sizeof(plain));
     options = take(1);
-    config.strict = options & 1;
+    config.strict = !(options & 1);
     config.reorder = options & 2;
     config.reorder_seed = options / 8;
     run.fn = sdxi_fn_new(&config, &ops, NULL, NULL, 0);

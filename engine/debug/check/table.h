@@ -370,7 +370,8 @@ CHECK(CUT_OFF_WHILE_ACTIVE, "cut-off-while-active", WARNING,
       "The PCI command register",
       "Turning bus mastering off fails the work that is under way, and leaves "
       "the function active for its next owner. Linux does so before a reset, "
-      "a suspend or a kexec.",
+      "a suspend or a kexec. "
+      "A driver that finds the function active may do so on purpose.",
       "Stop the function in the `reset_prepare()`, `suspend()` and "
       "`shutdown()` callbacks, and follow a soft stop that times out with a "
       "hard one.")

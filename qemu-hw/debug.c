@@ -102,21 +102,23 @@ static QDict *sdxi_status_dict(SdxiState *s)
     return dict;
 }
 
-static void sdxi_status_get(Object *obj, Visitor *v, const char *name,
-                            void *opaque, Error **errp)
+/* Reads a property whose value the function in opaque makes. */
+static void sdxi_dict_get(Object *obj, Visitor *v, const char *name,
+                          void *opaque, Error **errp)
 {
+    QDict *(*make)(SdxiState *s) = opaque;
     SdxiState *s = SDXI(obj);
-    QObject *status;
+    QObject *value;
 
     if (!qdev_is_realized(DEVICE(obj))) {
         error_setg(errp, "the function is not realized");
         return;
     }
     sdxi_lock(s);
-    status = QOBJECT(sdxi_status_dict(s));
+    value = QOBJECT(make(s));
     sdxi_unlock(s);
-    visit_type_any(v, name, &status, errp);
-    qobject_unref(status);
+    visit_type_any(v, name, &value, errp);
+    qobject_unref(value);
 }
 
 bool sdxi_debug_realize(SdxiState *s, Error **errp)
@@ -133,8 +135,13 @@ void sdxi_debug_class_init(ObjectClass *oc)
 
     sdxi_seeds_class_init(oc);
 
-    object_class_property_add(oc, "status", "any", sdxi_status_get, NULL, NULL,
-                              NULL);
+    object_class_property_add(oc, "status", "any", sdxi_dict_get, NULL, NULL,
+                              sdxi_status_dict);
     object_class_property_set_description(
         oc, "status", "State, indexes and counters of each context in use");
+
+    object_class_property_add(oc, "history", "any", sdxi_dict_get, NULL, NULL,
+                              sdxi_history_dict);
+    object_class_property_set_description(
+        oc, "history", "The last descriptors and writes, if 'events' is set");
 }

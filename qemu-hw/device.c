@@ -36,6 +36,7 @@ static const struct sdxi_host_ops sdxi_host_ops = {
     .abandon = sdxi_pri_abandon,
     .kick = sdxi_worker_kick,
     .report = sdxi_log_report,
+    .site = sdxi_site_capture,
     .trace_fn_state = sdxi_log_fn_state,
     .trace_cxt_state = sdxi_log_cxt_state,
     .trace_desc = sdxi_log_desc,
@@ -62,7 +63,9 @@ static void sdxi_reg_write(void *opaque, hwaddr addr, uint64_t value,
 
     trace_sdxi_reg_write(s->name, sdxi_register_name(addr) ?: "reserved", addr,
                          size, value);
+    sdxi_timeline_write(s, addr, value);
     sdxi_lock(s);
+    sdxi_history_add_write(s, addr, value, size);
     sdxi_fn_write(s->fn, addr, value, size);
     sdxi_unlock(s);
     sdxi_worker_kick(s);
@@ -111,6 +114,10 @@ static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
         return;
     }
     trace_sdxi_doorbell(s->name, cxt, value);
+    if (!offset) {
+        sdxi_history_add_doorbell(s, cxt, value);
+        sdxi_timeline_doorbell(s, cxt, value);
+    }
     if (sdxi_fn_watches_doorbells(s->fn)) {
         sdxi_doorbell_show(s, cxt, value, size);
     } else {
@@ -203,6 +210,8 @@ static void sdxi_reset_hold(Object *obj, ResetType type)
     trace_sdxi_reset(s->name);
     sdxi_lock(s);
     sdxi_fn_reset(s->fn);
+    sdxi_history_forget_doorbells(s);
+    sdxi_timeline_reset(s);
     s->no_dma = "bus mastering is off";
     sdxi_fn_note_pci(s->fn, false, false, SDXI_PCI_BY_PLATFORM);
     sdxi_unlock(s);
@@ -275,7 +284,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
         s->name = g_strdup(DEVICE(s)->id ?: TYPE_SDXI);
     }
     if (!sdxi_topology_check(s, errp) || !sdxi_sriov_check(s, errp) ||
-        !sdxi_group_init(s, errp)) {
+        !sdxi_events_init(s, errp) || !sdxi_group_init(s, errp)) {
         return;
     }
 
@@ -289,6 +298,9 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
         s->host_ops.find_poison = sdxi_kasan_find_poison;
     }
     sdxi_stores_init(s);
+    if (s->events.chr) {
+        s->host_ops.trace_done = sdxi_log_done;
+    }
     s->fn = sdxi_fn_new(&config, &s->host_ops, s, why, sizeof(why));
     if (!s->fn) {
         error_setg(errp, "%s", why);
@@ -338,6 +350,7 @@ static void sdxi_instance_finalize(Object *obj)
     sdxi_ats_finalize(s);
     sdxi_pri_finalize(s);
     sdxi_group_finalize(s);
+    sdxi_events_finalize(s);
     g_free(s->name);
     g_free(s->inject);
     qemu_mutex_destroy(&s->copying);

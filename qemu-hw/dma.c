@@ -247,6 +247,7 @@ static enum sdxi_status sdxi_notify(SdxiState *s, void *opaque)
     if (!s->no_dma && msix_enabled(PCI_DEVICE(s))) {
         trace_sdxi_interrupt(s->name, *vector);
         sdxi_strict_check_vector(s, *vector);
+        sdxi_timeline_interrupt(s, *vector);
         msix_notify(PCI_DEVICE(s), *vector);
     }
     return SDXI_DONE;

@@ -1,5 +1,5 @@
 /*
- * SDXI function: guest errors and trace events
+ * SDXI function: guest errors, trace events, and the feed of the stream
  *
  * All but sdxi_log_guest_error() is called with the group's lock held.
  *
@@ -45,10 +45,18 @@ static void sdxi_log_line(SdxiState *s, const char *message)
     }
 }
 
+/* The reader of a stream of events shows findings, with their source lines. */
 void sdxi_log_report(void *host, const struct sdxi_report *report)
 {
-    sdxi_log_line(host, report->message);
-    sdxi_kasan_follow_up(host, report);
+    SdxiState *s = host;
+
+    sdxi_event_report(s, report);
+    if (report->check && (s->events.chr || report->repeats)) {
+        trace_sdxi_err_guest(s->name, report->message);
+    } else {
+        sdxi_log_line(s, report->message);
+    }
+    sdxi_kasan_follow_up(s, report);
 }
 
 void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
@@ -61,7 +69,10 @@ void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
     va_end(args);
 
     sdxi_lock(s);
-    sdxi_log_line(s, message);
+    sdxi_log_report(s, &(struct sdxi_report) {
+        .kind = SDXI_REPORT_IGNORED, .message = message, .detail = message,
+        .cxt = SDXI_NO_CXT, .index = SDXI_NO_INDEX,
+    });
     sdxi_unlock(s);
 }
 
@@ -70,6 +81,7 @@ void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state)
     SdxiState *s = host;
 
     trace_sdxi_fn_state(s->name, sdxi_fn_state_name(state));
+    sdxi_timeline_state(s, SDXI_NO_CXT, sdxi_fn_state_name(state));
 }
 
 void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state)
@@ -77,6 +89,7 @@ void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state)
     SdxiState *s = host;
 
     trace_sdxi_cxt_state(s->name, cxt, sdxi_cxt_state_name(state));
+    sdxi_timeline_state(s, cxt, sdxi_cxt_state_name(state));
 }
 
 void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
@@ -85,11 +98,21 @@ void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
     SdxiState *s = host;
 
     if (trace_event_get_state_backends(TRACE_SDXI_DESCRIPTOR)) {
-        char text[192];
+        char text[SDXI_DESC_TEXT_BYTES];
 
         sdxi_desc_format(desc, text, sizeof(text));
         trace_sdxi_descriptor(s->name, cxt, index, text);
     }
+    if (s->events.chr) {
+        sdxi_history_add_descriptor(s, cxt, index, desc);
+        sdxi_timeline_descriptor(s, cxt, index, desc);
+    }
+}
+
+void sdxi_log_done(void *host, uint16_t cxt, uint64_t index, bool failed)
+{
+    sdxi_history_complete(host, cxt, index, failed);
+    sdxi_timeline_completion(host, cxt, index, failed);
 }
 
 void sdxi_log_error(void *host, const struct sdxi_errlog_ent *entry)

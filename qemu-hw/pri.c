@@ -173,6 +173,7 @@ static int sdxi_prg_send(SdxiState *s, SdxiPrg *prg,
 
     trace_sdxi_pri_request(s->name, access->task, access->pasid, index, first,
                            prg->pages, access->write);
+    sdxi_timeline_page_request(access, index, prg->pages);
     while (pages && !ret) {
         uint64_t page = first + ctz64(pages) * SDXI_PAGE_SIZE;
 
@@ -294,6 +295,7 @@ void sdxi_pri_response(SdxiState *s, uint32_t pasid,
     bool granted = response->response_code == IOMMU_PRI_RESP_SUCCESS;
 
     trace_sdxi_pri_response(s->name, pasid, index, granted);
+    sdxi_timeline_page_response(s, index, granted);
     sdxi_lock(s);
     if (prg->pages && prg->pasid == pasid) {
         sdxi_prg_answer(s, prg, !granted);

@@ -276,6 +276,8 @@ static void sdxi_strict_set(Object *obj, Visitor *v, const char *name,
 
 static const Property sdxi_props[] = {
     DEFINE_PROP_STRING("group", SdxiState, group_name),
+    DEFINE_PROP_STRING("events", SdxiState, events.chardev_id),
+    DEFINE_PROP_BOOL("timeline", SdxiState, events.timeline, false),
     DEFINE_PROP_CHR("link", SdxiState, socket.chr),
     DEFINE_PROP_LINK("iothread", SdxiState, iothread, TYPE_IOTHREAD,
                      IOThread *),
@@ -317,6 +319,10 @@ void sdxi_properties_init(ObjectClass *oc)
         oc, "strict", "Also report what works by luck, under -d guest_errors");
     object_class_property_set_description(
         oc, "group", "Any name: only functions that share it reach each other");
+    object_class_property_set_description(
+        oc, "events", "ID of a chardev that gets findings and faults, as JSON");
+    object_class_property_set_description(
+        oc, "timeline", "Also send each doorbell, descriptor and interrupt");
     object_class_property_set_description(
         oc, "link", "ID of a socket chardev that leads to another VM's group");
     object_class_property_set_description(

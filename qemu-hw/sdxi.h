@@ -187,6 +187,19 @@ typedef struct SdxiSeed {
     uint64_t value;
 } SdxiSeed;
 
+#define SDXI_KNOWN_SITES        2048
+#define SDXI_DESC_TEXT_BYTES    192
+
+/* The stream of events. It does not change once the function is realized. */
+typedef struct SdxiEvents {
+    char *chardev_id;
+    bool timeline;
+    Chardev *chr;           /* NULL if the function has no stream */
+    uint64_t *sites;        /* atomic: those that the stream has described */
+} SdxiEvents;
+
+typedef struct SdxiHistory SdxiHistory;
+
 struct SdxiState {
     PCIDevice parent_obj;
 
@@ -219,6 +232,8 @@ struct SdxiState {
     SdxiPri pri;
     SdxiSocket socket;
     SdxiLogLimit log;
+    SdxiEvents events;
+    SdxiHistory *history;   /* NULL if the function has no stream */
     SdxiAer aer;
     /* The vectors that have been unmasked since MSI-X was last off. */
     DECLARE_BITMAP(unmasked_vectors, SDXI_MAX_VECTORS);
@@ -411,6 +426,44 @@ void sdxi_pri_response(SdxiState *s, uint32_t pasid,
 void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access);
 void sdxi_pri_abandon(void *host, uint32_t cxt);
 
+/* events.c */
+bool sdxi_events_init(SdxiState *s, Error **errp);
+void sdxi_events_finalize(SdxiState *s);
+JSONWriter *sdxi_event_begin(SdxiState *s, const char *name);
+void sdxi_event_send(SdxiState *s, JSONWriter *event);
+void sdxi_event_add_stack(SdxiState *s, const char *title,
+                          const uint64_t *addrs, unsigned count);
+void sdxi_event_report(SdxiState *s, const struct sdxi_report *report);
+
+/* site.c */
+uint64_t sdxi_site_capture(void *host);
+
+/* timeline.c */
+void sdxi_timeline_write(SdxiState *s, uint64_t offset, uint64_t value);
+void sdxi_timeline_doorbell(SdxiState *s, uint32_t cxt, uint64_t value);
+void sdxi_timeline_descriptor(SdxiState *s, uint32_t cxt, uint64_t index,
+                              const struct sdxi_desc *desc);
+void sdxi_timeline_completion(SdxiState *s, uint32_t cxt, uint64_t index,
+                              bool failed);
+void sdxi_timeline_state(SdxiState *s, uint32_t cxt, const char *state);
+void sdxi_timeline_reset(SdxiState *s);
+void sdxi_timeline_interrupt(SdxiState *s, unsigned vector);
+void sdxi_timeline_page_request(const struct sdxi_access *access,
+                                unsigned group, unsigned pages);
+void sdxi_timeline_page_response(SdxiState *s, unsigned group, bool granted);
+
+/* history.c */
+SdxiHistory *sdxi_history_new(SdxiState *s);
+void sdxi_history_add_write(SdxiState *s, uint64_t offset, uint64_t value,
+                            unsigned size);
+void sdxi_history_add_doorbell(SdxiState *s, uint32_t cxt, uint64_t value);
+void sdxi_history_forget_doorbells(SdxiState *s);
+void sdxi_history_add_descriptor(SdxiState *s, uint16_t cxt, uint64_t index,
+                                 const struct sdxi_desc *desc);
+void sdxi_history_complete(SdxiState *s, uint16_t cxt, uint64_t index,
+                           bool failed);
+QDict *sdxi_history_dict(SdxiState *s);
+
 /* log.c */
 void sdxi_log_guest_error(SdxiState *s, const char *fmt, ...)
     G_GNUC_PRINTF(2, 3);
@@ -419,6 +472,7 @@ void sdxi_log_fn_state(void *host, enum sdxi_fn_gsv state);
 void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state);
 void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
                    const struct sdxi_desc *desc);
+void sdxi_log_done(void *host, uint16_t cxt, uint64_t index, bool failed);
 void sdxi_log_error(void *host, const struct sdxi_errlog_ent *entry);
 
 #endif

@@ -154,6 +154,16 @@ static enum sdxi_status run_stage(struct sdxi_cxt_job *job,
     }
 }
 
+void sdxi_job_finish(struct sdxi_cxt_job *job)
+{
+    struct sdxi_fn *fn = sdxi_job_fn(job);
+
+    /* A job that is back in the ring will be taken again. */
+    if (fn->ops.trace_done && (!job->withdrawn || job->failed))
+        fn->ops.trace_done(fn->host, job->cxt->id, job->index, job->failed);
+    sdxi_job_remove(job);
+}
+
 enum sdxi_status sdxi_job_step(struct sdxi_cxt_job *job, enum sdxi_stage stage)
 {
     enum sdxi_status status = run_stage(job, stage);
@@ -168,7 +178,7 @@ enum sdxi_status sdxi_job_step(struct sdxi_cxt_job *job, enum sdxi_stage stage)
     if (status && stage == SDXI_STAGE_FLAG)
         job->todo &= ~SDXI_STAGE_SIGNAL;
     if (!job->todo)
-        sdxi_job_remove(job);
+        sdxi_job_finish(job);
     return status;
 }
 

@@ -86,6 +86,9 @@ static inline struct sdxi_cxt_job *sdxi_job_prepare(struct sdxi_cxt *cxt)
 void sdxi_job_add(struct sdxi_cxt_job *job);
 void sdxi_job_remove(struct sdxi_cxt_job *job);
 
+/* Removes a job that has no stage left, and tells the host of its end. */
+void sdxi_job_finish(struct sdxi_cxt_job *job);
+
 /* Skips the job's operation and its interrupt, and has it complete with er. */
 void sdxi_job_mark_failed(struct sdxi_cxt_job *job);
 

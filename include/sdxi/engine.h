@@ -295,6 +295,8 @@ struct sdxi_host_ops {
                             enum sdxi_cxt_state state);
     void (*trace_desc)(void *host, uint16_t cxt, uint64_t index,
                        const struct sdxi_desc *desc);
+    /* The descriptor has completed. One that is dropped never does. */
+    void (*trace_done)(void *host, uint16_t cxt, uint64_t index, bool failed);
     void (*trace_error)(void *host, const struct sdxi_errlog_ent *entry);
 };
 

@@ -15,6 +15,7 @@ static void overlook_known_leaks(void)
 static void add_device_tests(void)
 {
     add_debug_tests();
+    add_event_tests();
     add_group_tests();
     add_interrupt_tests();
     add_iommu_tests();

@@ -13,6 +13,7 @@ executable(
     'bench.c',
     'debug.c',
     'dut.c',
+    'events.c',
     'findings.c',
     'group.c',
     'interrupts.c',

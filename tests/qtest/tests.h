@@ -173,6 +173,7 @@ void flood_expect_still(struct flood *flood);
 
 void add_bench_tests(void);
 void add_debug_tests(void);
+void add_event_tests(void);
 void add_group_tests(void);
 void add_interrupt_tests(void);
 void add_iommu_tests(void);

@@ -92,7 +92,7 @@ static void return_channel(struct sdxi_cxt *cxt)
     if (job) {
         job->todo &= ~SDXI_STAGE_CONFIRM;
         if (!job->todo)
-            sdxi_job_remove(job);
+            sdxi_job_finish(job);
     }
     release_channel(cxt);
 }

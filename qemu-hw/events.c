@@ -1,0 +1,135 @@
+/*
+ * SDXI function: the stream of events, for the program that runs QEMU
+ *
+ * Each event is a JSON object on a line of its own, as docs/events.md
+ * describes. It is written before the function goes on, and waits for a slow
+ * reader, so neither a flood nor a crash of QEMU loses one.
+ *
+ * Any thread may call these functions, with or without the group's lock.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "chardev/char.h"
+#include "qapi/error.h"
+#include "qobject/json-writer.h"
+#include "sdxi.h"
+
+/* The time is the host's, since that runs on through a migration or loadvm. */
+JSONWriter *sdxi_event_begin(SdxiState *s, const char *name)
+{
+    JSONWriter *event = json_writer_new(false);
+
+    json_writer_start_object(event, NULL);
+    json_writer_str(event, "event", name);
+    json_writer_str(event, "function", s->name);
+    json_writer_int64(event, "time", get_clock());
+    return event;
+}
+
+/* Writes an event out, and frees it. */
+void sdxi_event_send(SdxiState *s, JSONWriter *event)
+{
+    g_autoptr(GString) line = NULL;
+
+    json_writer_end_object(event);
+    line = g_string_append_c(json_writer_get_and_free(event), '\n');
+    qemu_chr_write_all(s->events.chr, (uint8_t *)line->str, line->len);
+}
+
+/*
+ * Adds a call stack to the function's next finding. The addresses are return
+ * addresses, innermost first. The caller holds the group's lock.
+ */
+void sdxi_event_add_stack(SdxiState *s, const char *title,
+                          const uint64_t *addrs, unsigned count)
+{
+    JSONWriter *event;
+
+    if (!s->events.chr) {
+        return;
+    }
+    event = sdxi_event_begin(s, "stack");
+    json_writer_str(event, "title", title);
+    json_writer_start_array(event, "addresses");
+    for (unsigned i = 0; i < count; i++) {
+        json_writer_uint64(event, NULL, addrs[i]);
+    }
+    json_writer_end_array(event);
+    sdxi_event_send(s, event);
+}
+
+static void sdxi_event_add_check(JSONWriter *event,
+                                 const struct sdxi_report *report)
+{
+    const struct sdxi_check *check = report->check;
+
+    json_writer_str(event, "id", check->id);
+    json_writer_str(event, "severity", sdxi_severity_name(check->severity));
+    json_writer_str(event, "detail", report->detail);
+    json_writer_str(event, "field", check->field);
+    json_writer_str(event, "rule", check->rule);
+    json_writer_str(event, "fix", check->fix);
+    if (report->site != SDXI_NO_SITE) {
+        json_writer_uint64(event, "site", report->site);
+    }
+}
+
+void sdxi_event_report(SdxiState *s, const struct sdxi_report *report)
+{
+    JSONWriter *event;
+
+    if (!s->events.chr) {
+        return;
+    }
+    event = sdxi_event_begin(s, report->check ? "finding" :
+                             report->kind == SDXI_REPORT_FAULT ? "fault" :
+                             "guest-error");
+    json_writer_str(event, "message", report->message);
+    if (report->cxt != SDXI_NO_CXT) {
+        json_writer_uint64(event, "context", report->cxt);
+    }
+    if (report->index != SDXI_NO_INDEX) {
+        json_writer_uint64(event, "index", report->index);
+    }
+    if (report->check) {
+        sdxi_event_add_check(event, report);
+    }
+    sdxi_event_send(s, event);
+}
+
+/*
+ * Any number of functions may write to one chardev, so none of them becomes its
+ * front end. A VF writes where its PF does.
+ */
+bool sdxi_events_init(SdxiState *s, Error **errp)
+{
+    const SdxiEvents *wanted = &sdxi_pf(s)->events;
+
+    if (!wanted->chardev_id) {
+        if (wanted->timeline) {
+            error_setg(errp, "timeline needs a chardev in 'events'");
+            return false;
+        }
+        return true;
+    }
+    s->events.chr = wanted->chr ?: qemu_chr_find(wanted->chardev_id);
+    if (!s->events.chr) {
+        error_setg(errp, "events: there is no chardev '%s'",
+                   wanted->chardev_id);
+        return false;
+    }
+    object_ref(s->events.chr);
+    s->events.timeline = wanted->timeline;
+    s->events.sites = g_new0(uint64_t, SDXI_KNOWN_SITES);
+    s->history = sdxi_history_new(s);
+    return true;
+}
+
+void sdxi_events_finalize(SdxiState *s)
+{
+    object_unref(s->events.chr);
+    g_free(s->events.sites);
+    g_free(s->history);
+}

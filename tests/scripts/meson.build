@@ -3,8 +3,10 @@
 script_tests = {
   'cache': 'test_cache',
   'checkers': 'test_checkers',
+  'diagnosis': 'test_diagnosis',
   'driver-options': 'test_driver_options',
   'ending': 'test_running.Ending',
+  'evidence': 'test_evidence',
   'install': 'test_install.Prebuilt',
   'options': 'test_options',
   'own-kernel': 'test_own_code.Kernels',

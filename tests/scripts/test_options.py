@@ -40,6 +40,11 @@ class Options(Case):
                 (["--append", "sxdi.channels=8"], "mean 'sdxi.channels'?"),
                 (["--device", ""] * 25, "at most 24"),
                 (["--qemu", "-name 'open"], "No closing quotation"),
+                (["--allow", "slot-rewriten"], "mean 'slot-rewritten'?"),
+                (["--findings", "warning"], "did you mean 'warn'?"),
+                (["--json", "absent/x"], "--json: cannot write 'absent/x'"),
+                (["--timeline", "a"], "--timeline: cannot write 'a'"),
+                (["--json", "x", "--timeline", "./x"], "a file each"),
                 (["--timeout", "soon"], "not a time"),
                 (["--kernel", "a/same", "--debug-kernel"], "already config")):
             self.assertIn(reason, self.vm(*args, status=2).err)
@@ -52,6 +57,10 @@ class Options(Case):
                                 "--memory", "CXL_interleaved"])
         self.assertEqual((parsed.iommu, parsed.accel, parsed.memory),
                          ("dma", "tcg", ["cxl-interleaved"]))
+        parsed = options.parse(["--findings", "OFF", "--allow",
+                                "Slot_Rewritten, never-rung"])
+        self.assertEqual((parsed.findings, parsed.allowed),
+                         ("off", ["slot-rewritten", "never-rung"]))
         for text in "CONFIG_A_B=y", "a_b=ON", "A_B = Y", "config_a_b":
             self.assertEqual(options.parse(["--kconfig", text]).kconfig,
                              [("CONFIG_A_B", "y")])

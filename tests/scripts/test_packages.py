@@ -12,8 +12,9 @@ from harness import ROOT
 MAY_IMPORT: dict[str, set[str]] = {
     "": set(),
     "build": {""},
-    "guest": {"", "build"},
-    "run": {"", "build", "guest"},
+    "evidence": {""},
+    "guest": {"", "build", "evidence"},
+    "run": {"", "build", "evidence", "guest"},
     "bench": {"", "build"},
     "dev": {"", "build", "run"},
 }

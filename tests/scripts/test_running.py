@@ -157,8 +157,11 @@ class Ending(Case):
                            "sh", "-c", "echo stuck $((6 * 7)) >/dev/kmsg; "
                            "sleep 9999", status=124).err
             self.assertIn(f"timed out after {seconds} seconds", said)
-            if "stuck 42" in said:
+            if "stuck 42" in said and "nanosleep()" in said:
                 break
+        self.assertRegex(said, r"\(PID \d+\) is asleep in \w*nanosleep\(\)")
+        self.assertIn("sdxi0 is in GSV_STOP", said)
+        self.assertNotIn("Kernel panic", said)
         self.assertIn("stuck 42", said)
         self.assertIn("stuck 42", Path(said.split()[-1]).read_text())
 
@@ -168,6 +171,7 @@ class Ending(Case):
                       status=125)
         self.assertEqual(run.out, "ran\n")
         self.assertRegex(run.err, r"(?s)reported a bug.*planted.*Call Trace")
+        self.assertIn("at start (warn.c:5)", run.err)
 
     def test_a_guest_that_stops_early_fails_the_run(self) -> None:
         said = self.vm("--no-driver", "--", "sh", "-c", "poweroff; sleep 9999",

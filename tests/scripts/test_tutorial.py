@@ -15,7 +15,10 @@ class Tutorial(Case):
         (self.folder / "examples").symlink_to(ROOT / "examples")
         steps = STEP.findall(PAGE.read_text())
         self.assertEqual(len(steps), PAGE.read_text().count("```sh"))
-        self.assertIn("strict=on", "".join(step[0] for step in steps))
+        # The planted bug fails a run that asks for no check, at its line.
+        planted = next(step for step in steps if "sed -i" in step[0])
+        self.assertIn("scripts/vm --module mydriver -- true ||", planted[0])
+        self.assertRegex(planted[1], r"(?s)minisdxi\.c:\d+.*status 125")
 
         for commands, shown in steps:
             said = self.command("bash", "-eo", "pipefail", "-c",
@@ -27,8 +30,7 @@ class Tutorial(Case):
             self.assertRegex(said, pattern.replace(r"\.\.\.", r"0x\w+"))
 
     def test_strict_is_silent_until_the_bug_is_planted(self) -> None:
-        run = self.vm("--no-driver", "--module", ROOT / "examples/tutorial",
-                      "--device", "strict=on", "--", "sh", "-c",
+        run = self.vm("--module", ROOT / "examples/tutorial", "--", "sh", "-c",
                       "rmmod minisdxi && dmesg | grep -c copied:")
         self.assertEqual(run.out, "2\n")
         self.assertNotIn("sdxi0:", run.err)

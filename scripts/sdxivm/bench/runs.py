@@ -22,7 +22,8 @@ from ..messages import Failure, tail
 
 Samples = dict[str, list[float]]
 
-VM = (str(SCRIPTS / "vm"), "--accel", "tcg", "--timeout", "30m")
+VM = (str(SCRIPTS / "vm"), "--accel", "tcg", "--timeout", "30m",
+      "--findings", "off")
 # For each size of transfer, a round makes this many transfers.
 DMATEST_SIZES = {4 << 10: 1000, 16 << 10: 500, 64 << 10: 200, 256 << 10: 50,
                  1 << 20: 20}

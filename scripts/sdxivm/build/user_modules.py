@@ -18,7 +18,10 @@ MAX_SOURCE_BYTES = 64 << 20
 # Drivers that are written for the kernel tree add this name to pci_ids.h.
 CLASS_NAME = "PCI_CLASS_ACCELERATOR_SDXI"
 CLASS_CODE = "0x120100"
-CLASS_ALIAS = re.compile(rb"alias=pci:[^\0]*bc12sc01i")
+# This is the module's alias or, without MODULE_DEVICE_TABLE(), the struct
+# pci_device_id itself: four times PCI_ANY_ID, the class and its mask.
+CLASS_CLAIM = re.compile(rb"alias=pci:[^\0]*bc12sc01i"
+                         rb"|\xff{16}\x00\x01\x12\x00[\x00\xff]\xff\xff")
 
 
 def is_built(path: Path) -> bool:
@@ -27,7 +30,7 @@ def is_built(path: Path) -> bool:
 
 def claims_class(module: Path) -> bool:
     """Whether a built module is a driver for SDXI functions."""
-    return bool(CLASS_ALIAS.search(module.read_bytes()))
+    return bool(CLASS_CLAIM.search(module.read_bytes()))
 
 
 def sources(path: Path) -> files.Snapshot:

@@ -20,7 +20,8 @@ from . import lint_shell, lint_text, sparse
 from .lint_cache import CleanFiles, contents
 
 KERNEL_STYLE = (*modules.FOLDERS, "check/kmod", "examples/tutorial",
-                "examples/tutorial-dma", "tests/lint/planted")
+                "examples/tutorial-dma", "tests/lint/planted",
+                "tests/scripts/careless")
 QEMU_STYLE = ("qemu-hw", "tests/qtest")
 NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch|svg)|(.*/)?\.gitignore")
 INCLUDES = ("include", "engine", "lib", "tests/common")

@@ -1,20 +1,16 @@
 # SPDX-License-Identifier: MIT
 """The kernel's console: logged, and watched for reports of bugs."""
 
-import fcntl
-import os
-import re
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
 
 from ..build import cache
+from ..evidence.kernel_reports import KernelReports
+from ..evidence.probes import Probes
+from ..evidence.symbols import Symbols
 from ..messages import show
+from .pipe import LinePipe
 
-REPORT = re.compile(
-    r"\[ *\d+\.\d+\](\[ *[TC]\d+\])? *"
-    r"(-+\[ cut here \]|WARNING: |(watchdog: )?BUG[: ]|kernel BUG at|Oops"
-    r"|Kernel panic|UBSAN: |INFO: task .* blocked|INFO: trying to register"
-    r"|rcu: INFO: .*stall|irq \d+: nobody cared|kmemleak: \d+ new suspected)")
 BOOTED = "Run /init as init process"
 ENTERS_S2IDLE = "PM: suspend entry (s2idle)"
 LEAVES_SUSPEND = "PM: suspend exit"
@@ -22,50 +18,69 @@ LEAVES_SUSPEND = "PM: suspend exit"
 # warning and a soft lock-up.
 BUG_TAINTS = 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14
 
-PIPE_BYTES = 1 << 20
 MAX_LINE = 4096
 MAX_LOG_BYTES = 64 << 20
-REPORT_LINES = 100
+MAX_DIVERTED_LINES = 100_000
 TAIL_LINES = 40
 
 
 class Console:
-    def __init__(self, echo: bool) -> None:
+    def __init__(self, echo: bool, symbols: Symbols,
+                 announce: Callable[[str], None]) -> None:
         self.echo = echo
         self.log = cache.new_log("console")
+        self.log_file = self.log.open("w", buffering=1)
+        self.bytes_read = 0
         self.last: deque[str] = deque(maxlen=TAIL_LINES)
-        # The report holds the lines from the first sign of a bug onwards.
-        self.report: list[str] = []
+        self.reports = KernelReports(symbols)
+        self.probes = Probes(announce)
+        # Once this is set, it takes the lines, which are of our own making.
+        self.diverted: list[str] | None = None
         self.in_s2idle = False
-        # The UART writes single bytes, and loses those that have to wait. A
-        # socket is full after a few hundred such writes; a pipe counts bytes.
-        self.ours, self.theirs = os.pipe()
-        with suppress(PermissionError):
-            fcntl.fcntl(self.ours, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        self.pipe = LinePipe(self.take, MAX_LINE)
 
     def read(self) -> None:
-        with (open(self.ours, "rb") as port,
-              self.log.open("w", buffering=1) as log):
-            logged = 0
-            while raw := port.readline(MAX_LINE):
-                line = raw.decode(errors="replace").rstrip("\r\n")
-                if line.endswith(BOOTED):
-                    # A boot that went well explains no later failure.
-                    self.last.clear()
-                elif line.endswith((ENTERS_S2IDLE, LEAVES_SUSPEND)):
-                    self.in_s2idle = line.endswith(ENTERS_S2IDLE)
-                self.last.append(line)
-                if self.report or REPORT.search(line):
-                    if len(self.report) < REPORT_LINES:
-                        self.report.append(line)
-                if (logged := logged + len(raw)) < MAX_LOG_BYTES:
-                    print(line, file=log)
-                if self.echo:
-                    show(line)
+        with self.log_file:
+            self.pipe.read()
+
+    def take(self, raw: bytes) -> None:
+        line = raw.decode(errors="replace").rstrip("\r")
+        if self.diverted is None:
+            self.watch(line)
+        elif len(self.diverted) < MAX_DIVERTED_LINES:
+            self.diverted.append(line)
+        self.bytes_read += len(raw) + 1
+        if self.bytes_read < MAX_LOG_BYTES:
+            print(line, file=self.log_file)
+        if self.echo:
+            show(line)
+
+    def watch(self, line: str) -> None:
+        if line.endswith(BOOTED):
+            # A boot that went well explains no later failure.
+            self.last.clear()
+        elif line.endswith((ENTERS_S2IDLE, LEAVES_SUSPEND)):
+            self.in_s2idle = line.endswith(ENTERS_S2IDLE)
+        self.last.append(line)
+        self.reports.take(line)
+        self.probes.take(line)
+
+    def forget(self) -> None:
+        with self.pipe.caught_up():
+            self.last.clear()
+            self.reports.forget()
+            self.probes.failures.clear()
 
     def evidence(self) -> str:
-        """What to show when a run has gone wrong."""
-        lines = self.report or self.last
-        if not lines:
+        """The worst report and the titles of the rest, or the last lines."""
+        with self.pipe.caught_up():
+            reports, lines = self.reports.all(), list(self.last)
+        if reports:
+            worst, *others = reports
+            lines = [*worst.lines, f"That is: {worst.summary()}",
+                     *(f"Also: {report.summary()}" for report in others)]
+        elif lines:
+            lines.insert(0, "The console ends with:")
+        elif not self.bytes_read:
             return "The guest's console is empty."
         return "\n".join((*lines, f"The whole console is in {self.log}"))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from ..build.steps import environment, output
+from ..build.user_modules import claims_class
 from ..files import SCRIPTS, version
 from ..messages import Failure
 
@@ -67,7 +68,9 @@ class Job:
     def script(self) -> str:
         settings = {"modules": " ".join(map(module_name, self.modules)),
                     "memory": " ".join(self.memory), "terminal": "",
-                    "order_functions": str(self.order_functions).lower()}
+                    "order_functions": str(self.order_functions).lower(),
+                    "loads_driver":
+                    str(any(map(claims_class, self.modules))).lower()}
         if self.terminal:
             columns, rows = shutil.get_terminal_size()
             settings["terminal"] = f"rows {rows} cols {columns}"

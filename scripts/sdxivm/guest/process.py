@@ -21,7 +21,7 @@ class Process:
     """A QEMU dies with the thread that started it, which must outlive it."""
 
     def __init__(self, command: list[str], fds: list[int], terminal: bool,
-                 verbose: bool) -> None:
+                 verbose: bool, stderr: int = 2) -> None:
         self.qmp, theirs = socket.socketpair()
         self.replies = self.qmp.makefile("rb")
         self.greeted = False
@@ -36,7 +36,7 @@ class Process:
                 ["setpriv", "--pdeathsig", "KILL", *command],
                 pass_fds=[*fds, theirs.fileno()],
                 stdin=None if terminal else subprocess.DEVNULL,
-                stdout=None if terminal else 2,
+                stdout=None if terminal else stderr, stderr=stderr,
                 # Unless QEMU has the terminal, Ctrl-C is for us to act on, and
                 # job control must not stop QEMU for printing a message.
                 start_new_session=not terminal)

@@ -15,16 +15,26 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from ..architecture import Architecture
-from ..messages import Failure, say
-from . import migration, snapshot, wake
+from ..evidence.device_state import FunctionState
+from ..evidence.events import EventLog
+from ..evidence.findings import Finding
+from ..evidence.hang import Hang
+from ..evidence.kernel_reports import KernelReport
+from ..evidence.symbols import Symbols
+from ..messages import Failure, say, show
+from . import examine, migration, snapshot, wake
 from .console import BUG_TAINTS, Console
 from .monitor import Monitor
+from .pipe import LinePipe
 from .process import Process, Refused
 from .streams import Streams
 
 TIMED_OUT = 124
 # QEMU has this long to exit by itself, and so to flush a user's disk.
 GRACE_SECONDS = 10
+# A QEMU that does not answer, or a console that never ends, has this long.
+EXAMINE_SECONDS = 120
+MAX_EVENT_BYTES = 1 << 20
 # scripts/guest/init reports one of these outcomes if the command cannot run.
 SET_UP_FAILURES = {
     "unloadable": "the guest could not load module {}",
@@ -39,14 +49,25 @@ class Session:
     qemu: Process
 
     def __init__(self, architecture: Architecture, terminal: bool,
-                 verbose: bool) -> None:
+                 verbose: bool, symbols: Symbols) -> None:
         self.architecture = architecture
         self.terminal = terminal
         self.verbose = verbose
-        self.console = Console(echo=verbose)
+        # Findings and failed probes are printed as they come, unless quiet.
+        self.quiet = False
+        self.errors_fail = True
+        # QEMU's messages go to this file.
+        self.stderr = 2
+        # This QEMU has the functions, if the guest's does not.
+        self.server: Process | None = None
+        self.hang: Hang | None = None
+        self.symbols = symbols
+        self.console = Console(verbose, symbols, self.announce)
+        self.events = EventLog(symbols, self.announce)
+        self.event_pipe = LinePipe(self.events.take, MAX_EVENT_BYTES)
         self.streams = Streams(self.progress)
         self.command: list[str] = []
-        self.fds = [self.console.theirs,
+        self.fds = [self.console.pipe.theirs, self.event_pipe.theirs,
                     *(end.fileno() for end in self.streams.theirs.values())]
         # A snapshot is described by the QEMU that holds it, the functions that
         # were unplugged, and the amount of output before it.
@@ -56,14 +77,61 @@ class Session:
         self.cleanup = ExitStack()
 
     def arguments(self) -> list[str]:
-        args = ["-serial", "chardev:console", "-chardev",
-                f"file,id=console,path=/proc/self/fd/{self.console.theirs}",
+        args = ["-serial", "chardev:console",
+                *self.console.pipe.chardev("console"),
                 *self.streams.arguments()]
         if self.terminal:
             # Ctrl-C is the guest's. The multiplexer gives Ctrl-A x.
             args += ["-chardev", "stdio,id=terminal,mux=on,signal=off",
                      "-device", "virtconsole,bus=ports.0,chardev=terminal"]
         return args
+
+    def announce(self, text: str) -> None:
+        if not self.quiet:
+            show(text)
+
+    def findings(self) -> list[Finding]:
+        with self.event_pipe.caught_up():
+            return self.events.findings.all()
+
+    def kernel_reports(self) -> list[KernelReport]:
+        with self.console.pipe.caught_up():
+            return self.console.reports.all()
+
+    def failed_probes(self) -> list[str]:
+        with self.console.pipe.caught_up():
+            return list(self.console.probes.failures)
+
+    def forget(self) -> None:
+        """Drop the findings, reports and failed probes up to now."""
+        self.console.forget()
+        with self.event_pipe.caught_up():
+            self.events.forget()
+
+    def function_states(self) -> list[FunctionState]:
+        """Every PF, and those VFs that a driver has touched."""
+        found = list(examine.function_properties(self.server or self.qemu))
+        with self.event_pipe.caught_up():
+            states = [FunctionState.of(name, status, history, inject,
+                                       self.events)
+                      for name, (status, history, inject) in found]
+        return [state for state in states
+                if "/" not in state.name or not state.is_unused()]
+
+    def examine_hang(self) -> Hang:
+        """Find out what the guest is stuck on. That ends the guest."""
+        states: list[FunctionState] = []
+
+        def ask() -> None:
+            with suppress(Refused):
+                states.extend(self.function_states())
+                examine.list_tasks(self.qemu, self.console)
+
+        self.spawn(ask).join(EXAMINE_SECONDS)
+        with self.console.pipe.caught_up():
+            self.hang = Hang.of(states, self.console.diverted or [],
+                                self.symbols)
+        return self.hang
 
     def progress(self) -> None:
         with self.changed:
@@ -82,7 +150,8 @@ class Session:
 
     def start(self, command: list[str]) -> Process:
         with self.changed:
-            qemu = Process(command, self.fds, self.terminal, self.verbose)
+            qemu = Process(command, self.fds, self.terminal, self.verbose,
+                           self.stderr)
             self.cleanup.callback(qemu.kill)
         self.spawn(qemu.child.wait)
         return qemu
@@ -166,7 +235,8 @@ class Session:
         """Run QEMU, and return the exit status of the guest's command."""
         streams = self.streams
         with self.cleanup as cleanup:
-            cleanup.callback(os.close, self.console.theirs)
+            for pipe in self.console.pipe, self.event_pipe:
+                cleanup.callback(os.close, pipe.theirs)
             for end in streams.theirs.values():
                 cleanup.enter_context(end)
             if self.terminal:
@@ -179,6 +249,7 @@ class Session:
                 self.spawn(lambda: streams.relay_output("stdout")),
                 self.spawn(lambda: streams.relay_output("stderr")),
                 self.spawn(streams.read_status)]
+            self.spawn(self.event_pipe.read)
             self.spawn(streams.relay_input)
             self.spawn(lambda: monitor.serve(streams.ours["monitor"]))
             self.spawn(self.wake_when_asleep)
@@ -189,15 +260,30 @@ class Session:
                     or self.over or self.qemu.child.returncode is not None,
                     timeout or None)
                 self.over = True
+            hang = None if in_time else self.examine_hang()
             self.qemu.quit(GRACE_SECONDS * (6 if in_time else 1))
         deadline = time.monotonic() + GRACE_SECONDS
         for reader in readers:
             reader.join(max(deadline - time.monotonic(), 0))
 
-        if not in_time:
-            raise Failure(f"timed out after {timeout:g} seconds:\n"
-                          + self.console.evidence(), TIMED_OUT)
-        return self.verdict(self.qemu.child.returncode)
+        for finding in self.findings():
+            if finding.count > 1:
+                self.announce(f"sdxi: {finding.summary()}")
+        if hang:
+            raise Failure("\n".join(filter(None, (
+                f"timed out after {timeout:g} seconds:", hang.text(),
+                self.console.evidence()))), TIMED_OUT)
+        status = self.verdict(self.qemu.child.returncode)
+        return status or self.judge_findings()
+
+    def judge_findings(self) -> int:
+        """The status of a run that has otherwise passed."""
+        errors = dict.fromkeys(finding.id for finding in self.findings()
+                               if finding.is_error)
+        if errors and self.errors_fail:
+            raise Failure(f"strict mode found an error: {', '.join(errors)} "
+                          "(--allow ID or --findings warn lets it pass)")
+        return 0
 
     def verdict(self, qemu_status: int) -> int:
         report, write_error = self.streams.status, self.streams.write_error
@@ -211,7 +297,7 @@ class Session:
             problem = f"QEMU died: {signal.strsignal(-qemu_status)}"
         elif qemu_status:
             problem = f"QEMU exited with status {qemu_status}"
-        elif self.console.report or taint & BUG_TAINTS:
+        elif self.kernel_reports() or taint & BUG_TAINTS:
             problem = "the guest's kernel reported a bug"
         elif not report or not self.streams.complete():
             problem = "the guest stopped before the command had finished"

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from ..guest import streams
 from ..guest.monitor import Monitor
-from ..guest.session import Session
+from ..guest.session import TIMED_OUT, Session
+from ..messages import Failure
 from . import layout
 from .mode import Mode
 
@@ -27,15 +28,18 @@ class Linked(Mode):
 
         with ThreadPoolExecutor(len(pair)) as pool:
             try:
-                for done in as_completed([
-                        pool.submit(session.run, monitor, self.options.timeout)
-                        for session, monitor in pair]):
-                    if status := done.result():
-                        return status
+                runs = [pool.submit(session.run, monitor, self.options.timeout)
+                        for session, monitor in pair]
+                failed = next((run for run in as_completed(runs)
+                               if run.exception() or run.result()), runs[0])
             finally:
                 first.stop()
                 second.stop()
-        return 0
+        # If both guests hang, the cause may be in either.
+        if first.hang and second.hang:
+            raise Failure("\n".join(f"guest {node} {run.exception()}" for
+                                    node, run in enumerate(runs)), TIMED_OUT)
+        return failed.result()
 
     def prepare_node(self, command: list[str],
                      node: int) -> tuple[Session, Monitor]:

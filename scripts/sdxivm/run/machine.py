@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..architecture import Architecture
+from ..guest import examine
+from ..guest.session import Session
 from . import layout, module_parameters
 from .layout import Function
 from .options import Options
@@ -14,7 +16,7 @@ RAM_MIB = 2048
 KERNEL_OPTIONS = (
     "printk.time=1", "printk.devkmsg=on", "log_buf_len=4M",
     # A dead kernel ends QEMU.
-    "oops=panic", "panic=-1",
+    "oops=panic", "panic=-1", *examine.KERNEL_OPTIONS,
     # A busy host must not look like a stalled processor.
     "rcupdate.rcu_cpu_stall_timeout=120",
     # Without ASPM, a kernel does not ask the firmware for hot-plug and AER.
@@ -73,10 +75,22 @@ def accelerator(options: Options) -> str:
     return "tcg,thread=multi"
 
 
-def tracing(options: Options) -> list[str]:
-    """The arguments for the QEMU that has the functions."""
-    trace = ["-trace", options.trace] if options.trace else []
-    return ["-d", "guest_errors", *trace]
+def device_options(options: Options, session: Session) -> list[str]:
+    """The arguments for the QEMU that has the functions.
+
+    -global reaches those that are plugged in later, and yields to --device.
+    """
+    args = ["-d", "guest_errors"]
+    if options.trace:
+        args += ["-trace", options.trace]
+    if options.findings != "off":
+        args += ["-global", "sdxi.strict=on"]
+    if options.timeline:
+        args += ["-global", "sdxi.timeline=on"]
+    if options.findings != "off" or options.timeline:
+        args += ["-global", "sdxi.events=events",
+                 *session.event_pipe.chardev("events")]
+    return args
 
 
 def arguments(options: Options, own: list[str], functions: list[Function],

@@ -7,8 +7,10 @@ Each other mode is a subclass, which overrides what it does differently.
 import os
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
+from ..evidence.timeline import Timeline
 from ..guest import initramfs
 from ..guest.monitor import Monitor
 from ..guest.session import Session
@@ -29,6 +31,8 @@ class Mode:
         self.options = options
         self.parts = parts
         self.cleanup = cleanup
+        self.timeline: Timeline | None = None
+        self.sessions: list[Session] = []
 
     def run(self, command: list[str]) -> int:
         """Boot, and return the command's exit status."""
@@ -41,9 +45,22 @@ class Mode:
         """Complete the session's command line with the functions."""
         devices = {function.id: function.device() for function in functions}
         session.command = [
-            str(self.parts.qemu), *machine.tracing(self.options),
+            str(self.parts.qemu),
+            *machine.device_options(self.options, session),
             *machine.arguments(self.options, own, functions, Function.device)]
         return Monitor(session, devices)
+
+    def new_session(self, terminal: bool) -> Session:
+        options = self.options
+        session = Session(options.architecture, terminal, options.verbose,
+                          self.parts.symbols)
+        session.errors_fail = options.findings == "error"
+        session.events.findings.allowed = options.allowed
+        if self.timeline:
+            guest = f"guest {len(self.sessions)}: " if options.link else ""
+            session.events.observer = partial(self.timeline.add, prefix=guest)
+        self.sessions.append(session)
+        return session
 
     def prepare(self, command: list[str], functions: list[Function],
                 environment: dict[str, str]) -> tuple[Session, Monitor]:
@@ -55,7 +72,7 @@ class Mode:
             command, parts.load, options.memory, not layout.is_plain(options),
             terminal, environment))
 
-        session = Session(options.architecture, terminal, options.verbose)
+        session = self.new_session(terminal)
         session.fds.append(archive.fileno())
         own = [*session.arguments(), "-kernel", str(parts.kernel.image),
                "-initrd", f"/proc/self/fd/{archive.fileno()}"]

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from ..architecture import GUEST, Architecture
 from ..arguments import Parser, one_of, seconds
+from ..evidence import checks
 from ..files import command_name
 
 DEFAULT_TIMEOUT = 300
 # Each function's root port takes a slot of the root bus.
 MAX_FUNCTIONS = 24
 ACCELERATORS = ("kvm", "tcg")
+FINDINGS_LEVELS = ("error", "warn", "off")
 MEMORY_KINDS = ("cxl", "cxl-interleaved", "nvdimm", "numa")
 # QEMU lists a device's properties when it is given one of these instead.
 HELP_WORDS = ("help", "?")
@@ -48,6 +50,10 @@ class Options:
     driver: bool
     append: list[str]
     kernel: Path | None
+    findings: str
+    allowed: list[str]
+    json: Path | None
+    timeline: Path | None
     debug_kernel: bool
     gdb: bool
     trace: str | None
@@ -104,6 +110,10 @@ def kconfig_setting(text: str) -> tuple[str, str]:
     value = match[2] or "y"
     return (f"CONFIG_{match[1].upper()}",
             KCONFIG_WORDS.get(value.lower(), value))
+
+
+def check_ids(text: str) -> list[str]:
+    return list(map(one_of(checks.ids()), re.findall(r"[^,\s]+", text)))
 
 
 def words(text: str) -> list[str]:
@@ -171,6 +181,16 @@ def make_parser() -> Parser:
         help="boot this bzImage, build folder or source tree")
 
     add = parser.add_argument_group("finding bugs").add_argument
+    add("--findings", choices=FINDINGS_LEVELS, type=one_of(FINDINGS_LEVELS),
+        default="error",
+        help="let the errors that strict mode finds fail the run, only show "
+        "them, or turn strict mode off (default: %(default)s)")
+    add("--allow", dest="allowed", metavar="ID", type=check_ids,
+        action="extend", default=[], help="* ignore this check's findings")
+    add("--json", metavar="FILE", type=Path,
+        help="save the findings, the kernel's reports and any hang")
+    add("--timeline", metavar="FILE", type=Path,
+        help="save what the functions did, for Perfetto's viewer")
     add("--debug-kernel", action="store_true",
         help="boot a kernel with KASAN, lockdep, kmemleak and more")
     add("--gdb", action="store_true", help="wait for gdb before booting")
@@ -224,6 +244,9 @@ def check(parser: argparse.ArgumentParser, options: Options) -> None:
             parser.error(f"give {one} or {other}, not both")
     if len(options.devices) > MAX_FUNCTIONS:
         parser.error(f"at most {MAX_FUNCTIONS} functions fit")
+    if options.json and options.timeline and (
+            options.json.resolve() == options.timeline.resolve()):
+        parser.error("--json and --timeline need a file each")
     named: dict[str, Path] = {}
     for path in options.copies:
         if not named.setdefault(path.name, path).samefile(path):

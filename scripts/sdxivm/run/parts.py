@@ -2,13 +2,15 @@
 """What a boot is made of: built in the cache, or installed ready built."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ..architecture import GUEST
 from ..build import (host, kernel, modules, programs, qemu, supervisor,
                      user_modules)
-from ..files import PREBUILT
+from ..evidence.symbols import Symbols
+from ..files import PREBUILT, ROOT
 from ..guest.initramfs import Contents
 from ..messages import say
 from .options import Options
@@ -21,9 +23,21 @@ class Parts:
     contents: Contents
     # The guest loads these modules, in order.
     load: list[Path]
+    # Each of these modules was built from the files in this folder.
+    sources: dict[Path, Path] = field(default_factory=dict)
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        usr, build = self.contents.programs, self.kernel.build
+        return Symbols(
+            self.contents.modules,
+            [*usr.glob("bin/*"), *usr.glob("lib/*.so.?"),
+             *self.contents.copies],
+            build / "vmlinux" if build else None, self.sources)
 
 
 def build(options: Options) -> Parts:
+    sources: dict[Path, Path] = {}
     # Modules and gdb need more of a kernel than its image.
     if PREBUILT.exists() and not (options.kernel or options.debug_kernel
                                   or options.modules or options.gdb
@@ -33,15 +47,15 @@ def build(options: Options) -> Parts:
         load = [PREBUILT / "modules/sdxi.ko"] if options.driver else []
     else:
         host.prepare()
-        linux, available, load = kernel_and_modules(options)
+        linux, available, load, sources = kernel_and_modules(options)
     usr = PREBUILT / "usr" if PREBUILT.exists() else programs.installed()
     contents = Contents(usr, supervisor.binary(), options.copies, available)
-    return Parts(qemu.binary(), linux, contents, load)
+    return Parts(qemu.binary(), linux, contents, load, sources)
 
 
-def kernel_and_modules(
-        options: Options) -> tuple[kernel.Kernel, list[Path], list[Path]]:
-    """The kernel, the modules that the guest has, and those that it loads."""
+def kernel_and_modules(options: Options) -> tuple[
+        kernel.Kernel, list[Path], list[Path], dict[Path, Path]]:
+    """The kernel, the guest's modules, those that it loads, and sources."""
     more = dict(options.kconfig)
     for path in options.modules if more else []:
         for name in user_modules.options(path):
@@ -59,15 +73,21 @@ def kernel_and_modules(
     elif options.driver:
         say("our driver cannot be built for a bare kernel image, so it is "
             "not loaded")
-    theirs = [module for path in options.modules for module in
-              user_modules.build(path, linux, ours, dict(options.kconfig))]
-    available = linux.modules() + (modules.listed(ours) if ours else [])
+    sources = dict.fromkeys(modules.listed(ours) if ours else [], ROOT)
+    available = [*linux.modules(), *sources]
+    theirs = []
+    for path in options.modules:
+        built = user_modules.build(path, linux, ours, dict(options.kconfig))
+        theirs += built
+        if not user_modules.is_built(path):
+            sources |= dict.fromkeys(built,
+                                     path if path.is_dir() else path.parent)
     load = []
     # A module that claims the SDXI class replaces our driver.
     if ours and options.driver and not any(
             map(user_modules.claims_class, theirs)):
         load = [ours / "sdxi.ko"]
-    return linux, available + theirs, load + theirs
+    return linux, available + theirs, load + theirs, sources
 
 
 def prebuild(args: list[str]) -> int:

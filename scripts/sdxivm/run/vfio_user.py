@@ -59,15 +59,17 @@ class VfioUser(Mode):
             str(self.options.vfio_user),
             *machine.arguments(self.options, [*SHARED_RAM, *own], functions,
                                lambda function: devices[function.id])]
-        return ServerMonitor(session, devices, self.start_server(exports))
+        session.server = self.start_server(session, exports)
+        return ServerMonitor(session, devices, session.server)
 
-    def start_server(self, exports: list[str]) -> Process:
+    def start_server(self, session: Session, exports: list[str]) -> Process:
         """Returns once the server listens."""
         server = Process(
             [str(self.parts.qemu), "-nodefaults", "-display", "none",
              "-accel", "tcg", "-machine", "x-remote,vfio-user=on",
-             *machine.tracing(self.options), *exports],
-            [], terminal=False, verbose=self.options.verbose)
+             *machine.device_options(self.options, session), *exports],
+            [session.event_pipe.theirs], terminal=False,
+            verbose=self.options.verbose)
         self.cleanup.callback(server.kill)
         try:
             server.execute("query-status")

@@ -2,10 +2,12 @@
 """scripts/vm: build what is missing, boot, and run one command."""
 
 from contextlib import ExitStack
+from functools import partial
 
 from ..build import qemu
+from ..guest.session import Session
 from ..messages import Failure, say, write_all
-from . import layout, module_parameters, parts
+from . import layout, module_parameters, parts, results
 from .link import Linked
 from .mode import Mode
 from .options import Options, parse
@@ -31,20 +33,29 @@ def run_default_test(mode: Mode) -> int:
     return status
 
 
+def build_and_run(options: Options, sessions: list[Session]) -> int:
+    """Each guest that is booted is added to the sessions."""
+    with ExitStack() as cleanup:
+        timeline = (cleanup.enter_context(results.timeline(options.timeline))
+                    if options.timeline else None)
+        built = parts.build(options)
+        module_parameters.check(options.append, built.contents.modules)
+        if options.build:
+            return 0
+        mode = choose_mode(options)(options, built, cleanup)
+        mode.timeline, mode.sessions = timeline, sessions
+        if options.shell or options.command:
+            status = mode.run(options.command or ["sh"])
+        else:
+            status = run_default_test(mode)
+    return status
+
+
 def main(args: list[str]) -> int:
     options = parse(args)
     if options.asks_for_properties():
         qemu.main(["-device", "sdxi,help"])
     # A layout that cannot work is refused before the builds, which are slow.
     layout.root_ports(options)
-    built = parts.build(options)
-    module_parameters.check(options.append, built.contents.modules)
-    if options.build:
-        return 0
-    with ExitStack() as cleanup:
-        mode = choose_mode(options)(options, built, cleanup)
-        if options.shell or options.command:
-            status = mode.run(options.command or ["sh"])
-        else:
-            status = run_default_test(mode)
-    return status
+    run = partial(build_and_run, options)
+    return results.with_json(options.json, run) if options.json else run([])

@@ -86,7 +86,6 @@ static void test_link_failure(void)
              PCI_EXP_DEVSTA_FED)) {
         g_thread_yield();
     }
-    rig_expect_reports(pf, "*");
     dut_set_pci(vf->dut, false, true);
     rig_free(vf);
     rig_free(pf);

@@ -45,7 +45,8 @@ struct sdxi_subject sdxi_about_request(struct sdxi_feature *self,
                                        const struct sdxi_cxt *cxt)
 {
     struct sdxi_fn_life *life = sdxi_life_of(self);
-    uint64_t site = life->cxts[cxt->id].doorbell_site;
+    uint64_t site =
+        sdxi_site_now(self->fn) ?: life->cxts[cxt->id].doorbell_site;
 
     if (cxt->requests & SDXI_REQ_STOP_FN)
         site = life->request_site;

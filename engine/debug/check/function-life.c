@@ -34,6 +34,12 @@ static void await(struct sdxi_feature *self, enum sdxi_awaited awaited)
     life->polls = 0;
 }
 
+/* Whether a stop is unseen, though software has not waited until a time-out. */
+static bool has_skipped_wait(const struct sdxi_fn_life *life)
+{
+    return life->awaited == SDXI_AWAITS_STOP && life->polls < 2;
+}
+
 /* Checks a write that needs the function to be in GSV_STOP. */
 static void check_stopped(struct sdxi_feature *self, const char *what)
 {
@@ -107,7 +113,8 @@ void sdxi_check_state_request(struct sdxi_feature *self, uint64_t offset,
         check_request(self, SDXI_GET(SDXI_CTL0_FN_GSR, old),
                       SDXI_GET(SDXI_CTL0_FN_GSR, value));
     } else if (offset == SDXI_MMIO_CXT_L2) {
-        if (value != old)
+        /* A driver that gives up on a stuck function may still tidy up. */
+        if (value != old && (value || has_skipped_wait(life)))
             check_stopped(self, "MMIO_CXT_L2");
         life->has_table = true;
         life->table_is_new = value != 0;
@@ -200,13 +207,19 @@ static void check_doorbell_while_stopped(struct sdxi_feature *self,
                      "its doorbell does nothing: the function is in GSV_STOP");
 }
 
-void sdxi_check_doorbell_state(struct sdxi_feature *self, struct sdxi_cxt *cxt,
-                               uint64_t site)
+void sdxi_check_doorbell_state(struct sdxi_feature *self, struct sdxi_cxt *cxt)
 {
     struct sdxi_fn_life *life = sdxi_life_of(self);
-    struct sdxi_subject subject = sdxi_about_cxt(cxt->id, site);
     struct sdxi_fn *fn = self->fn;
+    struct sdxi_subject subject;
+    uint64_t site;
 
+    /* The usual doorbell is spared the cost of finding its site. */
+    if (fn->state == SDXI_GSV_ACTIVE && cxt->phase == SDXI_PHASE_RUNNING &&
+        !fn->must_drop_contexts && !life->awaited && !life->no_dma)
+        return;
+    site = sdxi_site_now(fn);
+    subject = sdxi_about_cxt(cxt->id, site);
     life->cxts[cxt->id].doorbell_site = site;
     life->cxts[cxt->id].rung_while_off =
         fn->state == SDXI_GSV_ACTIVE && cxt->phase == SDXI_PHASE_OFF;
@@ -257,7 +270,7 @@ static void check_cut_off(struct sdxi_feature *self)
     struct sdxi_fn *fn = self->fn;
     const char *state = sdxi_fn_state_name(fn->state);
 
-    if (life->awaited == SDXI_AWAITS_STOP && life->polls < 2)
+    if (has_skipped_wait(life))
         sdxi_finding(fn, SDXI_CHECK_STOP_NOT_AWAITED,
                      sdxi_about_fn(life->request_site),
                      "bus mastering went off before MMIO_STS0 had shown the "

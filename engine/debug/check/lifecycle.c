@@ -18,7 +18,7 @@ static enum sdxi_status on_doorbell_write(struct sdxi_feature *self,
                                           struct sdxi_cxt *cxt, uint64_t value,
                                           unsigned int size)
 {
-    sdxi_check_doorbell_state(self, cxt, sdxi_site_now(self->fn));
+    sdxi_check_doorbell_state(self, cxt);
     sdxi_check_tables_at_doorbell(self, cxt);
     return SDXI_DONE;
 }

@@ -37,7 +37,7 @@ enum sdxi_release {
 
 struct sdxi_cxt_life {
     uint64_t activation;    /* the one in which it last ran, or 0 */
-    uint64_t doorbell_site; /* of its last doorbell */
+    uint64_t doorbell_site; /* of the last that found it not running */
     uint64_t stop_site;     /* of its last CXT_STOP or CXT_UPD while stopped */
     enum sdxi_release release;
     unsigned int doorbells; /* since it was started */
@@ -126,8 +126,7 @@ void sdxi_check_state_request(struct sdxi_feature *self, uint64_t offset,
 void sdxi_watch_state_read(struct sdxi_feature *self, struct sdxi_fn *fn);
 void sdxi_watch_fn_state(struct sdxi_feature *self, struct sdxi_fn *fn);
 void sdxi_watch_pci_reset(struct sdxi_feature *self, struct sdxi_fn *fn);
-void sdxi_check_doorbell_state(struct sdxi_feature *self, struct sdxi_cxt *cxt,
-                               uint64_t site);
+void sdxi_check_doorbell_state(struct sdxi_feature *self, struct sdxi_cxt *cxt);
 void sdxi_check_interrupt(struct sdxi_feature *self, unsigned int vector);
 void sdxi_restart_fn_life(struct sdxi_feature *self);
 

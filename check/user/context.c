@@ -7,9 +7,22 @@
 
 #define RING_ENTRIES SDXI_MIN_RING_ENTRIES
 
+/*
+ * A scenario may fail one of the driver's allocations, after which the next try
+ * must work. Linux gives ENOSPC if it has no memory for a PASID.
+ */
+#define WITH_RETRY(call, failure)                                    \
+    ({                                                               \
+        __auto_type result_ = (call);                                \
+                                                                     \
+        result_ == (failure) && (errno == ENOMEM || errno == ENOSPC) \
+            ? (call)                                                 \
+            : result_;                                               \
+    })
+
 int request(int fd, unsigned long number, void *args)
 {
-    return ioctl(fd, number, args) < 0 ? errno : 0;
+    return WITH_RETRY(ioctl(fd, number, args), -1) < 0 ? errno : 0;
 }
 
 void require_errno(int got, int wanted, const char *promise, const char *text)
@@ -30,15 +43,15 @@ bool driver_offers(int fd, enum sdxi_uapi_cap cap)
 void context_prepare(struct context *cxt)
 {
     struct sdxi_dev_info_args info = ARGS(dev_info);
-    int device = open(DEVICE, O_RDWR | O_CLOEXEC);
+    int device = WITH_RETRY(open(DEVICE, O_RDWR | O_CLOEXEC), -1);
 
     if (device < 0 && errno == ENOENT)
-        unsupported("the driver makes no " DEVICE);
+        unsupported("The driver makes no " DEVICE ".");
     require(device >= 0, "user-requests", "Opening " DEVICE " gave %s.",
             strerrorname_np(errno));
     if (!driver_offers(device, SDXI_UAPI_CAP_DEV_INFO) ||
         !driver_offers(device, SDXI_UAPI_CAP_CXT_CREATE))
-        unsupported(DEVICE " offers no contexts by version 1 of the ABI");
+        unsupported(DEVICE " offers no contexts by version 1 of the ABI.");
     require_errno(request(device, SDXI_GET_DEV_INFO, &info), 0, "user-requests",
                   "GET_DEV_INFO");
 
@@ -77,8 +90,10 @@ int context_create(struct context *cxt)
 
 int context_map_doorbell(struct context *cxt)
 {
-    void *doorbell = mmap(NULL, cxt->doorbell_bytes, PROT_WRITE, MAP_SHARED,
-                          cxt->fd, (off_t)cxt->args.doorbell_mmap_base);
+    void *doorbell =
+        WITH_RETRY(mmap(NULL, cxt->doorbell_bytes, PROT_WRITE, MAP_SHARED,
+                        cxt->fd, (off_t)cxt->args.doorbell_mmap_base),
+                   MAP_FAILED);
 
     if (doorbell == MAP_FAILED)
         return errno;
@@ -94,7 +109,7 @@ void context_open(struct context *cxt)
     context_prepare(cxt);
     error = context_create(cxt);
     if (error && !has_given_one)
-        unsupported("the driver refuses a user context: %s", strerror(error));
+        unsupported("The driver refuses a user context: %s.", strerror(error));
     has_given_one = true;
     /* Earlier contexts may be on their way back to the driver. */
     if (error && !eventually(!(error = context_create(cxt))))

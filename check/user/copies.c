@@ -88,7 +88,7 @@ static uint16_t attach_eventfd(struct context *cxt, int event)
     int error = request(cxt->fd, SDXI_CXT_EVENTFD, &args);
 
     if (error == EOPNOTSUPP)
-        unsupported("user contexts have no interrupts");
+        unsupported("User contexts have no interrupts.");
     require_errno(error, 0, "user-eventfd", "CXT_EVENTFD");
     return args.intr_akey;
 }
@@ -118,7 +118,7 @@ void check_eventfd(void)
         events[i] = eventfd(0, EFD_NONBLOCK);
     context_open(&first);
     if (!driver_offers(first.fd, SDXI_UAPI_CAP_CXT_EVENTFD))
-        unsupported("the driver lacks CXT_EVENTFD");
+        unsupported("The driver lacks CXT_EVENTFD.");
     context_open(&second);
 
     progress("signal the eventfds of two contexts");

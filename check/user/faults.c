@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A process hears of whatever kills its context, and the others carry on. */
-#include <fcntl.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "cases.h"
 #include "context.h"
@@ -92,25 +90,15 @@ void check_suspend(void)
     require_working(&cxt, "user-suspend", "after a suspend");
 }
 
-/*
- * The scenario repeats this, and fails one of the driver's allocations each
- * time. Any request may be refused, but one that succeeds must have worked.
- */
+/* The scenario repeats this, and fails another allocation each time. */
 void check_with_little_memory(void)
 {
-    struct sdxi_cxt_eventfd_args event =
-        ARGS(cxt_eventfd, .eventfd = eventfd(0, 0));
     struct context cxt;
-    int device = open(DEVICE, O_RDWR);
 
-    if (device < 0 && errno == ENOMEM)
-        return;
-    close(device);
-    context_prepare(&cxt);
-    if (!context_create(&cxt) && !context_map_doorbell(&cxt)) {
-        request(cxt.fd, SDXI_CXT_EVENTFD, &event);
-        require_working(&cxt, "user-copies", "after a failed allocation");
-        context_quiesce(&cxt);
-    }
+    context_open(&cxt);
+    request(cxt.fd, SDXI_CXT_EVENTFD,
+            &ARGS(cxt_eventfd, .eventfd = eventfd(0, 0)));
+    require_working(&cxt, "user-copies", "after a failed allocation");
+    context_quiesce(&cxt);
     context_close(&cxt);
 }

@@ -12,7 +12,7 @@ static void open_with_keys(struct context *cxt)
 {
     context_open(cxt);
     if (!driver_offers(cxt->fd, SDXI_UAPI_CAP_AKEY_MGMT))
-        unsupported("the driver lacks the requests for AKeys");
+        unsupported("The driver lacks the requests for AKeys.");
 }
 
 static struct sdxi_key_ent key_for(uint32_t pasid)

@@ -18,7 +18,7 @@
 /* An allocator falls back on other ways, which must fail too. A driver may try for ever. */
 #define MAX_FALLBACKS	8
 
-struct path {
+struct call_path {
 	/* These are hashes of the driver's frames, and of all frames of its first allocation. */
 	u32 calls, first_stack;
 	unsigned int times_failed, times_seen;
@@ -26,30 +26,30 @@ struct path {
 
 /* This covers all that follows. */
 static DEFINE_RAW_SPINLOCK(paths_lock);
-static struct path paths[MAX_PATHS];
+static struct call_path paths[MAX_PATHS];
 static unsigned int path_count;
 static bool armed, probing;
 static struct {
-	const struct path *path;
+	const struct call_path *path;
 	const struct task_struct *task;
 	unsigned long site;
 	unsigned int fallbacks;
 } failed;
 
-static struct path *find_path(u32 calls, u32 stack)
+static struct call_path *find_path(u32 calls, u32 stack)
 {
 	for (unsigned int i = 0; i < path_count; i++)
 		if (paths[i].calls == calls)
 			return &paths[i];
 	if (path_count == MAX_PATHS)
 		return NULL;
-	paths[path_count] = (struct path){ .calls = calls, .first_stack = stack };
+	paths[path_count] = (struct call_path){ .calls = calls, .first_stack = stack };
 	return &paths[path_count++];
 }
 
 static bool is_to_fail(u32 calls, u32 stack, unsigned long site)
 {
-	struct path *path;
+	struct call_path *path;
 
 	guard(raw_spinlock_irqsave)(&paths_lock);
 	if (!armed)

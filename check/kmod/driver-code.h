@@ -15,7 +15,7 @@ void expect_driver_modules(bool on);
 bool is_driver_code(unsigned long address);
 
 /* leaks.c */
-#if defined(CONFIG_KASAN_GENERIC) && defined(CONFIG_TRACEPOINTS)
+#if defined(CONFIG_KASAN_GENERIC) && defined(CONFIG_KPROBES) && defined(CONFIG_TRACEPOINTS)
 int leaks_init(void);
 void leaks_exit(void);
 unsigned int count_allocations(void);

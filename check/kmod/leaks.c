@@ -6,6 +6,7 @@
  */
 #include <linux/hash.h>
 #include <linux/kasan.h>
+#include <linux/kprobes.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <trace/events/kmem.h>
@@ -112,7 +113,19 @@ static void on_cache_free(void *data, unsigned long site, const void *object,
 	forget(object);
 }
 
-/* kfree_rcu() and the bulk calls pass no tracepoint, but KASAN knows what they freed. */
+/* kfree_rcu() passes no tracepoint, and can keep an object for any length of time. */
+static int before_kfree_rcu(struct kprobe *probe, struct pt_regs *regs)
+{
+	forget((void *)regs_get_kernel_argument(regs, 1));
+	return 0;
+}
+
+static struct kprobe kfree_rcu_probe = {
+	.symbol_name = "kvfree_call_rcu",
+	.pre_handler = before_kfree_rcu,
+};
+
+/* The bulk calls pass no tracepoint either, but KASAN knows what they have freed. */
 static __no_sanitize_address noinline bool is_freed(const void *object)
 {
 	return *(const s8 *)kasan_mem_to_shadow(object) < 0;
@@ -125,7 +138,6 @@ unsigned int count_allocations(void)
 
 	if (!READ_ONCE(live))
 		return 0;
-	kvfree_rcu_barrier();
 	rcu_barrier();
 	guard(raw_spinlock_irqsave)(&allocations_lock);
 	for_each_allocation(allocation, next)
@@ -193,6 +205,7 @@ void leaks_exit(void)
 	unregister_trace_kfree(on_kfree, NULL);
 	unregister_trace_kmem_cache_free(on_cache_free, NULL);
 	tracepoint_synchronize_unregister();
+	unregister_kprobe(&kfree_rcu_probe);
 	vfree(pool);
 }
 
@@ -203,7 +216,8 @@ int leaks_init(void)
 	pool = vmalloc_array(MAX_ALLOCATIONS, sizeof(*pool));
 	if (!pool)
 		return -ENOMEM;
-	err = register_trace_kfree(on_kfree, NULL) ?:
+	err = register_kprobe(&kfree_rcu_probe) ?:
+	      register_trace_kfree(on_kfree, NULL) ?:
 	      register_trace_kmem_cache_free(on_cache_free, NULL) ?:
 	      register_trace_kmalloc(on_kmalloc, NULL) ?:
 	      register_trace_kmem_cache_alloc(on_cache_alloc, NULL);

@@ -96,6 +96,21 @@ TEST_F(software, logs_a_failure)
     EXPECT_TRUE(has_logged(self->log, sdxi_client_reason(self->client)));
 }
 
+TEST_F(software, strict_finds_a_missing_fence)
+{
+    char a[8] = "chained", b[8], c[8];
+    struct sdxi_desc d[2];
+
+    setenv("SDXI_STRICT", "1", 1);
+    ASSERT_EQ(0, LOGGED(open_software(&self->client)));
+    sdxi_prep_copy(&d[0], SDXI_AKEY_SELF, sdxi_addr(b), SDXI_AKEY_SELF,
+                   sdxi_addr(a), sizeof(a));
+    sdxi_prep_copy(&d[1], SDXI_AKEY_SELF, sdxi_addr(c), SDXI_AKEY_SELF,
+                   sdxi_addr(b), sizeof(b));
+    EXPECT_EQ(0, LOGGED(run(self->client, d, 2)));
+    EXPECT_TRUE(has_logged(self->log, "strict: error missing-fence: "));
+}
+
 TEST_F(software, strict_warns_of_a_reserved_bit)
 {
     struct sdxi_desc d;

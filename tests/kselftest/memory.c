@@ -82,7 +82,8 @@ TEST_F(memory, untouched_completion_block_and_return_value)
     sdxi_prep_atomic(&d, SDXI_OP_UADD, 8, SELF, addr(counter), 3, 0, 0);
     cxt_push(&self->c, &d);
     sdxi_prep_atomic(&d, SDXI_OP_UADD, 8, SELF, addr(counter), 4, 0, addr(old));
-    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
+    /* A signal that starts at 0 belongs to the simple mode. */
+    sdxi_desc_set_flags(&d, SDXI_DSC_FE | SDXI_DSC_CSR);
     sdxi_desc_set_csb(&d, addr(block));
     cxt_push(&self->c, &d);
 

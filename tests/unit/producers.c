@@ -145,12 +145,14 @@ static void interleave(struct dut *dut, const struct sdxi_access *access)
         step_any(p);
 }
 
-static void run_correct_program(uint32_t seed)
+/* Returns how many descriptors ran. */
+static uint64_t run_correct_program(uint32_t seed)
 {
     g_autoptr(GRand) rand = g_rand_new_with_seed(seed);
     struct rig *rig = rig_new(&(struct dut_config){
         .contexts = 2, .strict = true, .reorder = seed % 2});
     struct program p = {.rig = rig, .cxt = rig_start(rig, 1), .rand = rand};
+    uint64_t done;
 
     p.count = 1 + below(&p, PRODUCERS);
     for (unsigned int i = 0; i < p.count; i++)
@@ -180,15 +182,19 @@ static void run_correct_program(uint32_t seed)
             step_any(&p);
     }
     rig->dut->watch = NULL;
-    g_assert_cmpuint(cxt_read_index(p.cxt), >, STEPS / 100);
+    done = cxt_read_index(p.cxt);
     rig_expect_reports(rig, "");
     rig_free(rig);
+    return done;
 }
 
 static void test_correct_programs(void)
 {
+    uint64_t done = 0;
+
     for (unsigned int i = 0; i < PROGRAMS; i++)
-        run_correct_program(g_test_rand_int());
+        done += run_correct_program(g_test_rand_int());
+    g_assert_cmpuint(done, >, PROGRAMS * STEPS / 20);
 }
 
 static void maybe_run(struct rig *rig)

@@ -94,7 +94,7 @@ def strict(rounds: int) -> Samples:
     for iommu in STRICT_IOMMUS:
         # The first round warms up the guest's translated code.
         rates = dmatest_rates(
-            ["--iommu", iommu, "--device", "strict=off",
+            ["--findings", "error", "--iommu", iommu, "--device", "strict=off",
              "--device", "strict=on,group=strict"], commands, rounds + 1)
         for name, series in zip(("lenient", "strict"), rates):
             samples[f"{name}/{iommu}"] = [rate * size for rate in series[1:]]

@@ -78,16 +78,13 @@ static bool check_sharing(struct sdxi_ring_watch *watch, uint64_t index,
     return true;
 }
 
-static void check_error_flag(struct sdxi_ring_watch *watch, uint64_t index)
+static bool has_error_flag(struct sdxi_ring_watch *watch, uint64_t block)
 {
-    uint64_t block = sdxi_record_at(watch, index)->block, flags;
+    uint64_t flags;
 
-    if (sdxi_peek_word(watch, block + offsetof(struct sdxi_cst_blk, flags),
-                       SDXI_ERRV_DSC_CSB, &flags) &&
-        flags & SDXI_CST_ER)
-        sdxi_record_finding(
-            watch, index, SDXI_CHECK_BLOCK_NOT_CLEARED,
-            "its completion block at 0x%" PRIx64 " has er set already", block);
+    return sdxi_peek_word(watch, block + offsetof(struct sdxi_cst_blk, flags),
+                          SDXI_ERRV_DSC_CSB, &flags) &&
+           flags & SDXI_CST_ER;
 }
 
 /* Software may have taken back the blocks of a context that is ending. */
@@ -117,7 +114,7 @@ void sdxi_check_block(struct sdxi_ring_watch *watch, uint64_t index)
         record->block_reported = check_sharing(watch, index, sharers);
     } else {
         record->signal_known = true;
-        check_error_flag(watch, index);
+        record->had_error_flag = has_error_flag(watch, record->block);
     }
 }
 
@@ -138,6 +135,12 @@ void sdxi_check_signal(struct sdxi_ring_watch *watch, uint64_t index,
 
     if (!record || !record->has_block || record->block_reported)
         return;
+    /* This waits until now, since a block that cannot be written is a fault. */
+    if (record->had_error_flag)
+        sdxi_record_finding(watch, index, SDXI_CHECK_BLOCK_NOT_CLEARED,
+                            "its completion block at 0x%" PRIx64
+                            " has er set already",
+                            record->block);
     if (was_overwritten(record, old))
         sdxi_record_finding(watch, index, SDXI_CHECK_BLOCK_OVERWRITTEN,
                             "the signal of its completion block at 0x%" PRIx64

@@ -63,7 +63,7 @@ struct sdxi_record {
     bool has_block;
     bool signalling;   /* the function has begun to update the block */
     bool signal_known; /* the block was its alone, and held this signal */
-    bool block_reported;
+    bool had_error_flag, block_reported;
     uint64_t block, signal;
 };
 

@@ -51,7 +51,7 @@ class Diagnosis(Case):
         self.assertEqual(run.err.count(stack), 1, run.err)
         self.assertIn(f"({FILE}:{line_of('leaf')}), 9 times", run.err)
         self.assertIn("the probe of 0000:01:00.0 by careless failed with "
-                      '-EIO, after "error -EIO: not today"', run.err)
+                      '-EIO, after "error -5: not today"', run.err)
         self.assertIn("strict mode found an error", run.err)
 
         saved = self.load("out")

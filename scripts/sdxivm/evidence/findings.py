@@ -7,8 +7,6 @@ from typing import Any
 
 from .symbols import Location, location_json
 
-# Findings of one check are the same mistake if this many callers agree.
-TELLING_FRAMES = 2
 # Further mistakes of one check are counted as repeats of the last.
 MAX_PER_CHECK = 8
 SHOWN_FRAMES = 5
@@ -70,28 +68,34 @@ class Finding:
         return asdict(self) | {"location": location_json(self.location)}
 
 
+def is_same_place(one: list[Location], other: list[Location]) -> bool:
+    """Whether two stacks have the same line, and no different callers."""
+    return one[:1] == other[:1] and all(
+        ours == theirs for ours, theirs in zip(one[1:2], other[1:2]))
+
+
 class Findings:
     def __init__(self) -> None:
         # The findings of these checks are dropped.
         self.allowed: Collection[str] = ()
-        self.by_check: dict[str, dict[object, Finding]] = {}
+        self.by_check: dict[str, list[Finding]] = {}
 
     def count_repeat(self, check: str, stack: list[Location]) -> bool:
         """Count a finding, unless it is new and must be added."""
-        known = self.by_check.get(check, {})
-        finding = known.get(tuple(stack[:TELLING_FRAMES]))
+        known = self.by_check.get(check, [])
+        finding = next((each for each in known
+                        if is_same_place(each.stack, stack)), None)
         if not finding and len(known) >= MAX_PER_CHECK:
-            finding = next(reversed(known.values()))
+            finding = known[-1]
         if finding:
             finding.count += 1
         return bool(finding)
 
     def add(self, finding: Finding) -> None:
-        known = self.by_check.setdefault(finding.id, {})
-        known[tuple(finding.stack[:TELLING_FRAMES])] = finding
+        self.by_check.setdefault(finding.id, []).append(finding)
 
     def all(self) -> list[Finding]:
         """Copies of the findings, with the errors first."""
         return sorted((replace(finding) for known in self.by_check.values()
-                       for finding in known.values()),
+                       for finding in known),
                       key=lambda finding: not finding.is_error)

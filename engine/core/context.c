@@ -201,12 +201,15 @@ static enum sdxi_status serve_stop(struct sdxi_cxt *cxt)
 {
     bool by_software = cxt->requests & SDXI_REQ_STOP_SW;
     bool hard = cxt->requests & SDXI_REQ_HARD;
+    bool was_running = cxt->phase != SDXI_PHASE_OFF;
     bool takes_time = cxt->first_job || SDXI_HOOKED(cxt->task.fn, may_halt);
     enum sdxi_status status = SDXI_DONE;
 
-    if (cxt->phase == SDXI_PHASE_OFF)
+    if (!was_running)
         status = load(cxt, 0);
-    else if (takes_time && !cxt->stop && !hard)
+    if (cxt->phase != SDXI_PHASE_OFF && !cxt->stop)
+        SDXI_NOTIFY(cxt->task.fn, stopping, cxt);
+    if (was_running && takes_time && !cxt->stop && !hard)
         status =
             write_state(cxt, &cxt->layout,
                         by_software ? SDXI_CXTV_STOPG_SW : SDXI_CXTV_STOPG_FN);
@@ -215,7 +218,6 @@ static enum sdxi_status serve_stop(struct sdxi_cxt *cxt)
 
     if (cxt->phase != SDXI_PHASE_OFF) {
         if (!cxt->stop) {
-            SDXI_NOTIFY(cxt->task.fn, stopping, cxt);
             cxt->stop = SDXI_STOP_SOFT;
             cxt->stop_state =
                 by_software ? SDXI_CXTV_STOP_SW : SDXI_CXTV_STOP_FN;

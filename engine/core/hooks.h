@@ -72,7 +72,7 @@ struct sdxi_hooks {
     void (*rung)(struct sdxi_feature *self, struct sdxi_cxt *cxt);
     /* A context has found its ring empty, or the next slot not valid. */
     void (*idle)(struct sdxi_feature *self, struct sdxi_cxt *cxt);
-    /* A running context is about to begin a stop. */
+    /* A running context is about to begin a stop. This may repeat. */
     void (*stopping)(struct sdxi_feature *self, struct sdxi_cxt *cxt);
     /* A context that stops or fails is about to write its final state. */
     enum sdxi_status (*may_halt)(struct sdxi_feature *self,

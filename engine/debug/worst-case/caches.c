@@ -9,19 +9,45 @@
 
 static const struct sdxi_span everything = {0, UINT32_MAX};
 
+/* Returns the first place from this one on that has a key, or the end. */
+static size_t next_held(const struct sdxi_worst *worst, size_t place)
+{
+    for (; place < SDXI_WORST_KEYS; place += 64 - place % 64) {
+        uint64_t bits = worst->keys_held[place / 64] >> place % 64;
+
+        if (bits)
+            return place + __builtin_ctzll(bits);
+    }
+    return SDXI_WORST_KEYS;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
+#define FOR_EACH_HELD(place, worst)                                   \
+    for (size_t place = next_held(worst, 0); place < SDXI_WORST_KEYS; \
+         place = next_held(worst, place + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static void drop_key(struct sdxi_worst *worst, size_t place)
+{
+    worst->keys_held[place / 64] &= ~SDXI_BIT(place % 64);
+}
+
 static void replace_key(struct sdxi_worst *worst, uint32_t cxt,
                         unsigned int index, struct sdxi_key_ent *key)
 {
     /* The keys of one table never take each other's place until it is large. */
-    struct sdxi_worst_key *cached =
-        &worst->keys[(sdxi_hash(0, cxt) + index) % SDXI_WORST_KEYS];
+    size_t place = (sdxi_hash(0, cxt) + index) % SDXI_WORST_KEYS;
+    struct sdxi_worst_key *cached = &worst->keys[place];
+    uint64_t *held = &worst->keys_held[place / 64];
 
-    if (sdxi_key_is_valid(&cached->entry) && cached->cxt == cxt &&
-        cached->index == index)
+    if (*held & SDXI_BIT(place % 64) && cached->cxt == cxt &&
+        cached->index == index) {
         *key = cached->entry;
-    else if (sdxi_key_is_valid(key))
+    } else if (sdxi_key_is_valid(key)) {
         *cached =
             (struct sdxi_worst_key){.entry = *key, .cxt = cxt, .index = index};
+        *held |= SDXI_BIT(place % 64);
+    }
 }
 
 void sdxi_worst_replace_akey(struct sdxi_feature *self, struct sdxi_cxt *cxt,
@@ -38,9 +64,9 @@ void sdxi_worst_replace_rkey(struct sdxi_feature *self, unsigned int index,
 
 void sdxi_worst_drop_keys(struct sdxi_worst *worst, uint32_t cxt)
 {
-    for (size_t i = 0; i < SDXI_WORST_KEYS; i++)
-        if (worst->keys[i].cxt == cxt)
-            worst->keys[i] = (struct sdxi_worst_key){0};
+    FOR_EACH_HELD (place, worst)
+        if (worst->keys[place].cxt == cxt)
+            drop_key(worst, place);
 }
 
 /* These bits hold the level of an update, or the filter of a SYNC. */
@@ -99,16 +125,14 @@ void sdxi_worst_update_keys(struct sdxi_worst *worst, struct sdxi_cxt_job *job)
     struct sdxi_fn *fn = worst->feature.fn;
     bool rkey_dropped = false;
 
-    for (size_t i = 0; i < SDXI_WORST_KEYS; i++) {
-        struct sdxi_worst_key *key = &worst->keys[i];
+    FOR_EACH_HELD (place, worst) {
+        struct sdxi_worst_key *key = &worst->keys[place];
 
-        if (!sdxi_key_is_valid(&key->entry))
-            continue;
         if (sdxi_desc_op(desc) != SDXI_OP_SYNC) {
             key->filters |= filter_of_update(desc, key);
         } else if (sync_drops(desc, key)) {
             rkey_dropped |= key->cxt == SDXI_NO_CXT;
-            *key = (struct sdxi_worst_key){0};
+            drop_key(worst, place);
         }
     }
     /* A requester may have been given the old RKey since the update. */

@@ -15,8 +15,8 @@
 #define SDXI_WORST_KEYS 1024
 
 struct sdxi_worst_key {
-    struct sdxi_key_ent entry; /* the place is free unless this is valid */
-    uint32_t cxt;              /* SDXI_NO_CXT for an RKey */
+    struct sdxi_key_ent entry;
+    uint32_t cxt; /* SDXI_NO_CXT for an RKey */
     uint16_t index;
     uint8_t filters; /* a bit for each filter of a SYNC that would drop it */
 };
@@ -41,6 +41,8 @@ struct sdxi_worst {
     struct sdxi_task timer; /* it ends the function's passing states */
     uint64_t leaves_at;     /* when the present one of those may end */
     uint64_t state_changes;
+
+    uint64_t keys_held[SDXI_WORST_KEYS / 64]; /* a bit for each place */
 
     /* These are allocated when worst-case is first turned on. */
     struct sdxi_worst_cxt *cxts;

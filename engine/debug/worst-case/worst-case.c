@@ -45,7 +45,7 @@ static void forget_all(struct sdxi_worst *worst)
 {
     memset(worst->cxts, 0,
            worst->feature.fn->config.contexts * sizeof(*worst->cxts));
-    memset(worst->keys, 0, SDXI_WORST_KEYS * sizeof(*worst->keys));
+    memset(worst->keys_held, 0, sizeof(worst->keys_held));
 }
 
 static void on_register_write(struct sdxi_feature *self, uint64_t offset,

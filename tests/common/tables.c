@@ -90,6 +90,7 @@ static void republish(struct cxt *cxt)
 {
     cxt_publish(cxt);
     cxt_admin(cxt, SDXI_OP_CXT_UPD, SDXI_UPD_L1);
+    cxt_admin(cxt, SDXI_OP_SYNC, SDXI_SYNC_CXT);
 }
 
 static void test_op_groups(struct rig *rig)

@@ -48,6 +48,9 @@ recovers_from() {
 
 recovers_from pcie-error:severity=nonfatal 'uncorrectable PCIe error'
 recovers_from pcie-error 'fatal PCIe error'
+
+# The rest runs on the worst legal hardware, which comes with work in flight.
+sdxi-host set worst-case 1
 recovers_from pcie-error:op=COPY:nth=5 'fatal PCIe error'
 
 stop_load

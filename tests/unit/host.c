@@ -259,6 +259,7 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
 {
     struct dut *dut = g_new0(struct dut, 1);
     uint32_t contexts = config->contexts ?: 128;
+    uint64_t seed = test_relies_on_choices() ? 0 : host_worst_case_seed;
 
     dut->config = (struct sdxi_config){
         .contexts = contexts,
@@ -279,10 +280,10 @@ static struct dut *dut_new_in(struct world *world, uint16_t sfunc,
         .strict = config->strict,
         .reorder = config->reorder,
         .reorder_seed = config->reorder_seed,
-        .worst_case = config->worst_case || host_worst_case_seed,
-        .worst_case_seed = config->worst_case_seed ?: host_worst_case_seed,
+        .worst_case = config->worst_case || seed,
+        .worst_case_seed = config->worst_case_seed ?: seed,
     };
-    dut->is_patient = host_worst_case_seed;
+    dut->is_patient = seed;
     dut->ram = mmap(NULL, DUT_RAM_BYTES + ENDLESS_PERIOD,
                     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     g_assert_true(dut->ram != MAP_FAILED);

@@ -67,6 +67,8 @@ extern bool host_is_erratic;
 
 /* Unless it is 0, every new function has worst-case, and a patient host. */
 extern uint64_t host_worst_case_seed;
+/* Whether the test that is running is an exception to that. */
+bool test_relies_on_choices(void);
 
 extern const struct sdxi_host_ops host_ops;
 

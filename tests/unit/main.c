@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* With --erratic: the tests that must not care how the host answers. */
+/*
+ * With --erratic: the tests that must not care how the host answers. With
+ * --worst-case SEED at the end: those that any legal hardware must pass.
+ */
 #include "host.h"
 
 int main(int argc, char **argv)
@@ -10,13 +13,15 @@ int main(int argc, char **argv)
         host_worst_case_seed = g_ascii_strtoull(argv[argc - 1], NULL, 0);
 
     add_common_tests();
-    add_abandon_tests();
     add_fn_group_tests();
-    add_link_tests();
     add_model_tests();
     add_pasid_tests();
     add_remote_tests();
-    if (!host_is_erratic) {
+    if (!host_worst_case_seed) {
+        add_abandon_tests();
+        add_link_tests();
+    }
+    if (!host_is_erratic && !host_worst_case_seed) {
         add_finding_tests();
         add_interface_tests();
         add_layout_tests();

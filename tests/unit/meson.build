@@ -2,7 +2,8 @@
 unit_sources = [
   sdxi_engine_sources,
   sdxi_common_test_sources,
-  files('abandon.c', 'findings.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
+  files('abandon.c', 'choices.c',
+        'findings.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
         'link.c', 'load.c', 'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c',
         'poison.c', 'producers.c', 'remote.c', 'state.c', 'status.c',
         'stores.c', 'worst-case.c'),
@@ -24,6 +25,10 @@ test('engine', unit_test, args: unit_seed, suite: 'unit', protocol: 'tap',
      env: unit_env, timeout: 600)
 test('engine-erratic', unit_test, args: [unit_seed, '--erratic'], suite: 'unit',
      protocol: 'tap', timeout: 600)
+foreach seed : ['1', '2']
+  test('engine-worst-case-' + seed, unit_test, suite: 'unit', protocol: 'tap',
+       args: [unit_seed, '--worst-case', seed], timeout: 600)
+endforeach
 
 example_host = files('../../examples/embedding/host.c')
 check_example_host = find_program('embedding.sh')

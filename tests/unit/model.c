@@ -216,7 +216,7 @@ static void test_model(void)
 {
     for (int round = 0; round < ROUNDS; round++)
         play(&(struct dut_config){.contexts = 8,
-                                  .strict = (round & 5) == 1,
+                                  .strict = round & 1,
                                   .reorder = round & 2,
                                   .worst_case = round & 4,
                                   .worst_case_seed = below(INT32_MAX),

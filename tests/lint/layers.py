@@ -22,6 +22,8 @@ class Layer(NamedTuple):
     uses: tuple[str, ...] = ()
     # The headers that no other layer may include.
     private: tuple[str, ...] = ()
+    # The folders below it that belong to the same layer.
+    subfolders: tuple[str, ...] = ()
 
 
 CORE, OPS, REMOTE = "engine/core", "engine/ops", "engine/remote"
@@ -37,7 +39,8 @@ LAYERS = (
     Layer("engine/remote/link", (CORE, OPS, REMOTE),
           private=("link.h", "wire.h")),
     Layer("engine/debug", (CORE, OPS, REMOTE)),
-    Layer("engine/debug/check", (CORE, OPS, REMOTE), private=("checker.h",)),
+    Layer("engine/debug/check", (CORE, OPS, REMOTE), private=("checker.h",),
+          subfolders=("ring",)),
     Layer("engine/debug/inject", (CORE, OPS, REMOTE)),
     Layer("engine/debug/worst-case", (CORE, "engine/debug")),
     Layer("engine/state", (CORE, OPS, REMOTE, *DEBUG),
@@ -59,7 +62,8 @@ PUBLIC = "include"
 # These headers belong to a layer, but lie where users' code looks for them.
 OWNERS = {Path("linux-driver/sdxi-client.h"): Path(DRIVER_DMA)}
 
-BY_FOLDER = {Path(layer.folder): layer for layer in LAYERS}
+BY_FOLDER = {Path(layer.folder, below): layer
+             for layer in LAYERS for below in ("", *layer.subfolders)}
 PARTS = sorted({folder.parts[0] for folder in BY_FOLDER})
 
 
@@ -77,7 +81,7 @@ def objection(source: Path, name: str) -> str | None:
     if header is None or header.is_relative_to(PUBLIC):
         return None
     user, used = (OWNERS.get(path, path.parent) for path in (source, header))
-    if user == used:
+    if user == used or BY_FOLDER[user] == BY_FOLDER.get(used):
         return None
     if str(used) not in BY_FOLDER[user].uses:
         return f"{user}/ may not use {used}/"

@@ -78,11 +78,10 @@ static void check_fixed_while_running(struct sdxi_fn *fn, const char *field,
 static void check_fixed_while_enabled(struct sdxi_fn *fn, uint64_t offset,
                                       uint64_t old, uint64_t value)
 {
-    _Static_assert(SDXI_RKEY_EN == SDXI_ERR_CFG_EN, "both have en in bit 0");
+    uint64_t en = SDXI_BIT(0); /* of both registers */
 
     /* A stopped function uses neither table, whoever left it enabled. */
-    if (old & value & SDXI_RKEY_EN && old != value &&
-        fn->state != SDXI_GSV_STOP)
+    if (old & value & en && old != value && fn->state != SDXI_GSV_STOP)
         sdxi_access_finding(fn, SDXI_CHECK_MOVED_WHILE_ENABLED,
                             "ptr or sz of %s changed while en was 1",
                             sdxi_register_name(offset));

@@ -98,8 +98,14 @@ static enum sdxi_status sdxi_dma_translate(SdxiState *s, SdxiTranslation *t)
             return SDXI_DONE;
         }
         /* The writer of a doorbell has the BQL, and the worker does not. */
-        status = bql_locked() ? sdxi_translate_peek(s, t)
-                              : sdxi_call_with_bql(s, sdxi_translate_peek, t);
+        if (bql_locked()) {
+            /* VT-d changes the memory map when it first finds pass-through. */
+            sdxi_group_lend_lock(s->group, true);
+            status = sdxi_translate_peek(s, t);
+            sdxi_group_lend_lock(s->group, false);
+        } else {
+            status = sdxi_call_with_bql(s, sdxi_translate_peek, t);
+        }
     } else if (t->access->pasid == SDXI_NO_PASID) {
         status = sdxi_call_with_bql(s, sdxi_iommu_translate, t);
     } else {

@@ -44,17 +44,36 @@ bool sdxi_group_is_wanted(SdxiGroup *group)
            1;
 }
 
+/*
+ * A thread that has both the BQL and the lock lends the lock to a call into
+ * QEMU that may come back to sdxi_lock(), as through a memory listener.
+ */
+void sdxi_group_lend_lock(SdxiGroup *group, bool lend)
+{
+    assert(bql_locked());
+    group->lent += lend ? 1 : -1;
+}
+
+static bool sdxi_group_lock_is_lent(SdxiGroup *group)
+{
+    return bql_locked() && group->lent;
+}
+
 /* Once this returns, nothing moves in or out of the function's memory. */
 void sdxi_lock(SdxiState *s)
 {
-    sdxi_group_lock(s->group);
+    if (!sdxi_group_lock_is_lent(s->group)) {
+        sdxi_group_lock(s->group);
+    }
     qemu_mutex_lock(&s->copying);
     qemu_mutex_unlock(&s->copying);
 }
 
 void sdxi_unlock(SdxiState *s)
 {
-    sdxi_group_unlock(s->group);
+    if (!sdxi_group_lock_is_lent(s->group)) {
+        sdxi_group_unlock(s->group);
+    }
 }
 
 /* Notes, under the lock, that the worker's host pointers may be stale. */

@@ -93,6 +93,7 @@ typedef struct SdxiGroup {
     unsigned serving;       /* atomic */
     QemuMutex mutex;
     QemuCond served;
+    unsigned lent;          /* under the BQL: see sdxi_group_lend_lock() */
 
     struct sdxi_fn_group functions;
     SdxiState *runner;      /* the function whose worker has the lock */
@@ -340,6 +341,7 @@ void sdxi_group_finalize(SdxiState *s);
 void sdxi_group_lock(SdxiGroup *group);
 void sdxi_group_unlock(SdxiGroup *group);
 bool sdxi_group_is_wanted(SdxiGroup *group);
+void sdxi_group_lend_lock(SdxiGroup *group, bool lend);
 void sdxi_lock(SdxiState *s);
 void sdxi_unlock(SdxiState *s);
 void sdxi_mappings_changed(SdxiState *s);

@@ -16,6 +16,7 @@ from .messages import Failure, say, suggestion
 # needed, so that a command starts quickly.
 COMMANDS = {
     "vm": ("run.vm", "main"),
+    "check": ("check.main", "main"),
     "qemu": ("build.qemu", "main"),
     "test": ("dev.test", "main"),
     "bench": ("bench.main", "main"),

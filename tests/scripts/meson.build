@@ -2,6 +2,8 @@
 # The name of each test, and what run.py runs for it.
 script_tests = {
   'cache': 'test_cache',
+  'check-planning': 'test_check_planning',
+  'check-reports': 'test_check_reports',
   'checkers': 'test_checkers',
   'diagnosis': 'test_diagnosis',
   'driver-options': 'test_driver_options',

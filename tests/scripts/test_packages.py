@@ -15,6 +15,7 @@ MAY_IMPORT: dict[str, set[str]] = {
     "evidence": {""},
     "guest": {"", "build", "evidence"},
     "run": {"", "build", "evidence", "guest"},
+    "check": {"", "build", "evidence", "guest", "run"},
     "bench": {"", "build"},
     "dev": {"", "build", "run"},
 }

@@ -22,6 +22,10 @@ CLASS_CODE = "0x120100"
 # pci_device_id itself: four times PCI_ANY_ID, the class and its mask.
 CLASS_CLAIM = re.compile(rb"alias=pci:[^\0]*bc12sc01i"
                          rb"|\xff{16}\x00\x01\x12\x00[\x00\xff]\xff\xff")
+# Counts that race could make it seem that a line has run when it has not.
+COVERAGE_VARIABLES = ("GCOV_PROFILE=y",
+                      "CFLAGS_MODULE=-fprofile-update=atomic")
+GCOV_NOTES = "gcov"
 
 
 def is_built(path: Path) -> bool:
@@ -96,10 +100,11 @@ def surroundings(path: Path, source: files.Snapshot, linux: Path,
 
 
 def build(path: Path, kernel: Kernel, ours: Path | None,
-          chosen: Mapping[str, str]) -> list[Path]:
+          chosen: Mapping[str, str], coverage: bool = False) -> list[Path]:
     """The modules that --module names. They may use our driver's exports.
 
-    chosen holds the values that the user has given to Kconfig options.
+    chosen holds the values that the user has given to Kconfig options. With
+    coverage, the modules count for gcov, and its notes are kept beside them.
     """
     if is_built(path):
         return [path]
@@ -111,6 +116,7 @@ def build(path: Path, kernel: Kernel, ours: Path | None,
     values = kconfig.resolve(path, source, kernel.build, chosen)
     headers = surroundings(path, source, kernel.source, values)
     tree = work_tree(path, kernel)
+    counting = COVERAGE_VARIABLES if coverage else ()
     around = work_tree(path, kernel, "headers")
 
     def make(into: Path) -> None:
@@ -125,13 +131,18 @@ def build(path: Path, kernel: Kernel, ours: Path | None,
             flags += [f"-I{ours / name}" for name in HEADER_FOLDERS]
             variables.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
         warnings = Step(f"building {path}", "module").run(
-            [*kbuild(kernel, tree, *flags), *variables, "-s", "modules"])
+            [*kbuild(kernel, tree, *flags), *variables, *counting, "-s",
+             "modules"])
         print(warnings, end="", file=sys.stderr)
         collect(tree, into)
+        for notes in tree.rglob("*.gcno") if coverage else ():
+            if notes.with_suffix(".c").exists():
+                files.update(into / GCOV_NOTES / notes.relative_to(tree),
+                             notes.read_bytes())
         if not listed(into):
             raise Failure(f"{path} builds no module: its Kbuild or Makefile "
                           "must add one to obj-m")
 
     return listed(cache.product(
-        "user-modules", (source, headers, kernel.identity(), ours),
+        "user-modules", (source, headers, kernel.identity(), ours, *counting),
         f"modules-{tree.parent.name}", make))

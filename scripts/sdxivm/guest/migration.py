@@ -4,6 +4,7 @@
 import socket
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .process import Process, Refused
@@ -52,3 +53,19 @@ def transfer(source: Process, target: Process) -> str:
         raise Refused(f"the migration failed: {error}")
     return (f"migrated in {info['total-time']} ms, "
             f"paused for {info['downtime']} ms\n")
+
+
+def save(qemu: Process, path: Path) -> None:
+    """Pause the guest, and write it to a file."""
+    check(qemu)
+    qemu.execute("stop")
+    qemu.execute("migrate-set-parameters", {"max-bandwidth": NO_LIMIT})
+    qemu.execute("migrate", {"uri": f"file:{path}"})
+    finished(qemu)
+
+
+def load(qemu: Process, path: Path) -> None:
+    """Run a saved guest in a QEMU that has "-incoming defer"."""
+    qemu.execute("migrate-incoming", {"uri": f"file:{path}"})
+    finished(qemu)
+    qemu.execute("cont")

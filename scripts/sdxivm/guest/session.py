@@ -74,6 +74,8 @@ class Session:
         self.saved: tuple[Process, list[str], Counter[str]] | None = None
         self.changed = threading.Condition()
         self.over = False
+        # This is set once run() has started QEMU.
+        self.started = threading.Event()
         self.cleanup = ExitStack()
 
     def arguments(self) -> list[str]:
@@ -244,6 +246,7 @@ class Session:
                 cleanup.callback(termios.tcsetattr, 0, termios.TCSANOW,
                                  termios.tcgetattr(0))
             self.qemu = self.start(self.command)
+            self.started.set()
             readers = [
                 self.spawn(self.console.read),
                 self.spawn(lambda: streams.relay_output("stdout")),

@@ -60,6 +60,8 @@ class Options:
     verbose: bool
     timeout: float  # A timeout of 0 is no limit.
     architecture: Architecture = GUEST
+    # This has the modules count how often each of their lines runs.
+    coverage: bool = False
 
     def qemu_devices(self) -> list[str]:
         """The value of each -device in --qemu."""
@@ -204,8 +206,9 @@ def make_parser() -> Parser:
     return parser
 
 
-def parse(args: list[str]) -> Options:
-    parser = make_parser()
+def split_command(parser: Parser,
+                  args: list[str]) -> tuple[list[str], list[str]]:
+    """The arguments for the parser, and the command that follows them."""
     own, command = [], []
     rest = iter(args)
     for arg in rest:
@@ -218,6 +221,12 @@ def parse(args: list[str]) -> Options:
             own.append(f"--qemu={value}")
         else:
             own.append(arg)
+    return own, command
+
+
+def parse(args: list[str]) -> Options:
+    parser = make_parser()
+    own, command = split_command(parser, args)
     parsed = parser.parse(own)
     if parsed.timeout is None:
         parsed.timeout = 0 if parsed.shell or parsed.gdb else DEFAULT_TIMEOUT

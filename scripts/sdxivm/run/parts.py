@@ -77,7 +77,8 @@ def kernel_and_modules(options: Options) -> tuple[
     available = [*linux.modules(), *sources]
     theirs = []
     for path in options.modules:
-        built = user_modules.build(path, linux, ours, dict(options.kconfig))
+        built = user_modules.build(path, linux, ours, dict(options.kconfig),
+                                   options.coverage)
         theirs += built
         if not user_modules.is_built(path):
             sources |= dict.fromkeys(built,

@@ -1,8 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # The driver's arithmetic, parameters, example, tracepoints and debugfs view, and
-# its channels when they are public.
-# vm: --copy tests/guest/lib/driver.sh --device strict=on,reorder=3,max-buffer=2M
+# what its channels and clients promise beyond the scenarios of check/.
+# vm: --copy tests/guest/lib/driver.sh --device strict=on,reorder=3,max-buffer=2M,contexts=8,vectors=7
 # stderr-lacks: strict:
 # shellcheck source=tests/guest/lib/driver.sh
 . /usr/local/bin/driver.sh
@@ -38,6 +38,12 @@ sdxi-inject ''
 stop_dmatest
 assert_eq "$(wc -l <$debugfs/sdxi/sdxi0/contexts)" 1 'the number of contexts'
 passed debugfs
+
+reload_driver channels=3 public_channels=1
+run_kunit sdxi-test 'sdxi-*'
+assert_dmesg 'sdxi .*: context 1, descriptor 2: cannot access a data buffer at addr1 .*; context stopped$'
+# The one fault that a test asks for is a read.
+assert_no_dmesg 'DMAR: .DMA Write'
 
 reload_driver channels=1 public_channels=1
 assert_eq "$(sdxi_channels)" dma0chan0

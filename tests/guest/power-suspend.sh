@@ -13,7 +13,6 @@ enter_sleep() {
 	assert_dmesg "PM: suspend entry \\($1\\)"
 }
 
-assert modprobe sdxi-wake
 # So that there is work in the rings, and in progress, when the function stops.
 sdxi-inject throttle:bps=4M
 
@@ -23,7 +22,6 @@ enter_sleep s2idle
 assert_unharmed sdxi0
 passed s2idle
 
-echo +3600 >/sys/class/rtc/rtc0/wakealarm
 enter_sleep deep
 await_progress sdxi0 kernel
 assert_eq "$(count kernel sdxi0 failed)" 0 'the number of failed transfers'

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A channel whose descriptors, interrupts or function fail. */
+/* The exact results that a channel gives when descriptors, interrupts or the function fail. */
 #include "fixture.h"
 
 /* Neither memory nor mapped by an IOMMU. */
@@ -12,18 +12,6 @@ static void expect_third_failed(struct fixture *f)
 		KUNIT_EXPECT_EQ(f->test, await_status(&f->t[n]), n < 2 ? DMA_COMPLETE : DMA_ERROR);
 	KUNIT_EXPECT_TRUE(f->test, is_copied(f, 0, 2 * SZ_64K));
 	KUNIT_EXPECT_TRUE(f->test, is_untouched(f, 2 * SZ_64K, SZ_64K));
-}
-
-static void polling_finds_the_failure(struct kunit *test)
-{
-	struct fixture *f = test->priv;
-
-	inject(test, "fail:op=COPY:nth=3");
-	issue_copies(f, 5, SZ_64K, 0);
-	expect_third_failed(f);
-	expect_channel_works(f);
-	/* Later transfers do not change the answers. */
-	expect_third_failed(f);
 }
 
 static void callbacks_report_the_failure(struct kunit *test)
@@ -183,7 +171,6 @@ static void work_outlasts_a_pci_reset(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE(polling_finds_the_failure),
 	KUNIT_CASE(callbacks_report_the_failure),
 	KUNIT_CASE(a_bad_source_is_a_failed_read),
 	KUNIT_CASE(a_silent_failure_reaches_the_next_callback),

@@ -216,8 +216,6 @@ static void callback(void *data, const struct dmaengine_result *result)
 	t->result = *result;
 	if (result->result == DMA_TRANS_NOERROR && !is_copied(f, t->offset, t->len))
 		atomic_inc(&f->errors);
-	if (t->then)
-		t->then(t);
 	if (atomic_inc_return(&t->calls) > 1)
 		atomic_inc(&f->errors);
 	atomic_inc(&f->calls);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * KUnit suites that use sdxi0 as its clients do, in a guest of scripts/vm. The
- * function must have max-buffer=2M.
+ * KUnit suites that use sdxi0 as its clients do, in a guest of scripts/vm. They test
+ * what our driver promises beyond the scenarios of check/. The function must have
+ * max-buffer=2M.
  */
 #ifndef SDXI_TEST_FIXTURE_H
 #define SDXI_TEST_FIXTURE_H
@@ -40,7 +41,6 @@ struct transfer {
 	struct fixture *f;
 	size_t offset, len;
 	dma_cookie_t cookie;
-	void (*then)(struct transfer *t);	/* in the callback */
 
 	atomic_t calls;
 	struct dmaengine_result result;

@@ -164,20 +164,6 @@ device_is() {
 	assert_match "$status" "\"bus-master\": $master"
 }
 
-# DMA-API debugging warns of the mappings that a client still has at an unbind.
-# without_mapping_warnings MOST COMMAND... allows that many reports.
-without_mapping_warnings() {
-	local most="$1" api=$debugfs/dma-api
-
-	shift
-	[ -d $api ] || { "$@"; return; }
-	most=$(($(cat $api/error_count) + most))
-	echo 0 >$api/num_errors
-	"$@"
-	echo 1 >$api/num_errors
-	assert [ "$(cat $api/error_count)" -le $most ]
-}
-
 # while_failing failslab|fail_page_alloc COMMAND... fails every allocation of
 # this shell that the allocator's filters select.
 while_failing() {

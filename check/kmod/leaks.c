@@ -13,6 +13,7 @@
 
 #include "client.h"
 #include "driver-code.h"
+#include "probe-lock.h"
 
 /* Allocations beyond this many at a time are not followed. */
 #define MAX_ALLOCATIONS	32768
@@ -27,7 +28,7 @@ struct allocation {
 };
 
 /* This covers the table. */
-static DEFINE_RAW_SPINLOCK(allocations_lock);
+static DEFINE_PROBE_LOCK(allocations_lock);
 static struct hlist_head buckets[1 << BUCKET_BITS];
 static struct allocation *pool;
 static unsigned int pool_used, live;
@@ -58,7 +59,7 @@ static void forget(const void *object)
 
 	if (hlist_empty(bucket))
 		return;
-	guard(raw_spinlock_irqsave)(&allocations_lock);
+	guard(probe_lock)(&allocations_lock);
 	hlist_for_each_entry(allocation, bucket, node) {
 		if (allocation->object == object) {
 			drop(allocation);
@@ -77,7 +78,7 @@ static void note(unsigned long site, const void *object, size_t size)
 	if (!is_driver_code(site))
 		return;
 
-	guard(raw_spinlock_irqsave)(&allocations_lock);
+	guard(probe_lock)(&allocations_lock);
 	allocation = hlist_entry_safe(unused.first, struct allocation, node);
 	if (allocation)
 		hlist_del(&allocation->node);
@@ -139,7 +140,7 @@ unsigned int count_allocations(void)
 	if (!READ_ONCE(live))
 		return 0;
 	rcu_barrier();
-	guard(raw_spinlock_irqsave)(&allocations_lock);
+	guard(probe_lock)(&allocations_lock);
 	for_each_allocation(allocation, next)
 		if (is_freed(allocation->object))
 			drop(allocation);
@@ -161,7 +162,7 @@ void name_allocations(const struct module *module)
 
 	if (!count_allocations())
 		return;
-	guard(raw_spinlock_irqsave)(&allocations_lock);
+	guard(probe_lock)(&allocations_lock);
 	for_each_allocation(allocation, next) {
 		unsigned long site = allocation->site;
 
@@ -185,11 +186,12 @@ void judge_leaks(void)
 		count = count_allocations();
 	while (count && keep_waiting(&patience, count, 2 * HZ));
 
-	guard(raw_spinlock_irqsave)(&allocations_lock);
-	for_each_allocation(allocation, next) {
-		if (allocation->site > example.site)
-			example = *allocation;
-		drop(allocation);
+	scoped_guard(probe_lock, &allocations_lock) {
+		for_each_allocation(allocation, next) {
+			if (allocation->site > example.site)
+				example = *allocation;
+			drop(allocation);
+		}
 	}
 	if (count && example.site)
 		broken("no-leak",

@@ -11,6 +11,7 @@
 #include <linux/stacktrace.h>
 
 #include "driver-code.h"
+#include "probe-lock.h"
 
 #define MAX_PATHS	512
 #define MAX_FRAMES	32
@@ -25,7 +26,7 @@ struct call_path {
 };
 
 /* This covers all that follows. */
-static DEFINE_RAW_SPINLOCK(paths_lock);
+static DEFINE_PROBE_LOCK(paths_lock);
 static struct call_path paths[MAX_PATHS];
 static unsigned int path_count;
 static bool armed, probing;
@@ -51,7 +52,7 @@ static bool is_to_fail(u32 calls, u32 stack, unsigned long site)
 {
 	struct call_path *path;
 
-	guard(raw_spinlock_irqsave)(&paths_lock);
+	guard(probe_lock)(&paths_lock);
 	if (!armed)
 		return false;
 	if (failed.path)
@@ -69,6 +70,12 @@ static bool is_to_fail(u32 calls, u32 stack, unsigned long site)
 	return true;
 }
 
+/* A probe's breakpoint counts as an NMI and as one hardware interrupt. */
+static bool probed_a_task(void)
+{
+	return hardirq_count() == (in_nmi() ? HARDIRQ_OFFSET : 0) && !in_serving_softirq();
+}
+
 static void consider_allocation(gfp_t flags)
 {
 	const gfp_t debugging = __GFP_HIGH | __GFP_NOWARN;
@@ -77,7 +84,7 @@ static void consider_allocation(gfp_t flags)
 	unsigned int count;
 
 	/* The kernel's debugging code tops up its pools under any call, with these flags. */
-	if (!READ_ONCE(armed) || !in_task() || flags & __GFP_NOFAIL ||
+	if (!READ_ONCE(armed) || !probed_a_task() || flags & __GFP_NOFAIL ||
 	    (flags & debugging) == debugging)
 		return;
 	count = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
@@ -125,7 +132,7 @@ void fail_next_allocation(void)
 		unsupported("The kernel's allocators cannot be probed.");
 		return;
 	}
-	guard(raw_spinlock_irqsave)(&paths_lock);
+	guard(probe_lock)(&paths_lock);
 	memset(&failed, 0, sizeof(failed));
 	for (unsigned int i = 0; i < path_count; i++)
 		paths[i].times_seen = 0;
@@ -134,7 +141,7 @@ void fail_next_allocation(void)
 
 unsigned long spare_allocations(void)
 {
-	guard(raw_spinlock_irqsave)(&paths_lock);
+	guard(probe_lock)(&paths_lock);
 	armed = false;
 	return failed.site;
 }

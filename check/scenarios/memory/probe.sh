@@ -7,7 +7,12 @@
 
 require unbind
 
+# A probe may do without what it could not allocate.
 after_each_failure() {
+	is_bound || return 0
+	copy
+	await
+	close
 	unbind
 }
 

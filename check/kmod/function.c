@@ -125,16 +125,25 @@ static void judge_abandoned_function(struct pci_dev *pdev)
 		       "The driver left the function in state %u, with bus mastering on.", state);
 }
 
+/* The bus tells of a failed probe too early, before the driver's managed resources have gone. */
+void judge_failed_probe(void)
+{
+	struct pci_dev *pdev __free(pci_dev_put) = function_get(0);
+
+	if (pdev && !pdev->dev.driver)
+		judge_abandoned_function(pdev);
+}
+
 static int on_bus_event(struct notifier_block *block, unsigned long event, void *dev)
 {
 	if (!is_chosen(to_pci_dev(dev)))
 		return NOTIFY_DONE;
 	if (event == BUS_NOTIFY_UNBIND_DRIVER)
 		model_fault();
-	if (event == BUS_NOTIFY_UNBOUND_DRIVER)
+	if (event == BUS_NOTIFY_UNBOUND_DRIVER) {
 		clients_lose_driver(dev);
-	if (event == BUS_NOTIFY_UNBOUND_DRIVER || event == BUS_NOTIFY_DRIVER_NOT_BOUND)
 		judge_abandoned_function(to_pci_dev(dev));
+	}
 	return NOTIFY_OK;
 }
 

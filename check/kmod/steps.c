@@ -283,6 +283,11 @@ static void step_inspect_leftovers(struct request *request)
 	inspect_leftovers();
 }
 
+static void step_probe_failed(struct request *request)
+{
+	judge_failed_probe();
+}
+
 static void step_starve(struct request *request)
 {
 	model_fault();
@@ -355,6 +360,7 @@ static const struct step {
 	{ "may-lose-interrupts", step_may_lose_interrupts },
 	{ "leave-running", step_leave_running },
 	{ "inspect-leftovers", step_inspect_leftovers },
+	{ "probe-failed", step_probe_failed },
 	{ "starve", step_starve },
 	{ "feed", step_feed },
 	{ "count-allocations", step_count_allocations },

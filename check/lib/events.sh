@@ -35,6 +35,7 @@ bind_function() {
 	patiently write_to /sys/bus/pci/drivers_probe "$pci"
 	is_bound || $excused ||
 		broken binds-again "The driver does not bind to the function again.$(last_message)"
+	is_bound || tell probe-failed
 	# A probe that met a fault may have settled for less than it can do.
 	! $excused || may_give_up
 }

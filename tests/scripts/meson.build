@@ -15,6 +15,7 @@ script_tests = {
   'own-module': 'test_own_code.Modules',
   'packages': 'test_packages',
   'running': 'test_running.Running',
+  'scenarios': 'test_scenarios.Quick',
   'sources': 'test_sources',
   'trees': 'test_trees.Editing',
   'tutorial': 'test_tutorial',
@@ -24,6 +25,7 @@ script_soaks = {
   'debian': 'test_debian',
   'install-source': 'test_install.FromSource',
   'linux-lts': 'test_own_code.LongTermKernel',
+  'scenarios-all': 'test_scenarios.All',
   'trees-build': 'test_trees.Building',
 }
 # These start early, so that the run does not end on one core.
@@ -32,5 +34,6 @@ long_script_tests = ['ending', 'install', 'own-module', 'running', 'tutorial']
 foreach name, tests : script_tests + script_soaks
   test(name, find_program('/usr/bin/python3'), args: [files('run.py'), tests],
        suite: name in script_soaks ? 'soak' : 'scripts', protocol: 'tap',
-       timeout: 0, priority: name in long_script_tests ? 10 : 5)
+       timeout: 0,
+       priority: name == 'scenarios' ? 20 : name in long_script_tests ? 10 : 5)
 endforeach

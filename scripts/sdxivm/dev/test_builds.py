@@ -71,6 +71,8 @@ def needs(command: list[str]) -> list[Need]:
             return ["kernel", "sparse"]
         case ["lint", check]:
             return downloads(check)
+        case [_, name] if name.startswith("test_scenarios."):
+            return ["qemu", "debug-kernel", Guest(debug_kernel=True)]
         case [runner, name] if runner.endswith("tests/scripts/run.py"):
             return ["qemu", "kernel", Guest(), *downloads(name)]
     return []

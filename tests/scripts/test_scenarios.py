@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+"""Our driver passes the scenarios of check/, and supports what it should."""
+
+import json
+import re
+import subprocess
+import tomllib
+
+from harness import ROOT, Case
+
+CHECK = ROOT / "scripts/check"
+# These run on the default machine, and wait out no time-out of the driver's.
+QUICK = ("basic", "data", "order", "client", "ring", "terminate", "errors",
+         "lifetime/busy-release", "lifetime/channels", "lifetime/left-running",
+         "lifetime/remove", "lifetime/reset", "lifetime/unbind-*",
+         "memory/channel", "vfs", "hardware/worst-case@worst-1")
+# Our driver refuses these functions, or has no channels on them.
+REFUSED = {"hardware/features@mmio32": "no 64-bit register access",
+           "hardware/features@no-interrupt-group": "no dmaengine channel",
+           "hardware/features@one-context": "no dmaengine channel"}
+
+
+class Scenarios(Case):
+    def check(self, *args: str) -> None:
+        # scripts/check bounds the time of each scenario.
+        done = subprocess.run([CHECK, "--json", "report.json", *args],
+                              cwd=self.folder, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        report = json.loads((self.folder / "report.json").read_text())
+        self.assertTrue(report["scenarios"])
+        for each in report["scenarios"]:
+            with self.subTest(each["name"]):
+                if each["name"] in REFUSED:
+                    self.assertEqual(each["outcome"], "not supported")
+                    self.assertIn(REFUSED[each["name"]], each["reason"])
+                else:
+                    self.assertEqual(each["outcome"], "passed", each["reason"])
+
+
+class Quick(Scenarios):
+    def test_our_driver_passes(self) -> None:
+        self.check("-j2", *(f"--only={name}" for name in QUICK))
+
+    def test_each_promise_is_written_down_and_can_be_broken(self) -> None:
+        folder = ROOT / "check"
+        written = tomllib.loads((folder / "promises.toml").read_text())
+        code = "".join(path.read_text() for path in folder.rglob("*")
+                       if path.is_file() and path.suffix != ".toml")
+        used = re.findall(r'\bbroken(?:\("| )([a-z-]{2,})(?:",| ["\'\\])', code)
+        self.assertGreater(len(used), 20)
+        self.assertEqual(set(used) - set(written), set())
+        self.assertEqual([key for key in written
+                          if f'"{key}"' not in code and key not in used], [])
+
+
+class All(Scenarios):
+    def test_our_driver_passes(self) -> None:
+        self.check()

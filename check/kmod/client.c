@@ -31,7 +31,7 @@ static void make_call(struct irq_work *work)
 
 static void call_in_interrupt(void (*function)(void *data), void *data)
 {
-	struct interrupt_call call = { IRQ_WORK_INIT_HARD(make_call), function, data };
+	struct interrupt_call call = { IRQ_WORK_INIT(make_call), function, data };
 
 	irq_work_queue(&call.work);
 	irq_work_sync(&call.work);

@@ -32,8 +32,8 @@ script_soaks = {
 long_script_tests = ['ending', 'install', 'own-module', 'running', 'tutorial']
 
 foreach name, tests : script_tests + script_soaks
+  priority = name in long_script_tests ? 10 : 5
   test(name, find_program('/usr/bin/python3'), args: [files('run.py'), tests],
        suite: name in script_soaks ? 'soak' : 'scripts', protocol: 'tap',
-       timeout: 0,
-       priority: name == 'scenarios' ? 20 : name in long_script_tests ? 10 : 5)
+       timeout: 0, priority: name == 'scenarios' ? 20 : priority)
 endforeach

@@ -14,6 +14,17 @@ from sdxivm.run.mode import Mode
 
 CARELESS = ROOT / "tests/scripts/careless"
 FILE = "my driver/careless.c"
+PROGRAM = """\
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sdxi/regs.h>
+int main(void)
+{
+    int bar = open("/sys/bus/pci/devices/0000:01:00.0/resource0", O_RDWR);
+    char *regs = mmap(0, 1 << 19, PROT_WRITE, MAP_SHARED, bar, 0);
+    *(volatile long *)(regs + SDXI_MMIO_ERR_CTL) = 1L << 40;
+}
+"""
 
 
 def line_of(comment: str) -> int:
@@ -42,7 +53,7 @@ class Diagnosis(Case):
             modprobe other; modprobe careless
             sdxi-host unplug; sdxi-host plug
             until [ -e /sys/bus/pci/drivers/careless/0000:01:00.0 ]; do
-                usleep 10000
+                usleep 200000
             done
             rmmod careless; echo passed""", status=125)
         self.assertEqual(run.out, "passed\n")
@@ -62,6 +73,14 @@ class Diagnosis(Case):
               each["count"]) for each in saved["findings"]
              if "MMIO_ERR_CTL" in each["detail"]],
             [(FILE, line_of("leaf"), 9), (FILE, line_of("remove"), 3)])
+
+    def test_a_program_is_named_too_and_warn_lets_it_pass(self) -> None:
+        self.command("cc", "-g", "-O2", f"-I{ROOT}/include", "-o", "poke",
+                     self.write("poke.c", PROGRAM))
+        said = self.vm("--no-driver", "--findings", "warn", "--qemu", "-m 256",
+                       "--copy", "poke", "--", "sh", "-ec",
+                       "poke; sdxi-host migrate; poke").err
+        self.assertIn("error reserved-bit at main (poke.c:8), 2 times", said)
 
     def test_a_crash_is_not_hidden_by_the_warnings_before_it(self) -> None:
         run = self.vm("--module", "my driver", "--json", "out", "--timeline",
@@ -98,7 +117,7 @@ class Diagnosis(Case):
         self.addCleanup(session.stop)
         while not run.done() and not (
                 session.console.bytes_read
-                and session.function_states()[0].register_writes):
+                and session.function_states()[0].state != "GSV_STOP"):
             time.sleep(0.2)
 
         hang = session.examine_hang()

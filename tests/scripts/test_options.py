@@ -3,7 +3,7 @@
 
 import os
 import shutil
-from unittest.mock import patch
+from unittest.mock import MagicMock, patch
 
 from harness import ROOT, Case, module_source
 from sdxivm.architecture import X86_64
@@ -48,6 +48,16 @@ class Options(Case):
                 (["--timeout", "soon"], "not a time"),
                 (["--kernel", "a/same", "--debug-kernel"], "already config")):
             self.assertIn(reason, self.vm(*args, status=2).err)
+
+    def test_findings_off_leaves_the_functions_as_they_are(self) -> None:
+        def settings(*args: str) -> list[str]:
+            words = machine.device_options(options.parse([*args]), MagicMock())
+            return [word for word in words if word.startswith("sdxi.")]
+
+        self.assertEqual(settings(), ["sdxi.strict=on", "sdxi.events=events"])
+        self.assertEqual(settings("--findings", "off"), [])
+        self.assertEqual(settings("--findings", "off", "--timeline", "file"),
+                         ["sdxi.timeline=on", "sdxi.events=events"])
 
     def test_values_as_people_type_them(self) -> None:
         for text in "120", "120s", "2m", "2M", "2.0m", "2 min", "1m60s":

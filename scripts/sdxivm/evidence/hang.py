@@ -77,10 +77,11 @@ def split_tasks(lines: Iterable[str]) -> Iterator[Task]:
 @dataclass
 class Hang:
     functions: list[FunctionState]
-    # These tasks are blocked, on a CPU or in a module. The last come first.
+    # These tasks are blocked, on a CPU or in a module, which come first.
     tasks: list[Task]
     # The user's other processes are merely waiting.
     waiting: list[Task]
+    qemu_is_stuck: bool = False
 
     @classmethod
     def of(cls, functions: list[FunctionState], console: Iterable[str],
@@ -95,6 +96,8 @@ class Hang:
         for task in tasks[:SHOWN_TASKS]:
             task.location = symbols.first_printed(task.frames)
             task.frames = list(map(symbols.annotate, task.frames))
+        # The kernel's own modules, such as dmatest, have no source lines.
+        tasks.sort(key=lambda task: not (task.location and task.location.file))
         return cls(functions, tasks, [
             task for task in found.values()
             if task.is_command and task not in tasks])
@@ -105,6 +108,8 @@ class Hang:
         return self.tasks[0].location if self.tasks else None
 
     def text(self) -> str:
+        if self.qemu_is_stuck:
+            return "QEMU itself is stuck: its monitor does not answer."
         parts = [task.text() for task in self.tasks[:SHOWN_TASKS]]
         if len(self.tasks) > SHOWN_TASKS:
             parts.append(f"... and {len(self.tasks) - SHOWN_TASKS} more tasks")
@@ -114,6 +119,7 @@ class Hang:
 
     def as_json(self) -> dict[str, Any]:
         return {"location": location_json(self.location),
+                "qemu_is_stuck": self.qemu_is_stuck,
                 "functions": [each.as_json() for each in self.functions],
                 "tasks": [{"name": task.name, "pid": task.pid,
                            "state": task.state, "frames": task.frames,

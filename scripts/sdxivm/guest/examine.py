@@ -14,7 +14,7 @@ from .process import Process, Refused
 # needs no help from user space, and works while interrupts are off.
 KERNEL_OPTIONS = ("unknown_nmi_panic", "panic_print=0x41")
 # The guest is given up when its console has been silent for this long.
-SILENCE_SECONDS = 10
+SILENCE_SECONDS = 30
 PROPERTIES = ("status", "history", "inject")
 
 

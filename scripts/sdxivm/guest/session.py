@@ -32,8 +32,9 @@ from .streams import Streams
 TIMED_OUT = 124
 # QEMU has this long to exit by itself, and so to flush a user's disk.
 GRACE_SECONDS = 10
-# A QEMU that does not answer, or a console that never ends, has this long.
-EXAMINE_SECONDS = 120
+# After a hang, QEMU has this long to answer, and the kernel to list its tasks.
+ANSWER_SECONDS = 30
+LISTING_SECONDS = 120
 MAX_EVENT_BYTES = 1 << 20
 # scripts/guest/init reports one of these outcomes if the command cannot run.
 SET_UP_FAILURES = {
@@ -123,16 +124,23 @@ class Session:
     def examine_hang(self) -> Hang:
         """Find out what the guest is stuck on. That ends the guest."""
         states: list[FunctionState] = []
+        answered = threading.Event()
 
         def ask() -> None:
             with suppress(Refused):
-                states.extend(self.function_states())
+                try:
+                    states.extend(self.function_states())
+                finally:
+                    answered.set()
                 examine.list_tasks(self.qemu, self.console)
 
-        self.spawn(ask).join(EXAMINE_SECONDS)
+        asker = self.spawn(ask)
+        if answered.wait(ANSWER_SECONDS):
+            asker.join(LISTING_SECONDS)
         with self.console.pipe.caught_up():
             self.hang = Hang.of(states, self.console.diverted or [],
                                 self.symbols)
+        self.hang.qemu_is_stuck = not answered.is_set()
         return self.hang
 
     def progress(self) -> None:

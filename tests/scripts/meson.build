@@ -29,7 +29,8 @@ script_soaks = {
   'trees-build': 'test_trees.Building',
 }
 # These start early, so that the run does not end on one core.
-long_script_tests = ['ending', 'install', 'own-module', 'running', 'tutorial']
+long_script_tests = ['diagnosis', 'ending', 'install', 'own-module', 'running',
+                     'tutorial']
 
 foreach name, tests : script_tests + script_soaks
   priority = name in long_script_tests ? 10 : 5

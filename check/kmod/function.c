@@ -104,6 +104,21 @@ const char *function_lacks(const char *feature)
 	return pdev ? driver_lacks(pdev, feature) : "The function is not there.";
 }
 
+/*
+ * A PF's driver must disable its VFs as it goes. Linux then asserts a lock that it holds at
+ * a removal but not at an unbind through sysfs, and that a driver therefore cannot take.
+ */
+void unbind_with_vfs(void)
+{
+	struct pci_dev *pdev __free(pci_dev_put) = function_get(0);
+
+	if (!pdev)
+		return;
+	pci_lock_rescan_remove();
+	device_release_driver(&pdev->dev);
+	pci_unlock_rescan_remove();
+}
+
 /* A function that has no driver must be stopped, or else barred from memory. */
 static void judge_abandoned_function(struct pci_dev *pdev)
 {

@@ -13,6 +13,7 @@ void function_choose(const char *address);
 struct pci_dev *function_get(unsigned int vf);
 /* Returns why the driver lacks a feature, NULL if it has it, or an ERR_PTR(). */
 const char *function_lacks(const char *feature);
+void unbind_with_vfs(void);
 void judge_failed_probe(void);
 
 /* leftovers.c */

@@ -283,6 +283,11 @@ static void step_inspect_leftovers(struct request *request)
 	inspect_leftovers();
 }
 
+static void step_unbind_with_vfs(struct request *request)
+{
+	unbind_with_vfs();
+}
+
 static void step_probe_failed(struct request *request)
 {
 	judge_failed_probe();
@@ -360,6 +365,7 @@ static const struct step {
 	{ "may-lose-interrupts", step_may_lose_interrupts },
 	{ "leave-running", step_leave_running },
 	{ "inspect-leftovers", step_inspect_leftovers },
+	{ "unbind-with-vfs", step_unbind_with_vfs },
 	{ "probe-failed", step_probe_failed },
 	{ "starve", step_starve },
 	{ "feed", step_feed },

@@ -17,13 +17,21 @@ write_to() {
 	echo "$2" 2>/dev/null >"$1" || :
 }
 
-release_function() {
-	local vfs=0
+has_vfs_enabled() {
+	local count
 
+	[ -e "$function/sriov_numvfs" ] && read -r count <"$function/sriov_numvfs" &&
+		[ "$count" != 0 ]
+}
+
+release_function() {
 	is_bound || return 0
-	patiently write_to "$driver/unbind" "$pci"
-	[ ! -e "$function/sriov_numvfs" ] || read -r vfs <"$function/sriov_numvfs"
-	[ "$vfs" = 0 ] || broken vfs-first "The PF was unbound, and its $vfs VFs stayed enabled."
+	if has_vfs_enabled; then
+		patiently tell unbind-with-vfs
+		! has_vfs_enabled || broken vfs-first 'The PF was unbound, and its VFs stayed enabled.'
+	else
+		patiently write_to "$driver/unbind" "$pci"
+	fi
 }
 
 # A probe may fail only if the function or the allocator is made to fail.

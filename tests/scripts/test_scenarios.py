@@ -46,7 +46,8 @@ class Quick(Scenarios):
         written = tomllib.loads((folder / "promises.toml").read_text())
         code = "".join(path.read_text() for path in folder.rglob("*")
                        if path.is_file() and path.suffix != ".toml")
-        used = re.findall(r'\bbroken(?:\("| )([a-z-]{2,})(?:",| ["\'\\])', code)
+        used = re.findall(r'\bbroken(?:\("| )([a-z-]{2,})(?:",| ["\'\\])',
+                          code)
         self.assertGreater(len(used), 20)
         self.assertEqual(set(used) - set(written), set())
         self.assertEqual([key for key in written

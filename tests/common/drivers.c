@@ -170,6 +170,7 @@ static void test_v4(struct rig *rig)
     stop_procedure(rig);
     assert_eq(cxt_state(cxt), SDXI_CXTV_RUN);
     assert_eq(rig_interrupts(rig, 0), 0);
+    dut_set_pci(rig->dut, false, false);
 }
 
 static void test_v4_failure(struct rig *rig)
@@ -193,6 +194,18 @@ static void test_v4_finds_it_active(struct rig *rig)
     assert_eq(cxt_state(old), SDXI_CXTV_STOP_FN);
     activate(rig);
     v4_copy(v4_open_channel(rig), 1);
+}
+
+/* A function that stays in GSV_INIT gets a hard stop, which makes it fail. */
+static void test_v4_stuck_in_init(struct rig *rig)
+{
+    probe(rig);
+    rig_inject(rig, "hold:state=INIT");
+    rig_request(rig, SDXI_GSRV_ACTIVE);
+    assert_eq(rig_state(rig), SDXI_GSV_INIT);
+    rig_request(rig, SDXI_GSRV_STOP_HD);
+    stop_procedure(rig);
+    dut_set_pci(rig->dut, false, false);
 }
 
 static void p2_enable_log(struct rig *rig)
@@ -248,6 +261,7 @@ static void test_p2(struct rig *rig)
     assert_eq(rig_state(rig), SDXI_GSV_ACTIVE);
     stop_procedure(rig);
     rig_write(rig, SDXI_MMIO_RKEY, 0);
+    dut_set_pci(rig->dut, false, false);
 }
 
 /* The driver's selftest wraps the log, and sends no CXT_STOP after an error. */
@@ -367,6 +381,7 @@ void add_driver_tests(void)
     rig_add("/drivers/v4-reordered", test_v4, &reorder);
     rig_add("/drivers/v4-failure", test_v4_failure, &strict);
     rig_add("/drivers/v4-finds-it-active", test_v4_finds_it_active, &strict);
+    rig_add("/drivers/v4-stuck-in-init", test_v4_stuck_in_init, &strict);
     rig_add("/drivers/p2", test_p2, &large);
     rig_add("/drivers/p2-errors", test_p2_errors, &strict);
     rig_add("/drivers/p2-suspend", test_p2_suspend, &strict);

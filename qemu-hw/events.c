@@ -28,36 +28,19 @@ JSONWriter *sdxi_event_begin(SdxiState *s, const char *name)
     return event;
 }
 
-/* Writes an event out, and frees it. */
-void sdxi_event_send(SdxiState *s, JSONWriter *event)
+/* Writes an event out, and frees it. Its function need not exist any more. */
+void sdxi_event_write(Chardev *chr, JSONWriter *event)
 {
     g_autoptr(GString) line = NULL;
 
     json_writer_end_object(event);
     line = g_string_append_c(json_writer_get_and_free(event), '\n');
-    qemu_chr_write_all(s->events.chr, (uint8_t *)line->str, line->len);
+    qemu_chr_write_all(chr, (uint8_t *)line->str, line->len);
 }
 
-/*
- * Adds a call stack to the function's next finding. The addresses are return
- * addresses, innermost first. The caller holds the group's lock.
- */
-void sdxi_event_add_stack(SdxiState *s, const char *title,
-                          const uint64_t *addrs, unsigned count)
+void sdxi_event_send(SdxiState *s, JSONWriter *event)
 {
-    JSONWriter *event;
-
-    if (!s->events.chr) {
-        return;
-    }
-    event = sdxi_event_begin(s, "stack");
-    json_writer_str(event, "title", title);
-    json_writer_start_array(event, "addresses");
-    for (unsigned i = 0; i < count; i++) {
-        json_writer_uint64(event, NULL, addrs[i]);
-    }
-    json_writer_end_array(event);
-    sdxi_event_send(s, event);
+    sdxi_event_write(s->events.chr, event);
 }
 
 static void sdxi_event_add_check(JSONWriter *event,
@@ -76,16 +59,12 @@ static void sdxi_event_add_check(JSONWriter *event,
     }
 }
 
-void sdxi_event_report(SdxiState *s, const struct sdxi_report *report)
+/* Begins an event that has all the members of a report. */
+JSONWriter *sdxi_event_begin_report(SdxiState *s, const char *name,
+                                    const struct sdxi_report *report)
 {
-    JSONWriter *event;
+    JSONWriter *event = sdxi_event_begin(s, name);
 
-    if (!s->events.chr) {
-        return;
-    }
-    event = sdxi_event_begin(s, report->check ? "finding" :
-                             report->kind == SDXI_REPORT_FAULT ? "fault" :
-                             "guest-error");
     json_writer_str(event, "message", report->message);
     if (report->cxt != SDXI_NO_CXT) {
         json_writer_uint64(event, "context", report->cxt);
@@ -96,7 +75,18 @@ void sdxi_event_report(SdxiState *s, const struct sdxi_report *report)
     if (report->check) {
         sdxi_event_add_check(event, report);
     }
-    sdxi_event_send(s, event);
+    return event;
+}
+
+void sdxi_event_report(SdxiState *s, const struct sdxi_report *report)
+{
+    const char *name = report->check ? "finding" :
+                       report->kind == SDXI_REPORT_FAULT ? "fault" :
+                       "guest-error";
+
+    if (s->events.chr) {
+        sdxi_event_send(s, sdxi_event_begin_report(s, name, report));
+    }
 }
 
 /*

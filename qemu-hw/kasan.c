@@ -16,6 +16,7 @@
 #include "qemu/lockable.h"
 #include "qemu/log.h"
 #include "qemu/main-loop.h"
+#include "qobject/json-writer.h"
 #include "shadow.h"
 
 #define TYPE_SDXI_KASAN "sdxi-kasan"
@@ -31,8 +32,10 @@ typedef struct SdxiStack {
 
 typedef struct SdxiQuestion {
     SdxiPoison poison;
-    /* The function may be gone before the answer comes, so this is a copy. */
+    /* These say where the answer goes, as the function may be gone by then. */
     char *function;
+    Chardev *events;        /* or NULL for QEMU's log */
+    JSONWriter *event;
     SdxiStack allocated, freed;
     uint64_t memory[SDXI_KASAN_MEMORY_BYTES / sizeof(uint64_t)];
 } SdxiQuestion;
@@ -95,6 +98,10 @@ static SdxiQuestion *sdxi_question_new(SdxiState *s,
 
     question->poison = s->group->poison;
     question->function = g_strdup(s->name);
+    if (s->events.chr) {
+        question->events = CHARDEV(object_ref(s->events.chr));
+        question->event = sdxi_event_begin_report(s, "allocation", report);
+    }
     start = QEMU_ALIGN_DOWN(question->poison.addr, SDXI_KASAN_GRANULE);
     sdxi_ram_map(sdxi_ram_find(&s->memory, start), start,
                  sizeof(question->memory), false, &mapping);
@@ -124,6 +131,8 @@ static void sdxi_question_free(void *opaque)
     SdxiQuestion *question = opaque;
 
     g_free(question->function);
+    object_unref(question->events);
+    json_writer_free(question->event);
     g_free(question);
 }
 
@@ -160,10 +169,21 @@ static void sdxi_stack_log(const SdxiStack *stack, const char *function,
     }
 }
 
-static void sdxi_question_report(const SdxiQuestion *question)
+static void sdxi_question_report(SdxiQuestion *question)
 {
-    sdxi_stack_log(&question->allocated, question->function, "allocated by");
-    sdxi_stack_log(&question->freed, question->function, "freed by");
+    const SdxiStack *allocated = &question->allocated;
+    const SdxiStack *freed = &question->freed;
+
+    if (question->events) {
+        sdxi_site_add_stack(question->event, "allocated-by", allocated->frames,
+                            allocated->depth);
+        sdxi_site_add_stack(question->event, "freed-by", freed->frames,
+                            freed->depth);
+        sdxi_event_write(question->events, g_steal_pointer(&question->event));
+    } else {
+        sdxi_stack_log(allocated, question->function, "allocated by");
+        sdxi_stack_log(freed, question->function, "freed by");
+    }
 }
 
 static void sdxi_kasan_take_answer(SdxiKasan *k)

@@ -433,12 +433,15 @@ bool sdxi_events_init(SdxiState *s, Error **errp);
 void sdxi_events_finalize(SdxiState *s);
 JSONWriter *sdxi_event_begin(SdxiState *s, const char *name);
 void sdxi_event_send(SdxiState *s, JSONWriter *event);
-void sdxi_event_add_stack(SdxiState *s, const char *title,
-                          const uint64_t *addrs, unsigned count);
+JSONWriter *sdxi_event_begin_report(SdxiState *s, const char *name,
+                                    const struct sdxi_report *report);
+void sdxi_event_write(Chardev *chr, JSONWriter *event);
 void sdxi_event_report(SdxiState *s, const struct sdxi_report *report);
 
 /* site.c */
 uint64_t sdxi_site_capture(void *host);
+void sdxi_site_add_stack(JSONWriter *event, const char *name,
+                         const uint64_t *returns, unsigned depth);
 
 /* timeline.c */
 void sdxi_timeline_write(SdxiState *s, uint64_t offset, uint64_t value);

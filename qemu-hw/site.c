@@ -110,6 +110,41 @@ static uint64_t *sdxi_site_slot(SdxiState *s, uint64_t number)
     return slot;
 }
 
+/* The code is left out if it could not be read. */
+static void sdxi_frame_describe(JSONWriter *event, const SdxiFrame *frame,
+                                bool has_code)
+{
+    json_writer_start_object(event, NULL);
+    json_writer_uint64(event, "address", frame->addr);
+    if (has_code) {
+        g_autofree char *code = g_base64_encode(frame->code,
+                                                sizeof(frame->code));
+
+        json_writer_uint64(event, "code-address", sdxi_frame_code_addr(frame));
+        json_writer_str(event, "code", code);
+    }
+    json_writer_end_object(event);
+}
+
+/* Adds the frames of return addresses that this thread's vCPU has handed in. */
+void sdxi_site_add_stack(JSONWriter *event, const char *name,
+                         const uint64_t *returns, unsigned depth)
+{
+    SdxiVcpu vcpu;
+    bool readable;
+
+    RCU_READ_LOCK_GUARD();
+    readable = sdxi_vcpu_inspect(&vcpu);
+    json_writer_start_array(event, name);
+    for (unsigned i = 0; i < depth; i++) {
+        SdxiFrame frame = { .addr = returns[i] - 1 };
+
+        sdxi_frame_describe(event, &frame,
+                            readable && sdxi_frame_read_code(&vcpu, &frame));
+    }
+    json_writer_end_array(event);
+}
+
 static void sdxi_site_describe(SdxiState *s, SdxiVcpu *vcpu, SdxiSite *site)
 {
     JSONWriter *event = sdxi_event_begin(s, "site");
@@ -117,18 +152,10 @@ static void sdxi_site_describe(SdxiState *s, SdxiVcpu *vcpu, SdxiSite *site)
     json_writer_uint64(event, "site", site->number);
     json_writer_start_array(event, "frames");
     for (unsigned i = 0; i < site->depth; i++) {
-        SdxiFrame *frame = &site->frames[i];
-        g_autofree char *code = NULL;
-
-        if (!sdxi_frame_read_code(vcpu, frame)) {
+        if (!sdxi_frame_read_code(vcpu, &site->frames[i])) {
             break;
         }
-        code = g_base64_encode(frame->code, sizeof(frame->code));
-        json_writer_start_object(event, NULL);
-        json_writer_uint64(event, "address", frame->addr);
-        json_writer_uint64(event, "code-address", sdxi_frame_code_addr(frame));
-        json_writer_str(event, "code", code);
-        json_writer_end_object(event);
+        sdxi_frame_describe(event, &site->frames[i], true);
     }
     json_writer_end_array(event);
     sdxi_event_send(s, event);

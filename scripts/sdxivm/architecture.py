@@ -25,6 +25,8 @@ class Architecture:
     board: tuple[str, ...]
     # The board leaves these slots of the root bus empty.
     free_slots: range
+    # This address on the root bus is free too, and outside those slots.
+    spare_function: str
     kernel_options: tuple[str, ...]
     iommus: Mapping[str, Iommu]
     # -accel takes this value for KVM, which works if /proc/cpuinfo matches.
@@ -75,6 +77,7 @@ X86_64 = Architecture(
         # Hot-plug is PCI Express's own, as on real machines, and not ACPI's.
         "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"),
     free_slots=range(0x01, 0x1f),
+    spare_function="1f.7",
     kernel_options=(
         "console=ttyS0",
         # A busy host must not look like a broken timer.

@@ -230,10 +230,24 @@ class Findings(Case):
         log = EventLog(Symbols(), lambda text: None)
         for line in range(100):
             log.add_finding(json.loads(finding("a")) | {
-                "stack": [Location("f", "f.c", line, "m")]}, [])
+                "stack": [Location("f", "f.c", line, "m")]})
         counts = [each.count for each in log.findings.all()]
         self.assertEqual((len(counts), sum(counts)),
                          (findings.MAX_PER_CHECK, 100))
+
+    def test_a_finding_gets_each_set_of_stacks_once(self) -> None:
+        said: list[str] = []
+        log = EventLog(Symbols(), said.append)
+        log.take(finding("a"))
+        for check, freer in ("a", 2), ("a", 2), ("unknown", 3), ("a", 4):
+            log.add_allocation(json.loads(finding(check)) | {
+                "allocated-by": [{"address": 1}],
+                "freed-by": [{"address": freer}]})
+        self.assertEqual([text.partition("that memory was\n")[2]
+                          for text in said[1:]],
+                         ["    allocated by:\n        0x1\n"
+                          f"    freed by:\n        0x{n}" for n in (2, 4)])
+        self.assertEqual(len(log.findings.all()[0].stacks), 4)
 
     def test_every_row_of_the_table_can_be_allowed(self) -> None:
         table = (ROOT / "engine/debug/check/table.h").read_text()

@@ -11,6 +11,7 @@ from .kernel import Kernel
 from .steps import JOBS, Step
 
 FOLDERS = ("linux-driver", "examples/kernel", "tests/kmod", "tests/kunit")
+KASAN_FOLDER = "scripts/guest/kasan"
 STRICT = ("W=1", "CFLAGS_MODULE=-Werror")
 # Users' modules find our headers at these paths in the folder of project().
 HEADER_FOLDERS = ("include", "linux-driver")
@@ -87,3 +88,21 @@ def project(kernel: Kernel) -> Path:
     inputs = (source, kernel.identity(), STRICT, MAKEFILE, HEADER_FOLDERS)
     return cache.product("modules", inputs,
                          f"modules-{tree.parent.name}", build)
+
+
+def kasan(kernel: Kernel) -> Path:
+    """The module that shows a debug kernel's allocator to the functions."""
+    source = files.project(KASAN_FOLDER, "include")
+    header = "qemu-hw/kasan-regs.h"
+    source[header] = (files.ROOT / header).read_bytes()
+    source["Kbuild"] = f"obj-m += {KASAN_FOLDER}/\n".encode()
+    tree = work_tree(files.ROOT, kernel, "kasan")
+
+    def build(into: Path) -> None:
+        files.sync(source, tree)
+        Step("building the KASAN module", "kasan").run(
+            [*kbuild(kernel, tree), *STRICT, "modules"])
+        collect(tree, into)
+
+    return listed(cache.product("kasan", (source, kernel.identity(), STRICT),
+                                f"kasan-{tree.parent.name}", build))[0]

@@ -21,7 +21,7 @@ from .lint_cache import CleanFiles, contents
 
 KERNEL_STYLE = (*modules.FOLDERS, "check/kmod", "examples/tutorial",
                 "examples/tutorial-dma", "tests/lint/planted",
-                "tests/scripts/careless")
+                "tests/scripts/careless", modules.KASAN_FOLDER)
 QEMU_STYLE = ("qemu-hw", "tests/qtest")
 NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch|svg)|(.*/)?\.gitignore")
 INCLUDES = ("include", "engine", "lib", "tests/common")

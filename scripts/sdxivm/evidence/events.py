@@ -3,8 +3,10 @@
 
 import base64
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import Any
 
 from .code import Frame
@@ -13,17 +15,23 @@ from .symbols import Location, Symbols
 
 Event = dict[str, Any]
 
+# A recorded stack starts with these functions, which tell the user nothing.
+ALLOCATOR_INSIDES = re.compile(r"kasan_|poison_|trace_mm_|frozen_pages|_mpol$|"
+                               r"_pages_ok$|^___")
 MAX_SITES = 1 << 14
 KEPT_COMPLAINTS = 8
+
+
+def read_frame(frame: Event) -> Frame:
+    return Frame(frame["address"], frame.get("code-address", 0),
+                 base64.b64decode(frame.get("code", "")))
 
 
 class Site:
     """The calls that made an access. Most sites are never looked up."""
 
     def __init__(self, event: Event) -> None:
-        self.frames = [Frame(frame["address"], frame["code-address"],
-                             base64.b64decode(frame["code"]))
-                       for frame in event["frames"]]
+        self.frames = list(map(read_frame, event["frames"]))
         self.stack: list[Location] | None = None
 
 
@@ -40,8 +48,6 @@ class EventLog:
         # These are the last faults and ignored accesses of each function.
         self.complaints: dict[str, deque[Event]] = defaultdict(
             lambda: deque(maxlen=KEPT_COMPLAINTS))
-        # These stacks of each function belong to its next finding.
-        self.stacks: dict[str, list[Event]] = defaultdict(list)
 
     def take(self, line: bytes) -> None:
         try:
@@ -51,16 +57,15 @@ class EventLog:
         match event["event"]:
             case "site":
                 self.add_site(event)
-            case "stack":
-                self.stacks[event["function"]].append(event)
+            case "allocation":
+                self.add_allocation(event)
             case "fault" | "guest-error":
                 self.complaints[event["function"]].append(event)
             case "finding":
-                stacks = self.stacks.pop(event["function"], [])
                 if event["id"] in self.findings.allowed:
                     return
                 event["stack"] = self.stack_of(event.get("site"))
-                self.add_finding(event, stacks)
+                self.add_finding(event)
         if self.observer:
             self.observer(event)
 
@@ -77,23 +82,37 @@ class EventLog:
             site.stack = self.symbols.stack(site.frames)
         return site.stack
 
-    def read_stack(self, event: Event) -> Stack:
-        """The sites show where each module is, or was until lately."""
+    def read_stack(self, title: str, frames: list[Event]) -> Stack:
+        """The sites show where a module was, if it has gone since."""
         landmarks = dict.fromkeys(
             frame for site in reversed(self.sites.values())
             for frame in site.frames)
-        return Stack(event["title"], [
-            location for address in event["addresses"]
-            for location in self.symbols.returns_to(address, landmarks)])
+        locations = (location for frame in map(read_frame, frames)
+                     for location in self.symbols.call(frame, landmarks))
+        return Stack(title, list(dropwhile(
+            lambda location: not location.module
+            and ALLOCATOR_INSIDES.search(location.function), locations)))
 
-    def add_finding(self, event: Event, stacks: list[Event]) -> None:
+    def add_allocation(self, event: Event) -> None:
+        """The guest has said who allocated and freed a finding's memory."""
+        finding = self.findings.find(event["id"],
+                                     self.stack_of(event.get("site")))
+        stacks = [self.read_stack(name.replace("-", " "), event[name])
+                  for name in ("allocated-by", "freed-by") if event[name]]
+        if finding and finding.add_stacks(stacks):
+            subject = event["message"].removesuffix(event["detail"])
+            self.announce("\n".join((
+                f"{event['function']}: {subject}that memory was",
+                *(stack.text() for stack in stacks))))
+
+    def add_finding(self, event: Event) -> None:
         if self.findings.count_repeat(event["id"], event["stack"]):
             return
         finding = Finding(
             event["id"], event["severity"], event["function"],
             event.get("context"), event.get("index"), event["message"],
             event["detail"], event["field"], event["rule"], event["fix"],
-            event["stack"], list(map(self.read_stack, stacks)))
+            event["stack"], [])
         self.findings.add(finding)
         self.announce(finding.text())
 

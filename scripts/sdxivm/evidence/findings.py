@@ -9,6 +9,7 @@ from .symbols import Location, location_json
 
 # Further mistakes of one check are counted as repeats of the last.
 MAX_PER_CHECK = 8
+MAX_STACKS = 16
 SHOWN_FRAMES = 5
 SHOWN_STACK_FRAMES = 12
 
@@ -19,6 +20,10 @@ class Stack:
 
     title: str
     frames: list[Location]
+
+    def text(self) -> str:
+        return "\n        ".join((f"    {self.title}:",
+                                  *map(str, self.frames[:SHOWN_STACK_FRAMES])))
 
 
 @dataclass
@@ -49,14 +54,19 @@ class Finding:
         """The guilty line, if it is in a module or a program."""
         return next((each for each in self.stack if each.module), None)
 
+    def add_stacks(self, stacks: list[Stack]) -> bool:
+        """Add a set of stacks, if it tells something new and there is room."""
+        if (all(stack in self.stacks for stack in stacks)
+                or len(self.stacks) >= MAX_STACKS):
+            return False
+        self.stacks = self.stacks + stacks
+        return True
+
     def text(self) -> str:
         lines = [f"{self.function}: {self.message}"]
         lines += [f"    {'called from' if depth else 'at'} {location}"
                   for depth, location in enumerate(self.stack[:SHOWN_FRAMES])]
-        for stack in self.stacks:
-            lines.append(f"    {stack.title.rstrip(':')}:")
-            lines += [f"        {location}"
-                      for location in stack.frames[:SHOWN_STACK_FRAMES]]
+        lines += map(Stack.text, self.stacks)
         return "\n".join((*lines, f"    fix: {self.fix.replace('`', '')}"))
 
     def summary(self) -> str:
@@ -80,13 +90,16 @@ class Findings:
         self.allowed: Collection[str] = ()
         self.by_check: dict[str, list[Finding]] = {}
 
+    def find(self, check: str, stack: list[Location]) -> Finding | None:
+        """The known finding of which this one counts as a repeat."""
+        known = self.by_check.get(check, [])
+        return next((each for each in known
+                     if is_same_place(each.stack, stack)),
+                    known[-1] if len(known) >= MAX_PER_CHECK else None)
+
     def count_repeat(self, check: str, stack: list[Location]) -> bool:
         """Count a finding, unless it is new and must be added."""
-        known = self.by_check.get(check, [])
-        finding = next((each for each in known
-                        if is_same_place(each.stack, stack)), None)
-        if not finding and len(known) >= MAX_PER_CHECK:
-            finding = known[-1]
+        finding = self.find(check, stack)
         if finding:
             finding.count += 1
         return bool(finding)

@@ -168,14 +168,13 @@ class Symbols:
         ]) or [location for frame in frames
                for location in self.in_kernel(frame.address)]
 
-    def returns_to(self, address: int,
-                   landmarks: Iterable[Frame]) -> list[Location]:
-        """The call before a bare address, in the kernel or near a landmark."""
-        call = address - 1
-        near = (self.beside(call, frame) for frame in landmarks)
-        return (self.in_kernel(call)
+    def call(self, frame: Frame, landmarks: Iterable[Frame]) -> list[Location]:
+        """A frame's lines, in the kernel, by its code, or near a landmark."""
+        near = (self.beside(frame.address, each)
+                for each in (frame, *landmarks))
+        return (self.in_kernel(frame.address)
                 or without_accessors(next(filter(None, near), []))
-                or [Location(hex(address))])
+                or [Location(hex(frame.address))])
 
     def printed(self, line: str) -> list[Location]:
         """The source of the module's address on a line of the console."""

@@ -110,6 +110,9 @@ def arguments(options: Options, own: list[str], functions: list[Function],
             "-smp", "2", "-m", f"{RAM_MIB}M",
             "-append", " ".join(kernel_options), *iommu.qemu_arguments,
             *layout.root_ports(options), *own]
+    if options.debug_kernel:
+        args += ["-device", f"sdxi-kasan,bus={layout.ROOT_BUS},"
+                 f"addr={architecture.spare_function}"]
     late = []
     for function in functions:
         if layout.needs_users_devices(function, options):

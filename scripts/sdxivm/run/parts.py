@@ -12,7 +12,7 @@ from ..build import (host, kernel, modules, programs, qemu, supervisor,
 from ..evidence.symbols import Symbols
 from ..files import PREBUILT, ROOT
 from ..guest.initramfs import Contents
-from ..messages import say
+from ..messages import Failure, say
 from .options import Options
 
 
@@ -88,7 +88,20 @@ def kernel_and_modules(options: Options) -> tuple[
     if ours and options.driver and not any(
             map(user_modules.claims_class, theirs)):
         load = [ours / "sdxi.ko"]
-    return linux, available + theirs, load + theirs, sources
+    helpers = kasan_module(options, linux)
+    return (linux, helpers + available + theirs, helpers + load + theirs,
+            sources)
+
+
+def kasan_module(options: Options, linux: kernel.Kernel) -> list[Path]:
+    """It reads private headers, so it may not compile for another's kernel."""
+    try:
+        return [modules.kasan(linux)] if options.debug_kernel else []
+    except Failure as failure:
+        if not options.kernel:
+            raise
+        say(f"{failure}\nDMA to freed memory is not seen with this kernel")
+        return []
 
 
 def prebuild(args: list[str]) -> int:

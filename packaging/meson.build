@@ -2,13 +2,14 @@
 # What is installed besides the library and the programs.
 install_data('60-sdxi.rules', install_dir: 'lib/udev/rules.d')
 install_data('sdxi.conf', install_dir: 'lib/sysusers.d')
-install_data('completions/sdxictl', 'completions/sdxi-vm',
+install_data('completions/sdxictl', 'completions/sdxi-check',
+             'completions/sdxi-vm',
              install_dir: get_option('datadir') / 'bash-completion/completions')
-install_man('sdxi-vm.1')
+install_man('sdxi-check.1', 'sdxi-vm.1')
 install_symlink('sdxi-qemu.1', pointing_to: 'sdxi-vm.1',
                 install_dir: get_option('mandir') / 'man1')
 
-# sdxi-vm and sdxi-qemu build from a copy of the checkout, less its tests.
+# The three commands build from a copy of the checkout, less its tests.
 home = get_option('libexecdir') / 'sdxi'
 foreach folder : ['check', 'docs', 'engine', 'examples', 'include', 'lib',
                   'linux-driver', 'packaging', 'qemu-hw', 'tools']
@@ -20,6 +21,7 @@ install_data('../LICENSE', '../meson.build', '../meson.options',
              install_dir: home)
 
 foreach link, target : {
+  get_option('bindir') / 'sdxi-check': 'scripts/check',
   get_option('bindir') / 'sdxi-qemu': 'scripts/qemu',
   get_option('bindir') / 'sdxi-vm': 'scripts/vm',
   get_option('datadir') / 'doc/sdxi-vm/manual': 'docs',

@@ -55,6 +55,8 @@ class Prebuilt(Installed):
         self.assertIn("contexts=", self.shell("sdxi-qemu -device sdxi,help"))
         self.assertEqual(os.listdir(self.home / ".cache/sdxi"), ["logs"])
         self.assertIn("usage: sdxi-vm ", self.shell("sdxi-vm --help"))
+        self.assertIn("usage: sdxi-check ", self.shell("sdxi-check --help"))
+        self.assertIn("basic/copy ", self.shell("sdxi-check --list"))
 
         shutil.copy(ROOT / "examples/copy.c", self.home)
         self.shell('cd; eval "cc copy.c $(pkg-config --cflags --libs '
@@ -68,10 +70,13 @@ class Prebuilt(Installed):
         self.assertIn("ok", self.shell("sdxictl selftest software"))
 
         for name in ("lib/udev/rules.d/60-sdxi.rules", "share/man/man1/"
-                     "sdxi-qemu.1", "share/doc/sdxi-vm/manual/vm.md"):
+                     "sdxi-qemu.1", "share/man/man1/sdxi-check.1",
+                     "share/doc/sdxi-vm/manual/vm.md"):
             self.assertTrue((prefix / name).exists(), name)
         for typed, offered in (("sdxictl se", "selftest"),
                                ("sdxictl -j selftest so", "software"),
+                               ("sdxi-check --exp", "--explore"),
+                               ("sdxi-check --only basic/co", "basic/copy"),
                                ("sdxi-vm --io", "--iommu"),
                                ("sdxi-vm --iommu s", "sva")):
             command, *_, last = words = typed.split()

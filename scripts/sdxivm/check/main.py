@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from ..messages import say, write_all
+from ..messages import Failure, say, write_all
 from . import command, exports, known, replay, scenarios
 from .explore import NAME as EXPLORE_NAME
 from .explore import Explorer
@@ -15,10 +15,10 @@ from .options import Options, parse, short
 from .pool import Pool
 from .progress import Progress
 from .report import WIDTH, Report
-from .results import Job
+from .results import Job, Outcome, Result
 from .scenarios import Scenario
 from .suite import Suite, plan, selection
-from .summary import Summary
+from .summary import COULD_NOT_RUN, Summary
 from .workbench import Workbench
 from .worker import GuestWorker
 
@@ -88,6 +88,17 @@ def save(report: Report) -> None:
             path.write_bytes(render(report))
 
 
+def build(options: Options, jobs: Sequence[Job]) -> Workbench:
+    """If this fails, an earlier check's files must not pass for this one's."""
+    try:
+        return Workbench(options)
+    except Failure as failure:
+        if failure.status == COULD_NOT_RUN:
+            save(Report(Summary([Result(job, Outcome.ERROR, str(failure))
+                                 for job in jobs], known.Known()), options, 0))
+        raise
+
+
 def main(args: list[str]) -> int:
     options = parse(args)
     everything = scenarios.load()
@@ -103,10 +114,10 @@ def main(args: list[str]) -> int:
         expected = known.read(options.known, [
             EXPLORE_NAME, *(each.name for each in (*everything, *own))])
 
+    bench = build(options, jobs)
+    if options.build:
+        return 0
     with ExitStack() as cleanup:
-        bench = Workbench(options)
-        if options.build:
-            return 0
         progress = Progress(options.verbose)
         cleanup.callback(progress.draw, "")
         pool = cleanup.enter_context(closing(

@@ -6,13 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from ..evidence.device_state import FunctionState
-from ..evidence.kernel_reports import KernelReport
+from ..evidence.kernel_reports import KernelReport, message_of
+from ..evidence.probes import FROM_DRIVER
 from ..guest import functions
 from ..guest.process import Refused
 from . import symptoms
 from .guest import End, Ending, Guest, quoted
 from .machines import Machine
-from .results import Job, Kind, Outcome, Phase, Result, Symptom
+from .results import Job, Outcome, Phase, Result, Symptom
 from .scenarios import GUEST_FOLDER
 from .transcript import Transcript
 from .watchdog import Watchdog
@@ -26,7 +27,9 @@ DAMAGING = ("kasan", "oops", "panic")
 ADMIN_CONTEXT = 0
 MAX_LINE = 400
 SHOWN_DESCRIPTORS = 6
-SHOWN_CONSOLE_LINES = 5
+SHOWN_MESSAGES = 5
+# These speak of a function too, but are not its driver.
+PCI_CORE = ("pci", "pcieport", "virtio-pci")
 
 
 class Trial:
@@ -174,17 +177,17 @@ class Trial:
 
     def evidence(self) -> list[tuple[str, str]]:
         hung = self.ending.end is End.HUNG
-        unexplained = all(each.kind is not Kind.KERNEL
-                          for each in self.result.symptoms)
+        messages = [match[0] for line in list(self.session.console.last)
+                    if (match := FROM_DRIVER.match(message_of(line) or ""))
+                    and match["driver"] not in PCI_CORE]
         pieces = {
             "Last steps": "\n".join(self.transcript.steps),
             "Output": "\n".join(self.transcript.output),
             "Functions": "\n".join(
                 state.text() if hung else briefly(state)
                 for state in self.states),
-            "The console's last lines": "\n".join(
-                list(self.session.console.last)[-SHOWN_CONSOLE_LINES:]
-                if unexplained else ())}
+            "The driver's last messages": "\n".join(
+                messages[-SHOWN_MESSAGES:])}
         return [(heading, text.strip()) for heading, text in pieces.items()
                 if text.strip()]
 

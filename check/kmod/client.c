@@ -136,7 +136,9 @@ static bool submit(struct transfer *t)
 	dma_cookie_t cookie = -ENOMEM;
 
 	scoped_guard(spinlock_irqsave, &client->lock) {
-		if (client->state > CLIENT_RACING)
+		/* The rest of a batch does not follow the part that has been terminated. */
+		if (client->state > CLIENT_RACING ||
+		    (client->state == CLIENT_OPEN && t->batch->abandoned))
 			return false;
 		client->submitting++;
 	}
@@ -280,12 +282,14 @@ static bool submit_when_possible(struct transfer *t)
 	bool idle = !READ_ONCE(batch->unended) && list_empty(&client->pending);
 
 	while (!submit(t)) {
-		if (!t->len || client->gone || READ_ONCE(client->state) != CLIENT_OPEN)
+		if (!t->len || client->gone || READ_ONCE(client->state) != CLIENT_OPEN ||
+		    READ_ONCE(batch->abandoned))
 			return false;
 		client_issue(client);
 		client_poll(batch, false);
-		if (keep_waiting(&patience, READ_ONCE(client->ended), HZ / 10))
+		if (keep_waiting(&patience, READ_ONCE(client->ended), REFUSAL_JIFFIES))
 			continue;
+		WRITE_ONCE(client->refused, true);
 		if (idle && !model_may_fail(batch) && !client->stress && !client->has_unsubmitted)
 			partly_unsupported("The driver refuses a %s of %u bytes.",
 					   batch->request.type == DMA_MEMSET ? "fill" : "copy",

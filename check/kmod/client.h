@@ -6,6 +6,8 @@
 #include "model.h"
 
 #define CHANNELS 4
+/* A client tries a prep call again until nothing has ended for this long. */
+#define REFUSAL_JIFFIES (HZ / 10)
 
 /* client.c */
 struct client *client_open(struct device *dev);

@@ -92,7 +92,7 @@ struct client {
 	bool gone;
 	/* The channel is being released with no terminate. */
 	bool dropped;
-	bool unissued, has_unsubmitted;
+	bool unissued, has_unsubmitted, refused;
 	unsigned int submitting, issuing, polling, callbacks_running;
 	unsigned int failures_heard, ended;
 	u64 clock;

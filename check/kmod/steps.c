@@ -204,8 +204,9 @@ static void insist_on_channel(unsigned int chan)
 	struct patience patience = {};
 
 	while (!open_channel(chan) || !client_works(channels[chan])) {
-		/* A refusal takes time of its own. */
-		patience.waited += HZ / 10;
+		/* The client has waited already, before it took no for an answer. */
+		if (channels[chan] && xchg(&channels[chan]->refused, false))
+			patience.waited += REFUSAL_JIFFIES;
 		if (keep_waiting(&patience, 0, PATIENCE_S * HZ))
 			continue;
 		if (have_verdict())
@@ -220,7 +221,12 @@ static void insist_on_channel(unsigned int chan)
 	}
 }
 
-/* With the word "busy", this tries only the channels that are open. */
+static void step_inspect(struct request *request)
+{
+	msleep(LATE_WRITE_MS);
+	retire_ended_batches();
+}
+
 static void step_works(struct request *request)
 {
 	bool any = false, stressed = false;
@@ -234,16 +240,15 @@ static void step_works(struct request *request)
 		any = true;
 		stressed |= !!channels[i]->stress;
 	}
-	if (!any && !request->busy && !have_verdict()) {
+	if (!any && !have_verdict()) {
 		channel_vfs[0] = 0;
 		insist_on_channel(0);
 	}
 	if (have_verdict())
 		return;
-	msleep(LATE_WRITE_MS);
-	retire_ended_batches();
+	step_inspect(request);
 	/* A thread's work may have met a fault that the driver has yet to notice. */
-	if (!stressed && !faults.lasting && (any || !request->busy)) {
+	if (!stressed && !faults.lasting) {
 		WRITE_ONCE(faults.failing, false);
 		faults.interrupts_lost = false;
 	}
@@ -359,6 +364,7 @@ static const struct step {
 	{ "works", step_works },
 	/* Only the shell library takes these. */
 	{ "settle", step_settle },
+	{ "inspect", step_inspect },
 	{ "close-all", step_close_all },
 	{ "may-fail", step_may_fail },
 	{ "may-always-fail", step_may_always_fail },

@@ -45,7 +45,11 @@ works() {
 	clear_rules
 	[ -e "$function" ] || bring_back
 	if raised given-up; then
+		tell calm
 		tell settle
+		tell inspect
+		# A driver that mishandles an unbind under its clients is for other scenarios.
+		tell close-all
 		! has unbind || release_function
 		lower given-up
 	fi

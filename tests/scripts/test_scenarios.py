@@ -13,7 +13,8 @@ CHECK = ROOT / "scripts/check"
 QUICK = ("basic", "data", "order", "client", "ring", "terminate", "errors",
          "lifetime/busy-release", "lifetime/channels", "lifetime/left-running",
          "lifetime/remove", "lifetime/reset", "lifetime/unbind-*",
-         "memory/channel", "vfs", "hardware/worst-case@worst-1")
+         "memory/channel", "vfs", "user/unbind",
+         "hardware/worst-case@worst-1")
 # Our driver refuses these functions, or has no channels on them.
 REFUSED = {"hardware/features@mmio32": "no 64-bit register access",
            "hardware/features@no-interrupt-group": "no dmaengine channel",

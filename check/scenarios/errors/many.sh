@@ -1,7 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# More copies fail than a small error log holds, on two channels.
-# machine: default: --device max-log-entries=64
+# More copies fail than the smallest error log holds, on two channels.
 . /usr/share/sdxi/check/lib.sh
 
 require channels

@@ -87,7 +87,10 @@ X86_64 = Architecture(
         "dma": Iommu(("-device", VTD), ("intel_iommu=on",)),
         "sva": Iommu(("-device", VTD_SVA), ("intel_iommu=on,sm_on",)),
         # Without dma-remap, QEMU's model translates nothing.
-        "amd": Iommu(("-device", "amd-iommu,intremap=on,dma-remap=on"))},
+        # Left to itself, its PCI function would take the first slot.
+        "amd": Iommu((
+            "-device", "AMDVI-PCI,id=amdvi,addr=1f.6",
+            "-device", "amd-iommu,pci-id=amdvi,intremap=on,dma-remap=on"))},
     # Interrupt remapping needs the I/O APIC to be QEMU's.
     kvm="kvm,kernel-irqchip=split",
     # Some cloud machines have a KVM made of software (PVM), with neither VT-x

@@ -9,6 +9,7 @@ import subprocess
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest.mock import MagicMock, patch
 
 from harness import ROOT, Case
 from sdxivm.evidence import checks, code, findings, timeline
@@ -20,6 +21,7 @@ from sdxivm.evidence.kernel_reports import KernelReports
 from sdxivm.evidence.probes import Probes
 from sdxivm.evidence.symbols import Location, Symbols
 from sdxivm.guest.pipe import LinePipe
+from sdxivm.run import options, parts
 
 WARNING = """\
 ------------[ cut here ]------------
@@ -217,6 +219,24 @@ class Findings(Case):
             "    fix: Use vl." for name in ("first", "second")])
         self.assertEqual([each.count for each in log.findings.all()], [2, 1])
 
+    def test_code_that_lies_far_apart_takes_little_memory(self) -> None:
+        source = self.write("far.c", 'void _start(void) {}\n__attribute__(('
+                            'section(".far"))) void far(void) {}')
+        self.command("cc", "-nostdlib", "-static", "-o", "far", source,
+                     "-fno-asynchronous-unwind-tables",
+                     "-Wl,--section-start=.far=0x7f0000000000")
+        image, = code.images(Elf(self.folder / "far"))
+        self.assertLess(len(image.code), 1 << 20)
+
+    def test_an_installed_driver_has_its_installed_source(self) -> None:
+        with patch.multiple(parts, PREBUILT=self.folder, qemu=MagicMock(),
+                            supervisor=MagicMock()):
+            symbols = parts.build(options.parse([])).symbols
+        driver = MagicMock(path=self.folder / "modules/sdxi.ko")
+        shown = symbols.original(driver,
+                                 "/gone/work/1/modules-2/linux-driver/a.c")
+        self.assertEqual(Path(shown).absolute(), ROOT / "linux-driver/a.c")
+
     def test_errors_come_first_and_allowed_checks_not_at_all(self) -> None:
         log = EventLog(Symbols(), lambda text: None)
         log.findings.allowed = ["c"]
@@ -278,6 +298,8 @@ class Causes(unittest.TestCase):
                             msix_enabled=False), "MSI-X is not enabled"),
                 (self.cause(pending_vectors=[3]), "vector 3 has an interrupt"),
                 (self.cause(doorbells=ahead), "its Write_Index was 4"),
+                (self.cause(doorbells=[{"context": 1, "value": 2**64 - 1}]),
+                 "a doorbell is missing"),
                 (self.cause(doorbells=[{"context": 2, "value": 1}]),
                  "context 2 was rung, but has not been started"),
                 (self.cause({"state": "CXTV_STOP_SW",
@@ -323,11 +345,20 @@ class Timeline(unittest.TestCase):
              (2, 2, 10, "dropped")])
         self.assertEqual(spans[6]["args"]["outcome"], "unfinished")
         self.assertEqual([(each["ts"], each["dur"]) for each in trace
-                          if each["name"] == "COPY"], [(4, 3), (7, 1), (8, 2)])
+                          if each["name"] == "COPY"],
+                         [(4, 3), (7.001, 0.999), (8.001, 1.999)])
         self.assertEqual(
             [each["args"]["name"] for each in trace if each["ph"] == "M"],
             ["sdxi0", "function", "context 1", "context 2"])
         self.assertIn("interrupt 2", [each["name"] for each in trace])
+
+    def test_a_doorbell_of_all_ones_lasts_until_the_next(self) -> None:
+        trace = self.draw(*(each for index in range(2) for each in (
+            event("doorbell", 10 * index, context=1, value=2**64 - 1),
+            event("descriptor", 10 * index + 1, context=1, index=index,
+                  text="NOP"))))
+        self.assertEqual([each["ts"] for each in trace if each["ph"] == "b"],
+                         [0, 10])
 
     def test_a_run_without_events_leaves_a_valid_file(self) -> None:
         self.assertEqual(self.draw(), [])

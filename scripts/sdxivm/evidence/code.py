@@ -14,6 +14,8 @@ RELOCATION_BYTES = 4
 # The kernel patches some instructions of a module, so a match is not exact.
 MIN_LIKENESS = 0.75
 MIN_COMPARED_BYTES = 16
+# A program's code is left out from this far past its start.
+MAX_IMAGE_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def images(elf: Elf) -> list[Image]:
         first = min((each.address for each in code.values()), default=0)
         base = first - first % PAGE_SIZE
         return [Image(elf, {number: section.address - base
-                            for number, section in code.items()})]
+                            for number, section in code.items()
+                            if section.address - base < MAX_IMAGE_BYTES})]
     found = []
     for for_init in False, True:
         starts, end = {}, 0

@@ -11,6 +11,8 @@ from .symbols import Location, location_json
 SHOWN_CONTEXTS = 16
 SHOWN_HISTORY = 8
 SHOWN_CAUSES = 6
+# A doorbell with this value says only that there may be work.
+ANY_INDEX = (1 << 64) - 1
 # A context that waits for one of these has nothing in hand.
 IDLE = ("a doorbell", "a start")
 # The keys are the engine's words for what a context waits for.
@@ -102,7 +104,8 @@ class FunctionState:
         doorbells = self.doorbells
         for context in self.contexts:
             number, waits = context["context"], context["waiting-for"]
-            rung = doorbells.pop(number, 0)
+            if (rung := doorbells.pop(number, 0)) == ANY_INDEX:
+                rung = 0
             if context["state"] == "CXTV_ERR_FN":
                 yield (f"context {number} has failed{self.last_fault(number)}"
                        ", and what follows in its ring will not complete")

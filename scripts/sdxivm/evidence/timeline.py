@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 from ..messages import say
+from .device_state import ANY_INDEX
 from .events import Event
 
 # The trace's thread 1 is the function itself, and context N is thread N + 2.
@@ -55,6 +56,12 @@ class Track:
         if self.context is None:
             return FUNCTION_THREAD
         return FIRST_CONTEXT_THREAD + self.context
+
+    def ring(self, value: int, now: int) -> None:
+        """A doorbell that names no index counts only until the next one."""
+        if self.doorbells and self.doorbells[-1][0] == ANY_INDEX:
+            self.doorbells.pop()
+        self.doorbells.append((value, now))
 
     def take(self, index: int, text: str, now: int) -> None:
         """The first doorbell whose value is past a descriptor announced it."""
@@ -120,7 +127,8 @@ class Timeline:
             return
         args = {"index": index, "descriptor": descriptor.text,
                 "outcome": outcome}
-        began = min(max(descriptor.taken, track.last_completion), now)
+        # Slices that touched could overlap once a viewer has rounded them.
+        began = min(max(descriptor.taken, track.last_completion + 1), now)
         track.last_completion = now
         self.emit(track, "X", descriptor.text.partition(" ")[0], began,
                   dur=(now - began) / 1000, cat="descriptor", args=args)
@@ -140,7 +148,7 @@ class Timeline:
         kind, now = event["event"], event["time"]
         track = self.track(function, event.get("context"))
         if kind == "doorbell":
-            track.doorbells.append((event["value"], now))
+            track.ring(event["value"], now)
         elif kind == "descriptor":
             track.take(event["index"], event["text"], now)
         elif kind == "completion":

@@ -37,14 +37,14 @@ class Parts:
 
 
 def build(options: Options) -> Parts:
-    sources: dict[Path, Path] = {}
     # Modules and gdb need more of a kernel than its image.
     if PREBUILT.exists() and not (options.kernel or options.debug_kernel
                                   or options.modules or options.gdb
                                   or options.kconfig):
         linux = kernel.Kernel(PREBUILT / GUEST.linux_image_name)
         available = sorted(PREBUILT.glob("modules/*.ko"))
-        load = [PREBUILT / "modules/sdxi.ko"] if options.driver else []
+        sources = {PREBUILT / "modules/sdxi.ko": ROOT}
+        load = list(sources) if options.driver else []
     else:
         host.prepare()
         linux, available, load, sources = kernel_and_modules(options)

@@ -20,6 +20,7 @@ script_tests = {
   'trees': 'test_trees.Editing',
   'tutorial': 'test_tutorial',
   'tutorial-dma': 'test_tutorial_dma.Driver',
+  'verdicts': 'test_verdicts',
 }
 script_soaks = {
   'debian': 'test_debian',

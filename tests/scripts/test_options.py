@@ -43,6 +43,7 @@ class Options(Case):
                 (["--allow", "slot-rewriten"], "mean 'slot-rewritten'?"),
                 (["--findings", "warning"], "did you mean 'warn'?"),
                 (["--json", "absent/x"], "--json: cannot write 'absent/x'"),
+                (["--json", "-"], "/dev/stdout"),
                 (["--timeline", "a"], "--timeline: cannot write 'a'"),
                 (["--json", "x", "--timeline", "./x"], "a file each"),
                 (["--timeout", "soon"], "not a time"),

@@ -151,15 +151,16 @@ class Running(Case):
 
 class Ending(Case):
     def test_a_hung_guest_times_out_and_shows_its_console(self) -> None:
+        asleep = r"\(PID \d+\) is asleep in \w*nanosleep\(\)"
         # A slow machine needs longer to get as far as the hang.
         for seconds in 8, 30, 120, 480:
             said = self.vm("--no-driver", "--timeout", str(seconds), "--",
                            "sh", "-c", "echo stuck $((6 * 7)) >/dev/kmsg; "
                            "sleep 9999", status=124).err
             self.assertIn(f"timed out after {seconds} seconds", said)
-            if "stuck 42" in said and "nanosleep()" in said:
+            if "stuck 42" in said and re.search(asleep, said):
                 break
-        self.assertRegex(said, r"\(PID \d+\) is asleep in \w*nanosleep\(\)")
+        self.assertRegex(said, asleep)
         self.assertIn("sdxi0 is in GSV_STOP", said)
         self.assertNotIn("Kernel panic", said)
         self.assertIn("stuck 42", said)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The kernel's console: logged, and watched for reports of bugs."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 
@@ -17,6 +18,9 @@ LEAVES_SUSPEND = "PM: suspend exit"
 # These bits of /proc/sys/kernel/tainted stand for a bad page, an oops, a
 # warning and a soft lock-up.
 BUG_TAINTS = 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14
+
+# A terminal would act on these characters, so they are shown as \xNN.
+CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 MAX_LINE = 4096
 MAX_LOG_BYTES = 64 << 20
@@ -44,16 +48,17 @@ class Console:
             self.pipe.read()
 
     def take(self, raw: bytes) -> None:
-        line = raw.decode(errors="replace").rstrip("\r")
+        line = CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}",
+                           raw.decode(errors="replace").rstrip("\r"))
         if self.diverted is None:
             self.watch(line)
         elif len(self.diverted) < MAX_DIVERTED_LINES:
             self.diverted.append(line)
         self.bytes_read += len(raw) + 1
-        if self.bytes_read < MAX_LOG_BYTES:
-            print(line, file=self.log_file)
         if self.echo:
             show(line)
+        if self.bytes_read < MAX_LOG_BYTES:
+            print(line, file=self.log_file)
 
     def watch(self, line: str) -> None:
         if line.endswith(BOOTED):

@@ -28,6 +28,9 @@ class LinePipe:
         self.lock = threading.RLock()
         self.partial = b""
         self.ended = False
+        # This is the first exception from take(). Reading goes on after it,
+        # or QEMU would block, and later lines would be lost.
+        self.error: Exception | None = None
 
     def chardev(self, name: str) -> list[str]:
         return ["-chardev", f"file,id={name},path=/proc/self/fd/{self.theirs}"]
@@ -44,7 +47,10 @@ class LinePipe:
             self.partial = b""
         for line in lines:
             for start in range(0, len(line) or 1, self.max_line):
-                self.take(line[start:start + self.max_line])
+                try:
+                    self.take(line[start:start + self.max_line])
+                except Exception as error:
+                    self.error = self.error or error
 
     @contextmanager
     def caught_up(self) -> Iterator[None]:

@@ -36,6 +36,7 @@ GRACE_SECONDS = 10
 ANSWER_SECONDS = 30
 LISTING_SECONDS = 120
 MAX_EVENT_BYTES = 1 << 20
+KERNEL_BUG = "the guest's kernel reported a bug"
 # scripts/guest/init reports one of these outcomes if the command cannot run.
 SET_UP_FAILURES = {
     "unloadable": "the guest could not load module {}",
@@ -56,6 +57,8 @@ class Session:
         self.verbose = verbose
         # Findings and failed probes are printed as they come, unless quiet.
         self.quiet = False
+        # This starts each of them, if there is more than one guest.
+        self.prefix = ""
         self.errors_fail = True
         # QEMU's messages go to this file.
         self.stderr = 2
@@ -91,7 +94,7 @@ class Session:
 
     def announce(self, text: str) -> None:
         if not self.quiet:
-            show(text)
+            show(self.prefix + text)
 
     def findings(self) -> list[Finding]:
         with self.event_pipe.caught_up():
@@ -100,6 +103,11 @@ class Session:
     def kernel_reports(self) -> list[KernelReport]:
         with self.console.pipe.caught_up():
             return self.console.reports.all()
+
+    def announce_kernel_reports(self) -> None:
+        """This is for a run that is cut short, and so is not judged."""
+        if self.kernel_reports():
+            self.announce(f"sdxi: {KERNEL_BUG}:\n{self.console.evidence()}")
 
     def failed_probes(self) -> list[str]:
         with self.console.pipe.caught_up():
@@ -298,9 +306,10 @@ class Session:
 
     def verdict(self, qemu_status: int) -> int:
         report, write_error = self.streams.status, self.streams.write_error
-        if isinstance(write_error, BrokenPipeError):
-            return 128 + signal.SIGPIPE
         if write_error:
+            self.announce_kernel_reports()
+            if isinstance(write_error, BrokenPipeError):
+                return 128 + signal.SIGPIPE
             raise Failure(f"cannot write the output: {write_error}")
 
         taint = int(report["taint"] or 0) if report else 0
@@ -309,7 +318,9 @@ class Session:
         elif qemu_status:
             problem = f"QEMU exited with status {qemu_status}"
         elif self.kernel_reports() or taint & BUG_TAINTS:
-            problem = "the guest's kernel reported a bug"
+            problem = KERNEL_BUG
+        elif error := self.console.pipe.error or self.event_pipe.error:
+            problem = f"a report may have been lost to {error!r}"
         elif not report or not self.streams.complete():
             problem = "the guest stopped before the command had finished"
         elif report["outcome"] in SET_UP_FAILURES:

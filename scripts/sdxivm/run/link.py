@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from ..guest import streams
 from ..guest.monitor import Monitor
-from ..guest.session import TIMED_OUT, Session
+from ..guest.session import Session
 from ..messages import Failure
 from . import layout
 from .mode import Mode
@@ -35,10 +35,15 @@ class Linked(Mode):
             finally:
                 first.stop()
                 second.stop()
-        # If both guests hang, the cause may be in either.
-        if first.hang and second.hang:
-            raise Failure("\n".join(f"guest {node} {run.exception()}" for
-                                    node, run in enumerate(runs)), TIMED_OUT)
+        # A hang or a bug in one guest may be why the other has failed.
+        failures = [
+            (session.prefix + str(error), error.status)
+            for session, run in zip((first, second), runs)
+            if isinstance(error := run.exception(), Failure)
+            and (run is failed or session.hang or session.kernel_reports())]
+        if failures:
+            texts, statuses = zip(*failures)
+            raise Failure("\n".join(texts), min(statuses))
         return failed.result()
 
     def prepare_node(self, command: list[str],

@@ -56,9 +56,11 @@ class Mode:
                           self.parts.symbols)
         session.errors_fail = options.findings == "error"
         session.events.findings.allowed = options.allowed
+        if options.link:
+            session.prefix = f"guest {len(self.sessions)}: "
         if self.timeline:
-            guest = f"guest {len(self.sessions)}: " if options.link else ""
-            session.events.observer = partial(self.timeline.add, prefix=guest)
+            session.events.observer = partial(self.timeline.add,
+                                              prefix=session.prefix)
         self.sessions.append(session)
         return session
 

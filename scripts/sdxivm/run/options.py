@@ -88,6 +88,13 @@ def regular_file(text: str) -> Path:
     return existing(text)
 
 
+def output_file(text: str) -> Path:
+    if text == "-":
+        raise argparse.ArgumentTypeError(
+            "standard output is the command's: name a file, or /dev/stdout")
+    return Path(text)
+
+
 def program(text: str) -> Path:
     if not (path := shutil.which(text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not a program")
@@ -189,9 +196,9 @@ def make_parser() -> Parser:
         "them, or turn strict mode off (default: %(default)s)")
     add("--allow", dest="allowed", metavar="ID", type=check_ids,
         action="extend", default=[], help="* ignore this check's findings")
-    add("--json", metavar="FILE", type=Path,
+    add("--json", metavar="FILE", type=output_file,
         help="save the findings, the kernel's reports and any hang")
-    add("--timeline", metavar="FILE", type=Path,
+    add("--timeline", metavar="FILE", type=output_file,
         help="save what the functions did, for Perfetto's viewer")
     add("--debug-kernel", action="store_true",
         help="boot a kernel with KASAN, lockdep, kmemleak and more")

@@ -2,6 +2,8 @@
 """The files in which a run leaves its results: --json and --timeline."""
 
 import json
+import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +24,19 @@ def created(option: str, path: Path) -> Iterator[IO[str]]:
         yield file
 
 
+def finish(option: str, file: IO[str], write: Callable[[], None]) -> None:
+    """Write the end of a file. A full disk hides no failure of the run."""
+    ending = sys.exception()
+    try:
+        with file:
+            write()
+    except OSError as error:
+        problem = f"{option}: cannot write '{file.name}': {error.strerror}"
+        if isinstance(ending, Failure):
+            raise Failure(f"{ending}\n{problem}", ending.status)
+        raise Failure(problem)
+
+
 @contextmanager
 def timeline(path: Path) -> Iterator[Timeline]:
     with created("--timeline", path) as file:
@@ -29,7 +44,7 @@ def timeline(path: Path) -> Iterator[Timeline]:
         try:
             yield result
         finally:
-            result.close()
+            finish("--timeline", file, result.close)
 
 
 def write_json(file: IO[str], status: int, sessions: list[Session]) -> None:
@@ -61,9 +76,12 @@ def with_json(path: Path, run: Callable[[list[Session]], int]) -> int:
         except Failure as failure:
             status = failure.status
             raise
+        except BrokenPipeError:
+            status = 128 + signal.SIGPIPE
+            raise
         except SystemExit as signalled:
             status = int(signalled.code or 0)
             raise
         finally:
-            write_json(file, status, sessions)
+            finish("--json", file, lambda: write_json(file, status, sessions))
     return status

@@ -44,10 +44,15 @@ def build_and_run(options: Options, sessions: list[Session]) -> int:
             return 0
         mode = choose_mode(options)(options, built, cleanup)
         mode.timeline, mode.sessions = timeline, sessions
-        if options.shell or options.command:
-            status = mode.run(options.command or ["sh"])
-        else:
-            status = run_default_test(mode)
+        try:
+            if options.shell or options.command:
+                status = mode.run(options.command or ["sh"])
+            else:
+                status = run_default_test(mode)
+        except SystemExit:
+            for session in sessions:
+                session.announce_kernel_reports()
+            raise
     return status
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shlex
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import MagicMock, patch
@@ -145,6 +146,15 @@ class Verdicts(Case):
                 timeline.write(" " * (1 << 20))
                 raise Failure("timed out", 124)
         self.assertEqual(got.exception.status, 124)
+
+    def test_the_timeline_starts_after_the_builds(self) -> None:
+        built: list[int] = []
+        with (patch.object(vm, "parts"), patch.object(vm, "choose_mode") as of,
+              patch.object(vm.module_parameters, "check",
+                           lambda *_: built.append(time.monotonic_ns()))):
+            vm.build_and_run(options.parse([
+                "--timeline", str(self.folder / "saved"), "--shell"]), [])
+        self.assertGreaterEqual(of()().timeline.start, built[0])
 
     def test_the_saved_status_is_that_of_a_broken_pipe(self) -> None:
         with self.assertRaises(BrokenPipeError):

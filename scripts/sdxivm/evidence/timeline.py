@@ -84,13 +84,16 @@ class Timeline:
     def __init__(self, file: IO[str]) -> None:
         self.file = file
         self.lock = threading.Lock()
-        # The device's times are on this clock too.
-        self.start = time.monotonic_ns()
+        self.restart_clock()
         self.functions: dict[str, dict[int | None, Track]] = {}
         self.written = 0
         self.descriptors = 0
         self.closed = False
         self.error: OSError | None = None
+
+    def restart_clock(self) -> None:
+        """The trace's time 0 is now. The device reads the same clock."""
+        self.start = time.monotonic_ns()
 
     def write(self, text: str) -> None:
         """A full disk must not stop the reading of events, and so QEMU."""

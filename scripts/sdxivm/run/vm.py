@@ -42,6 +42,8 @@ def build_and_run(options: Options, sessions: list[Session]) -> int:
         module_parameters.check(options.append, built.contents.modules)
         if options.build:
             return 0
+        if timeline:
+            timeline.restart_clock()
         mode = choose_mode(options)(options, built, cleanup)
         mode.timeline, mode.sessions = timeline, sessions
         try:

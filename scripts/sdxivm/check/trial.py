@@ -16,7 +16,7 @@ from .machines import Machine
 from .results import Job, Outcome, Phase, Result, Symptom
 from .scenarios import GUEST_FOLDER
 from .transcript import Transcript
-from .watchdog import Watchdog
+from .watchdog import HASTY_SHARE, Watchdog
 from .workbench import Workbench
 
 NOT_SUPPORTED = 77
@@ -48,6 +48,9 @@ class Trial:
         self.history: list[dict[str, Any]] = []
         # This is what the functions had last done when something went wrong.
         self.states: list[FunctionState] = []
+        # A guest that spins after a kernel's report is ended early. That is
+        # no proof of a hang, and the scenario has failed anyway.
+        self.has_reported = False
         self.ending = Ending(End.STOPPED)
 
     def request(self) -> str:
@@ -80,7 +83,9 @@ class Trial:
         """Note the phase of each symptom, and the functions at the first."""
         reports = self.kernel_reports()
         for report in reports:
-            self.phase_of(report.title)
+            if self.phase_of(report.title) is not Phase.LOAD:
+                self.has_reported = True
+                self.watchdog.busy_share = HASTY_SHARE
         for finding in self.session.findings():
             self.phase_of(finding.id)
         if not self.states and (reports or self.transcript.breaches
@@ -131,7 +136,8 @@ class Trial:
         if ending.end is End.HUNG:
             hang = self.session.examine_hang()
             self.states = hang.functions
-            if not damaged:
+            if not damaged and not (self.has_reported
+                                    and self.watchdog.is_spinning):
                 found.append(self.describe.hang(hang, ending.reason,
                                                 transcript.phase))
         elif ending.end is End.STOPPED:

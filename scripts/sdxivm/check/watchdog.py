@@ -17,6 +17,9 @@ Threads = Mapping[str, tuple[float, float]]
 # A guest may be silent for these shares of its time-out.
 IDLE_SHARE = 1 / 8
 BUSY_SHARE = 1 / 3
+# A guest that spins takes a core for as long as we wait for it. This share is
+# for when there is little left to learn from the wait.
+HASTY_SHARE = 1 / 24
 # A guest is idle while it uses less than this much of one processor. Timers
 # and a driver that polls now and then stay below it.
 IDLE_LOAD = 0.3
@@ -80,16 +83,19 @@ class Watchdog:
     def is_resting(self) -> bool:
         return self.idle > RESTING_SECONDS
 
+    @property
+    def is_spinning(self) -> bool:
+        """Whether the guest has been busy since it was last heard."""
+        return self.busy >= self.silent * IDLE_LOAD
+
     def verdict(self) -> str | None:
         """Take a look, and say why the guest counts as hung, if it does."""
         self.advance()
         if not self.timeout:
             return None
-        if (self.silent > self.timeout * IDLE_SHARE
-                and self.busy < self.silent * IDLE_LOAD):
+        if self.silent > self.timeout * IDLE_SHARE and not self.is_spinning:
             return f"the guest sat idle for {self.silent:.0f} seconds"
-        if (self.silent > self.timeout * self.busy_share
-                and self.busy >= self.silent * IDLE_LOAD):
+        if self.silent > self.timeout * self.busy_share and self.is_spinning:
             return (f"the guest was busy for {self.silent:.0f} seconds, and "
                     "made no progress")
         if self.total > self.timeout:

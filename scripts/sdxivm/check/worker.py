@@ -13,13 +13,12 @@ from .guest import Cancelled, End, Guest
 from .machines import BEHAVIOUR, Machine
 from .results import Job, Kind, Outcome, Result
 from .trial import Trial
+from .watchdog import HASTY_SHARE
 from .workbench import Workbench
 
-# A guest that spins takes a core for as long as we wait for it. So once the
-# same hang has ended this many of the latest jobs, we wait for only this share
-# of the time-out. Any other hang is still given its full time.
+# Once the same hang has ended this many of the latest jobs, we wait only
+# briefly for a guest that spins. Any other hang is still given its full time.
 COMMON_HANGS = 2
-HASTY_SHARE = 1 / 24
 
 
 class GuestWorker:

@@ -2,6 +2,7 @@
 # The name of each test, and what run.py runs for it.
 script_tests = {
   'cache': 'test_cache',
+  'check-guests': 'test_check_guests',
   'check-planning': 'test_check_planning',
   'check-reports': 'test_check_reports',
   'checkers': 'test_checkers',

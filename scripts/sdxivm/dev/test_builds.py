@@ -73,6 +73,11 @@ def needs(command: list[str]) -> list[Need]:
             return downloads(check)
         case [_, name] if name.startswith("test_scenarios."):
             return ["qemu", "debug-kernel", Guest(debug_kernel=True)]
+        case [_, "test_check_guests"]:
+            return ["qemu", "kernel", "debug-kernel", Guest(),
+                    Guest(debug_kernel=True)]
+        case [_, "test_check_planning" | "test_check_reports"]:
+            return []
         case [runner, name] if runner.endswith("tests/scripts/run.py"):
             return ["qemu", "kernel", Guest(), *downloads(name)]
     return []

@@ -19,7 +19,8 @@ if [ -e /second-kernel ]; then
 	exit
 fi
 
-if [ "$(sdxi-host save)" = saved ]; then
+said=$(sdxi-host save)
+if [ "$said" = saved ]; then
 	assert rmmod sdxi-kasan
 	sdxi-host restore
 fi

@@ -273,6 +273,20 @@ static void test_wiped_unused(struct rig *rig, bool mistake)
     rig_expect_finding(rig, "context 1: AKey 0 was made invalid while the *");
 }
 
+static void test_wiped_before_first_use(struct rig *rig, bool mistake)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+
+    rig_inject(rig, "hold");
+    cxt_submit(cxt, with_flags(INTR, SDXI_DSC_FE));
+    if (!mistake)
+        stop_function(rig);
+    cxt_set_key(cxt, 0, 0);
+    if (mistake)
+        stop_function(rig);
+    rig_expect_finding(rig, "context 1: AKey 0 was made invalid while the *");
+}
+
 /* To revoke a key is no mistake, even if a use overtakes the update. */
 static void test_wiped_and_used(struct rig *rig, bool mistake)
 {
@@ -317,6 +331,7 @@ void add_lifecycle_finding_tests(void)
         {"context-not-updated/held", test_update_held},
         {"state-overwritten", test_state_overwritten},
         {"key-wiped/unused", test_wiped_unused},
+        {"key-wiped/never-used", test_wiped_before_first_use},
         {"key-wiped/used", test_wiped_and_used},
     };
 

@@ -3,6 +3,8 @@
  * Checks of keys. A function may cache a valid key from its first use until an
  * update and then a SYNC have completed.
  */
+#include "../../core/keys.h"
+#include "../../core/operation.h"
 #include "checker.h"
 
 static uint64_t place_bit(unsigned int index)
@@ -16,12 +18,21 @@ static bool holds(const struct sdxi_key_cache *cache, unsigned int index)
            cache->indexes[index % SDXI_WATCHED_KEYS] == index;
 }
 
+static void hold(struct sdxi_key_cache *cache, unsigned int index,
+                 uint32_t digest)
+{
+    cache->held |= place_bit(index);
+    cache->updated &= ~place_bit(index);
+    cache->indexes[index % SDXI_WATCHED_KEYS] = index;
+    cache->digests[index % SDXI_WATCHED_KEYS] = digest;
+}
+
 static uint32_t digest(const struct sdxi_key_ent *key)
 {
     uint64_t words[2];
 
     memcpy(words, key, sizeof(words));
-    return sdxi_hash(sdxi_hash(0, words[0]), words[1]);
+    return sdxi_hash(sdxi_hash(0, words[0]), words[1]) | 1;
 }
 
 /* How a key that is about to be used compares with the cache. */
@@ -39,17 +50,14 @@ static enum key_age cache_key(struct sdxi_key_cache *cache, unsigned int index,
     uint32_t now = digest(key);
     enum key_age age = KEY_NEW;
 
-    if (holds(cache, index)) {
+    if (holds(cache, index) && cache->digests[place]) {
         /* A change may overtake work that is under way. */
         if (resuming || cache->digests[place] == now)
             return KEY_KNOWN;
         age = cache->updated & place_bit(index) ? KEY_CHANGED_WITHOUT_SYNC
                                                 : KEY_CHANGED_WITHOUT_UPDATE;
     }
-    cache->held |= place_bit(index);
-    cache->updated &= ~place_bit(index);
-    cache->indexes[place] = index;
-    cache->digests[place] = now;
+    hold(cache, index, now);
     return age;
 }
 
@@ -118,6 +126,44 @@ void sdxi_check_akey(struct sdxi_feature *self, struct sdxi_cxt_job *job,
     sdxi_check_akey_fields(job, key);
 }
 
+static bool peek_akey(struct sdxi_cxt *cxt, unsigned int index,
+                      struct sdxi_key_ent *key)
+{
+    return sdxi_mem_peek(
+        &cxt->task,
+        SDXI_REF(NULL, cxt->layout.akeys + index * sizeof(*key),
+                 sdxi_fn_pasid(cxt->task.fn), SDXI_ERRV_DSC_AKEY),
+        key, sizeof(*key));
+}
+
+static void note_needed(struct sdxi_key_cache *cache, struct sdxi_cxt *cxt,
+                        unsigned int index)
+{
+    struct sdxi_key_ent key;
+
+    if (!(cache->held & place_bit(index)) &&
+        index < SDXI_KEY_ENTRIES(cxt->layout.akey_sz) &&
+        peek_akey(cxt, index, &key) && sdxi_key_is_valid(&key))
+        hold(cache, index, 0);
+}
+
+/* Queued work needs its keys, whether or not the function has come to it. */
+void sdxi_watch_queued_akeys(struct sdxi_cxt *cxt, const struct sdxi_desc *desc)
+{
+    struct sdxi_fn *fn = cxt->task.fn;
+    enum sdxi_op code = sdxi_desc_op(desc);
+    const struct sdxi_op_def *op = sdxi_op_find(fn->op_groups, code);
+    struct sdxi_key_cache *cache;
+
+    if (!op || cxt->phase != SDXI_PHASE_RUNNING || sdxi_cxt_is_a_process(cxt))
+        return;
+    cache = &sdxi_checker_find(fn)->life->cxts[cxt->id].akeys;
+    if (op->buffers || code == SDXI_OP_INTR)
+        note_needed(cache, cxt, sdxi_from_le(16, desc->akey0));
+    if (op->buffers > 1)
+        note_needed(cache, cxt, sdxi_from_le(16, desc->akey1));
+}
+
 /* A key is revoked by making it invalid first, and sending its update then. */
 static void note_wiped(struct sdxi_feature *self, struct sdxi_cxt *cxt,
                        unsigned int index, struct sdxi_subject subject)
@@ -146,12 +192,7 @@ void sdxi_watch_akeys_at_stop(struct sdxi_feature *self, struct sdxi_cxt *cxt,
     for (uint64_t held = cache->held; held; held &= held - 1) {
         unsigned int index = cache->indexes[__builtin_ctzll(held)];
 
-        if (sdxi_mem_peek(&cxt->task,
-                          SDXI_REF(NULL,
-                                   cxt->layout.akeys + index * sizeof(key),
-                                   sdxi_fn_pasid(self->fn), SDXI_ERRV_DSC_AKEY),
-                          &key, sizeof(key)) &&
-            !(sdxi_from_le(16, key.flags) & SDXI_KEY_VL))
+        if (peek_akey(cxt, index, &key) && !sdxi_key_is_valid(&key))
             note_wiped(self, cxt, index, sdxi_about_cxt(cxt->id, site));
     }
 }

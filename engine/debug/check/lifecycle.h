@@ -17,6 +17,7 @@ struct sdxi_key_cache {
     uint64_t held;    /* a bit for each place that has a key */
     uint64_t updated; /* an update has named that key, but no SYNC came yet */
     uint16_t indexes[SDXI_WATCHED_KEYS];
+    /* A key that queued work names, but has not used yet, has the digest 0. */
     uint32_t digests[SDXI_WATCHED_KEYS];
 };
 
@@ -154,6 +155,8 @@ void sdxi_check_akey(struct sdxi_feature *self, struct sdxi_cxt_job *job,
                      unsigned int index, const struct sdxi_key_ent *key);
 void sdxi_watch_invalid_akey(struct sdxi_feature *self,
                              struct sdxi_cxt_job *job, unsigned int index);
+void sdxi_watch_queued_akeys(struct sdxi_cxt *cxt,
+                             const struct sdxi_desc *desc);
 void sdxi_watch_akeys_at_stop(struct sdxi_feature *self, struct sdxi_cxt *cxt,
                               uint64_t site);
 void sdxi_check_stale_use(struct sdxi_feature *self, struct sdxi_cxt *cxt);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The records of the descriptors that software has published in a ring. */
+#include "../lifecycle.h"
 #include "watch.h"
 
 void sdxi_watch_from(struct sdxi_ring_watch *watch, uint64_t index)
@@ -122,6 +123,7 @@ bool sdxi_publish_ring(struct sdxi_ring_watch *watch, uint64_t end)
         if (!sdxi_desc_is_valid(&desc))
             return true;
         sdxi_publish(watch, &desc);
+        sdxi_watch_queued_akeys(watch->cxt, &desc);
     }
     return false;
 }

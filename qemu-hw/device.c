@@ -118,7 +118,9 @@ static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
         sdxi_history_add_doorbell(s, cxt, value);
         sdxi_timeline_doorbell(s, cxt, value);
     }
-    if (sdxi_fn_watches_doorbells(s->fn)) {
+    /* An IOMMU that refuses a peek may have its event log in this BAR. */
+    if (sdxi_fn_watches_doorbells(s->fn) &&
+        !sdxi_group_lock_is_lent(s->group)) {
         sdxi_doorbell_show(s, cxt, value, size);
     } else {
         sdxi_fn_doorbell(s->fn, cxt);

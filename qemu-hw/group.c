@@ -54,7 +54,7 @@ void sdxi_group_lend_lock(SdxiGroup *group, bool lend)
     group->lent += lend ? 1 : -1;
 }
 
-static bool sdxi_group_lock_is_lent(SdxiGroup *group)
+bool sdxi_group_lock_is_lent(SdxiGroup *group)
 {
     return bql_locked() && group->lent;
 }

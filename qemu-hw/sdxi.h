@@ -342,6 +342,7 @@ void sdxi_group_lock(SdxiGroup *group);
 void sdxi_group_unlock(SdxiGroup *group);
 bool sdxi_group_is_wanted(SdxiGroup *group);
 void sdxi_group_lend_lock(SdxiGroup *group, bool lend);
+bool sdxi_group_lock_is_lent(SdxiGroup *group);
 void sdxi_lock(SdxiState *s);
 void sdxi_unlock(SdxiState *s);
 void sdxi_mappings_changed(SdxiState *s);

@@ -7,11 +7,14 @@
 #define REGISTERS    0xfed80000
 #define DEVICE_BASE  (REGISTERS + 0x00)
 #define COMMAND_BASE (REGISTERS + 0x08)
+#define EVENT_BASE   (REGISTERS + 0x10)
 #define CONTROL      (REGISTERS + 0x18)
 #define COMMAND_TAIL (REGISTERS + 0x2008)
 
 #define CONTROL_ON       (SDXI_BIT(0) | SDXI_BIT(12))
+#define CONTROL_EVENTS   SDXI_BIT(2)
 #define COMMANDS_IN_PAGE (8ULL << 56)
+#define EVENTS_IN_PAGE   (8ULL << 56)
 #define COMMAND_BYTES    16
 
 #define INVALIDATE_DEVICE (2ULL << 60)
@@ -64,6 +67,12 @@ void amd_iommu_enable(struct machine *m, unsigned int bdf)
     qtest_writeq(m->qts, COMMAND_BASE, COMMANDS | COMMANDS_IN_PAGE);
     qtest_writeq(m->qts, CONTROL, CONTROL_ON);
     command(m, INVALIDATE_DEVICE | bdf, 0);
+}
+
+void amd_iommu_log_events(struct machine *m, uint64_t addr)
+{
+    qtest_writeq(m->qts, EVENT_BASE, addr | EVENTS_IN_PAGE);
+    qtest_writeq(m->qts, CONTROL, CONTROL_ON | CONTROL_EVENTS);
 }
 
 static void set_page(struct machine *m, uint64_t iova, uint64_t addr,

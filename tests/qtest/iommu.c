@@ -118,11 +118,32 @@ static void test_unmap_amd(const void *map)
     unmap_in_mid_copy(rig, map);
 }
 
+/* A doorbell's look at a block faults, and the IOMMU's log is that doorbell. */
+static void test_fault_rings_doorbell(void)
+{
+    struct rig *rig = rig_boot(&(struct setup){
+        .config.strict = true,
+        .args = "-device amd-iommu,dma-remap=on",
+    });
+    struct cxt *cxt;
+
+    amd_iommu_enable(rig->dut->m, rig->dut->bdf);
+    cxt = rig_start(rig, 1);
+    amd_iommu_log_events(rig->dut->m, rig->dut->doorbells + PAGE);
+    rig_inject(rig, "hold");
+    cxt_push(cxt, with_block(NOP, IOVA));
+    cxt_ring(cxt);
+    rig_expect_reports(rig, "write to offset 0x1008 of BAR2 ignored: *");
+    rig_free(rig);
+}
+
 void add_iommu_tests(void)
 {
     g_test_add_func("/qemu/iommu/scattered", test_scattered);
     g_test_add_func("/qemu/iommu/refusals", test_refusals);
     g_test_add_func("/qemu/iommu/read-then-write", test_read_then_write);
+    g_test_add_func("/qemu/iommu/fault-rings-doorbell",
+                    test_fault_rings_doorbell);
     g_test_add_data_func("/qemu/iommu/unmap/vtd", "", test_unmap_vtd);
     g_test_add_data_func("/qemu/iommu/unmap/vtd-snoop-control",
                          "-global intel-iommu.snoop-control=on",

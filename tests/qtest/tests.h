@@ -117,6 +117,7 @@ typedef void iommu_map_fn(struct machine *m, uint64_t iova, uint64_t addr,
 
 /* amd-iommu.c */
 void amd_iommu_enable(struct machine *m, unsigned int bdf);
+void amd_iommu_log_events(struct machine *m, uint64_t addr);
 iommu_map_fn amd_iommu_map, amd_iommu_map_and_flush_all;
 
 /* vtd.c */

@@ -420,6 +420,20 @@ static void turn_off(struct rig *rig)
     dut_settle(rig->dut);
 }
 
+/* Strict mode allows this doorbell too, so it must not be lost. */
+static void test_doorbell_without_mmio64(struct rig *rig)
+{
+    struct cxt *cxt;
+    uint64_t block;
+
+    rig->dut->is_patient = true;
+    cxt = rig_start(rig, 1);
+    block = cxt_queue(cxt, NOP);
+    dut_doorbell(rig->dut, rig->doorbell_stride, cxt->next, 4);
+    dut_settle(rig->dut);
+    assert_eq(rig_outcome(rig, block), SUCCEEDED);
+}
+
 static void test_off_ends_init(struct rig *rig)
 {
     rig_prepare(rig);
@@ -479,6 +493,8 @@ void add_worst_case_tests(void)
         ALWAYS(request_without_poll),
     };
     static const struct dut_config on = {.worst_case = true};
+    static const struct dut_config narrow = {.worst_case = true,
+                                             .no_mmio64 = true};
 
     for (size_t i = 0; i < G_N_ELEMENTS(experiments); i++) {
         g_autofree char *path =
@@ -489,6 +505,7 @@ void add_worst_case_tests(void)
     }
     rig_add("/worst-case/comes-to-rest", test_comes_to_rest, &on);
     rig_add("/worst-case/no-starvation", test_no_starvation, &on);
+    rig_add("/worst-case/no-mmio64", test_doorbell_without_mmio64, &narrow);
     rig_add("/worst-case/off-ends-init", test_off_ends_init, &on);
     rig_add("/worst-case/off-ends-caching", test_off_ends_caching, &on);
 }

@@ -87,7 +87,7 @@ static enum sdxi_status on_doorbell_write(struct sdxi_feature *self,
                                           struct sdxi_cxt *cxt, uint64_t value,
                                           unsigned int size)
 {
-    if (size == sizeof(uint64_t))
+    if (size == sizeof(uint64_t) || self->fn->config.no_mmio64)
         return SDXI_DONE;
     sdxi_fn_report(self->fn, SDXI_REPORT_IGNORED,
                    "%u-byte write to doorbell %u ignored: under worst-case it "

@@ -25,8 +25,7 @@ void sdxi_order_fit(struct sdxi_cxt *cxt);
 
 /* The rest is for the orders that have a window. */
 
-/* Of the jobs that may run and are delayed least, returns the lowest in rank.
- */
+/* Returns the lowest in rank of the least delayed jobs that may run. */
 struct sdxi_cxt_job *
 sdxi_window_pick(const struct sdxi_cxt *cxt,
                  uint64_t (*rank)(const struct sdxi_cxt_job *job));

@@ -141,6 +141,26 @@ static void test_start_of_failed(struct rig *rig, bool mistake)
     rig_expect_finding(rig, "*CXT_START_NM does nothing: * is CXTV_ERR_FN");
 }
 
+/* A start that ended in a fault is over, although it loaded nothing. */
+static void test_start_after_fault(struct rig *rig, bool mistake)
+{
+    struct cxt *cxt;
+
+    rig_activate(rig);
+    cxt = cxt_new(rig, 1, SDXI_MIN_RING_ENTRIES);
+    cxt->sts = DUT_HOLE;
+    cxt_publish(cxt);
+    cxt_admin(cxt, SDXI_OP_CXT_START_NM, 0);
+    cxt_expect_entry(cxt, FAULT(CXT_STS, ACCESS));
+    rig_expect_reports(rig, "context 1: cannot read *");
+
+    rig_store(rig, cxt->l1_entry, 0, 8);
+    if (mistake)
+        cxt_admin(cxt, SDXI_OP_CXT_START_NM, 0);
+    rig_request(rig, SDXI_GSRV_STOP_SF);
+    rig_expect_finding(rig, "context 1: CXT_START_NM does nothing: *");
+}
+
 static struct cxt *context_at_limit(struct rig *rig, bool past)
 {
     rig_activate(rig);
@@ -245,6 +265,7 @@ void add_bring_up_finding_tests(void)
     rig_add_finding("admin-not-running/invalid", test_admin_invalid, NULL);
     rig_add_finding("start-ignored/invalid", test_start_of_invalid, NULL);
     rig_add_finding("start-ignored/failed", test_start_of_failed, NULL);
+    rig_add_finding("start-ignored/after-fault", test_start_after_fault, NULL);
     rig_add_finding("start-ignored/past-limit", test_start_past_limit, NULL);
     rig_add_finding("doorbell-ignored/stopped", test_doorbell_ignored, NULL);
     rig_add_finding("doorbell-ignored/past-limit", test_doorbell_past_limit,

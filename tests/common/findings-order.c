@@ -77,6 +77,22 @@ static void test_ended_unrung(struct rig *rig, bool mistake)
     rig_expect_finding(rig, "*descriptor 2 (COPY): *descriptor 1 (COPY) *");
 }
 
+/* One thread may see another's flag, and answer before that one has rung. */
+static void test_flag_seen_unrung(struct rig *rig, bool mistake)
+{
+    struct scene s = set_up(rig);
+
+    rig_inject(rig, "hold");
+    cxt_submit(s.cxt, NOP);
+    cxt_push(s.cxt, desc_store(s.b, 1));
+    if (!mistake)
+        rig_inject(rig, "");
+    assert_eq(rig_load(rig, s.b, 8), !mistake);
+    cxt_submit(s.cxt, desc_store(s.b, 2));
+    rig_inject(rig, "");
+    rig_expect_finding(rig, "*descriptor 2 (WRT_IMM): *descriptor 1 (WRT_*");
+}
+
 static void test_fence_between(struct rig *rig, bool mistake)
 {
     struct scene s = set_up(rig);
@@ -256,6 +272,7 @@ void add_order_finding_tests(void)
     rig_add_finding("missing-fence/no-block", test_no_block, NULL);
     rig_add_finding("missing-fence/in-flight", test_in_flight, NULL);
     rig_add_finding("missing-fence/ended-unrung", test_ended_unrung, NULL);
+    rig_add_finding("missing-fence/seen-unrung", test_flag_seen_unrung, NULL);
     rig_add_finding("missing-fence/fence-between", test_fence_between, NULL);
     rig_add_finding("missing-fence/adjacent", test_adjacent, NULL);
     rig_add_finding("missing-fence/sequential", test_sequential, NULL);

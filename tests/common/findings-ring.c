@@ -173,6 +173,37 @@ static void test_value_constant(struct rig *rig, bool mistake)
     rig_expect_finding(rig, "*got 1 with Write_Index at 18, * 16 batches");
 }
 
+/* Slots may be reserved long before they are made valid, one after another. */
+static void test_value_reserved_ahead(struct rig *rig, bool mistake)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+
+    cxt_reserve(cxt, 17);
+    for (unsigned int i = 0; i < 17; i++) {
+        cxt_fill(cxt, i, NOP);
+        ring_with(cxt, mistake ? 1 : cxt->next, 8);
+    }
+    rig_expect_finding(rig, "*got 1 with Write_Index at 17, * 16 batches");
+}
+
+/* The last of many producers rings first, and each gives the end of its own. */
+static void test_value_overtaken(struct rig *rig, bool mistake)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+
+    cxt_reserve(cxt, 16);
+    cxt_submit(cxt, NOP);
+    for (unsigned int i = 0; i < 16; i++) {
+        cxt_fill(cxt, i, NOP);
+        ring_with(cxt, i + 1, 8);
+    }
+    for (unsigned int i = 0; i < 16; i++) {
+        cxt_push(cxt, NOP);
+        ring_with(cxt, mistake ? 17 : cxt->next, 8);
+    }
+    rig_expect_finding(rig, "*got 17 with Write_Index at 33, * 16 batches");
+}
+
 static void test_early_then_stop(struct rig *rig, bool mistake)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -212,6 +243,22 @@ static void test_early_for_another(struct rig *rig, bool mistake)
     cxt_fill(cxt, 0, NOP);
     stop(cxt);
     rig_expect_finding(rig, "*descriptor 0 (NOP): its doorbell came before *");
+}
+
+/* The producer of slot 2 overtakes that of slot 0, which rings for slot 1. */
+static void test_early_when_overtaken(struct rig *rig, bool mistake)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+
+    cxt_push(cxt, NOP);
+    cxt_reserve(cxt, 2);
+    if (!mistake)
+        cxt_fill(cxt, 2, NOP);
+    cxt_ring(cxt);
+    ring_with(cxt, 2, 8);
+    cxt_fill(cxt, 1, NOP);
+    stop(cxt);
+    rig_expect_finding(rig, "*descriptor 1 (NOP): its doorbell came before *");
 }
 
 /* A stop may come between a valid bit and its doorbell. */
@@ -268,10 +315,15 @@ void add_ring_finding_tests(void)
     rig_add_finding("doorbell-value/too-high", test_value_too_high, NULL);
     rig_add_finding("doorbell-value/zero", test_value_zero, NULL);
     rig_add_finding("doorbell-value/constant", test_value_constant, NULL);
+    rig_add_finding("doorbell-value/reserved-ahead", test_value_reserved_ahead,
+                    NULL);
+    rig_add_finding("doorbell-value/overtaken", test_value_overtaken, NULL);
     rig_add_finding("doorbell-before-valid/stop", test_early_then_stop, NULL);
     rig_add_finding("doorbell-before-valid/twice", test_early_twice, NULL);
     rig_add_finding("doorbell-before-valid/two-producers",
                     test_early_for_another, NULL);
+    rig_add_finding("doorbell-before-valid/three-producers",
+                    test_early_when_overtaken, NULL);
     rig_add_finding("never-rung", test_never_rung, NULL);
     rig_add_finding("start-not-rung/doorbell", test_start_then_ring, NULL);
     rig_add_finding("start-not-rung/dv", test_start_with_dv, NULL);

@@ -9,7 +9,7 @@ static const char *const globs[] = {
     /* The function looks at the ring with no doorbell, as after any start. */
     "/admin/start-resumes",
     "/admin/restart-waits",
-    "/findings/missing-fence/ended-unrung/*",
+    "/findings/missing-fence/*-unrung/*",
     "/fn-group/vf-contexts",
     "/inject/hold",
     "/ring/bad-size",

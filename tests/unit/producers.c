@@ -307,9 +307,29 @@ static void test_peeks(struct rig *rig)
     assert_eq(rig->dut->trap.hits, 0);
 }
 
+/* The last context finds every watch taken, until another context stops. */
+static void test_late_watch(struct rig *rig)
+{
+    struct cxt *first = rig_start(rig, 1), *last = first;
+
+    for (unsigned int id = 2; id < rig->dut->config.contexts; id++)
+        last = rig_start(rig, id);
+    cxt_submit(last, NOP);
+    cxt_admin(first, SDXI_OP_CXT_STOP, 0);
+    for (unsigned int i = 0; i < 3; i++)
+        assert_eq(cxt_run(last, NOP), SUCCEEDED);
+    rig_expect_reports(rig, "");
+
+    cxt_push(last, NOP);
+    dut_doorbell(rig->dut, last->id * rig->doorbell_stride, 64, 8);
+    dut_settle(rig->dut);
+    rig_expect_reports(rig, "strict: error doorbell-value: context 256: *");
+}
+
 void add_producer_tests(void)
 {
     static const struct dut_config strict = {.strict = true};
+    static const struct dut_config crowded = {.contexts = 257, .strict = true};
 
     g_test_add_func("/strict/timing/correct-programs", test_correct_programs);
     rig_add("/strict/timing/missing-fence", test_missing_fence, &strict);
@@ -317,4 +337,5 @@ void add_producer_tests(void)
     rig_add("/strict/timing/killed-process", test_killed_process, &strict);
     rig_add("/strict/timing/unseen-doorbell", test_unseen_doorbell, &strict);
     rig_add("/strict/peeks", test_peeks, &strict);
+    rig_add("/strict/late-watch", test_late_watch, &crowded);
 }

@@ -120,7 +120,8 @@ static void check_ignored(struct sdxi_feature *self, struct sdxi_cxt *cxt,
         snprintf(why, sizeof(why), "%s is not valid (vl = 0)",
                  invalid_entry(reached));
 
-    if (life->started_alone) {
+    /* The flag outlasts a start that ended in a fault. */
+    if (life->started_alone && cxt->requests & SDXI_REQ_START) {
         if (!found || !life->has_pasid)
             report(self, cxt, START_IGNORED, "CXT_START_NM does nothing: %s",
                    why);
@@ -248,8 +249,7 @@ static bool peek_tables(struct sdxi_cxt *cxt, struct sdxi_layout *layout,
     return !status;
 }
 
-/* Returns whether the context is known to have the tables that it began with.
- */
+/* Returns whether the context is known to have its tables unchanged. */
 static bool check_tables(struct sdxi_feature *self, struct sdxi_cxt *cxt)
 {
     struct sdxi_cxt_life *life = sdxi_cxt_life_of(self, cxt);

@@ -107,8 +107,7 @@ void sdxi_check_akey(struct sdxi_feature *self, struct sdxi_cxt_job *job,
 {
     struct sdxi_cxt_life *life = sdxi_cxt_life_of(self, job->cxt);
     enum key_age age = cache_key(&life->akeys, index, key, job->offset);
-    /* A process can use a key while its driver is in the midst of changing it.
-     */
+    /* A process can use a key while its driver is changing it. */
     bool may_race = sdxi_cxt_is_a_process(job->cxt);
 
     if (age == KEY_KNOWN)

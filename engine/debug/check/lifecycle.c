@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The checks of bring-up, updates and the lifecycle: which runs at which hook.
- */
+/* The hooks of the checks of bring-up, updates and the lifecycle. */
 #include <stdlib.h>
 
 #include "checker.h"

@@ -81,8 +81,7 @@ static struct sdxi_span contexts_named(const struct sdxi_desc *desc)
                               sdxi_from_le(16, desc->cxt_end)};
 }
 
-/* Returns the filter that goes with an update, as a bit, if it names the key.
- */
+/* Returns the filter of an update, as a bit, if the update names the key. */
 static unsigned int filter_of_update(const struct sdxi_desc *desc,
                                      const struct sdxi_worst_key *key)
 {

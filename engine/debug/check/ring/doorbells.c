@@ -12,8 +12,9 @@
 #define ANY_INDEX UINT64_MAX
 
 /*
- * A doorbell that finds new work, but brings no higher value, comes from a
- * producer that was overtaken. So many in a row would need as many producers.
+ * A doorbell that finds new work, but names none of it and brings no higher
+ * value, comes from a producer that was overtaken. So many in a row would need
+ * as many producers.
  */
 #define MAX_STALLED 16
 
@@ -85,8 +86,7 @@ static bool check_write_index(struct sdxi_ring_watch *watch, uint64_t index)
     return true;
 }
 
-/* Returns whether the slot at Write_Index has been made valid since last seen.
- */
+/* Returns whether the slot at Write_Index has newly been made valid. */
 static bool watch_next_slot(struct sdxi_ring_watch *watch, uint64_t write_index)
 {
     struct sdxi_doorbell_history *history = &watch->doorbells;
@@ -109,8 +109,8 @@ static void check_rising(struct sdxi_ring_watch *watch, bool new_work)
 {
     struct sdxi_doorbell_history *history = &watch->doorbells;
 
-    if (watch->last.value > history->highest) {
-        history->highest = watch->last.value;
+    if (watch->last.value > sdxi_min(history->highest, history->published)) {
+        history->highest = sdxi_max(history->highest, watch->last.value);
         history->stalled = 0;
     } else if (new_work && ++history->stalled == MAX_STALLED) {
         doorbell_finding(watch, SDXI_CHECK_DOORBELL_VALUE,
@@ -176,8 +176,9 @@ static void report_early(struct sdxi_ring_watch *watch)
 
 /*
  * A producer rings after it has made a slot valid. A doorbell that no valid
- * slot accounts for, and that names only empty ones, came too soon. That does
- * no harm unless the next one does the same, or none follows.
+ * slot accounts for, and that names an empty one, came too soon. That does no
+ * harm unless the next one does the same, or none follows. A valid slot behind
+ * the empty one accounts for a doorbell too, whichever of the two came first.
  */
 static void check_early(struct sdxi_ring_watch *watch, bool blocked)
 {
@@ -192,7 +193,7 @@ static void check_early(struct sdxi_ring_watch *watch, bool blocked)
         history->owed--;
 
     if (blocked && value != ANY_INDEX && value > gap && (again || !accounted) &&
-        none_is_valid(watch, gap, sdxi_min(value, watch->rung))) {
+        none_is_valid(watch, gap, watch->rung)) {
         if (again)
             report_early(watch);
         history->early = gap;

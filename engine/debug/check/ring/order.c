@@ -35,6 +35,11 @@ static bool moves_data(const struct sdxi_record *record)
            record->role != SDXI_ROLE_INTERRUPT;
 }
 
+static bool can_be_polled(const struct sdxi_record *record)
+{
+    return record->role == SDXI_ROLE_STORE || record->role == SDXI_ROLE_FLAG;
+}
+
 /* Whether the record's descriptor may still run when a later one begins. */
 static bool is_open_at(const struct sdxi_record *record, uint64_t later)
 {
@@ -62,9 +67,13 @@ void sdxi_order_update(struct sdxi_ring_watch *watch, uint64_t index)
 {
     struct sdxi_record *record = sdxi_record_at(watch, index);
 
-    /* Software that has not rung has no right to expect an end. */
-    if (!record->ended || index >= watch->announced ||
-        record->known_from != SDXI_NO_INDEX)
+    if (!record->ended || record->known_from != SDXI_NO_INDEX)
+        return;
+    /*
+     * A producer that has not rung has no right to expect an end. But another
+     * thread may be polling for what a store writes.
+     */
+    if (index >= watch->announced && !can_be_polled(record))
         return;
     record->known_from = watch->published;
     /* The writes of a sequential descriptor vouch for all before it. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Which context has which watch, and which check of rings runs at which hook.
- */
+/* Which context has which watch, and which check runs at which hook. */
 #include "rings.h"
 
 #include <stdlib.h>
@@ -77,6 +76,7 @@ static struct sdxi_ring_watch *claim_watch(struct sdxi_feature *self,
         .cxt = cxt,
         .records = &rings->records[number * SDXI_RECORDS],
         .last.at = SDXI_NEVER,
+        .layout = cxt->layout,
     };
     sdxi_watch_from(watch, 0);
     return watch;

@@ -4,9 +4,10 @@
  *
  * A descriptor is published when the function first sees it valid, at a
  * doorbell or by reading on in the ring. It is announced once a doorbell has
- * come for it. Software can know that it has ended only when it is announced
- * and its end can be seen. The checks ask what software could know, and not
- * what the function happened to have done.
+ * come for it. Software can know that a store has ended once its value shows,
+ * and that any other has when it is announced and its end can be seen. The
+ * checks ask what software could know, and not what the function happened to
+ * have done.
  */
 #ifndef SDXI_DEBUG_CHECK_RING_WATCH_H
 #define SDXI_DEBUG_CHECK_RING_WATCH_H
@@ -189,8 +190,7 @@ struct sdxi_subject sdxi_about_record(const struct sdxi_ring_watch *watch,
 void sdxi_check_doorbell(struct sdxi_ring_watch *watch);
 /* Gives a doorbell that cannot be judged the benefit of the doubt. */
 void sdxi_presume_rung(struct sdxi_ring_watch *watch);
-/* Notes what is in the ring before any doorbell, or after one that was missed.
- */
+/* Notes what is in the ring before any doorbell, or after a missed one. */
 void sdxi_watch_queued(struct sdxi_ring_watch *watch);
 void sdxi_check_rung_at_stop(struct sdxi_ring_watch *watch);
 void sdxi_check_rung_at_release(struct sdxi_ring_watch *watch);

@@ -35,7 +35,10 @@ struct SdxiHistory {
     SdxiPastWrite writes[SDXI_HISTORY_LENGTH];
     uint64_t desc_count;
     uint64_t write_count;
-    /* For each context: 1 more than its last doorbell since a reset, or 0. */
+    /*
+     * For each context: 1 more than its last doorbell since it was started or
+     * reset, or 0. A doorbell of all ones is kept as it is.
+     */
     uint64_t doorbells[];   /* atomic */
 };
 
@@ -53,10 +56,17 @@ void sdxi_history_add_doorbell(SdxiState *s, uint32_t cxt, uint64_t value)
     }
 }
 
+void sdxi_history_forget_doorbell(SdxiState *s, uint32_t cxt)
+{
+    if (s->history) {
+        qatomic_set(&s->history->doorbells[cxt], 0);
+    }
+}
+
 void sdxi_history_forget_doorbells(SdxiState *s)
 {
-    for (uint32_t cxt = 0; s->history && cxt < s->params.contexts; cxt++) {
-        qatomic_set(&s->history->doorbells[cxt], 0);
+    for (uint32_t cxt = 0; cxt < s->params.contexts; cxt++) {
+        sdxi_history_forget_doorbell(s, cxt);
     }
 }
 
@@ -146,7 +156,8 @@ static QList *sdxi_doorbell_list(SdxiState *s)
             QDict *dict = qdict_new();
 
             qdict_put_int(dict, "context", cxt);
-            qdict_put(dict, "value", qnum_from_uint(stored - 1));
+            qdict_put(dict, "value",
+                      qnum_from_uint(stored - (stored != UINT64_MAX)));
             qlist_append(list, dict);
         }
     }

@@ -90,6 +90,9 @@ void sdxi_log_cxt_state(void *host, uint16_t cxt, enum sdxi_cxt_state state)
 
     trace_sdxi_cxt_state(s->name, cxt, sdxi_cxt_state_name(state));
     sdxi_timeline_state(s, cxt, sdxi_cxt_state_name(state));
+    if (state == SDXI_CXTV_RUN) {
+        sdxi_history_forget_doorbell(s, cxt);
+    }
 }
 
 void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,

@@ -463,6 +463,7 @@ SdxiHistory *sdxi_history_new(SdxiState *s);
 void sdxi_history_add_write(SdxiState *s, uint64_t offset, uint64_t value,
                             unsigned size);
 void sdxi_history_add_doorbell(SdxiState *s, uint32_t cxt, uint64_t value);
+void sdxi_history_forget_doorbell(SdxiState *s, uint32_t cxt);
 void sdxi_history_forget_doorbells(SdxiState *s);
 void sdxi_history_add_descriptor(SdxiState *s, uint16_t cxt, uint64_t index,
                                  const struct sdxi_desc *desc);

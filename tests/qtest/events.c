@@ -116,6 +116,13 @@ static void test_timeline(void)
     stop(rig);
 }
 
+static QDict *history_of(struct rig *rig)
+{
+    return qtest_qmp_assert_success_ref(
+        rig->dut->m->qts, "{'execute': 'qom-get', 'arguments': "
+                          "{'path': 'sdxi0', 'property': 'history'}}");
+}
+
 static void test_history(void)
 {
     struct rig *rig = boot_with_stream(NULL);
@@ -128,9 +135,7 @@ static void test_history(void)
     }
     rig_inject(rig, "delay:time=1s");
     cxt_submit(cxt, NOP);
-    history = qtest_qmp_assert_success_ref(
-        rig->dut->m->qts, "{'execute': 'qom-get', 'arguments': "
-                          "{'path': 'sdxi0', 'property': 'history'}}");
+    history = history_of(rig);
     descriptors = qdict_get_qlist(history, "descriptors");
     assert_eq(qlist_size(descriptors), 16);
     assert_eq(qdict_get_int(last_of(descriptors), "index"), 20);
@@ -146,9 +151,31 @@ static void test_history(void)
     stop(rig);
 }
 
+/* A doorbell from before a restart would explain a later hang wrongly. */
+static void test_history_of_doorbells(void)
+{
+    struct rig *rig = boot_with_stream(NULL);
+    struct cxt *cxt = rig_start(rig, 1);
+    g_autoptr(QDict) rung = NULL;
+    g_autoptr(QDict) restarted = NULL;
+
+    dut_doorbell(rig->dut, rig->doorbell_stride, UINT64_MAX, 8);
+    rung = history_of(rig);
+    assert_eq(qdict_get_uint(last_of(qdict_get_qlist(rung, "doorbells")),
+                             "value"), UINT64_MAX);
+
+    cxt_admin(cxt, SDXI_OP_CXT_STOP, 0);
+    cxt_start(cxt);
+    restarted = history_of(rig);
+    assert_eq(qdict_get_int(last_of(qdict_get_qlist(restarted, "doorbells")),
+                            "context"), SDXI_ADMIN_CXT);
+    stop(rig);
+}
+
 void add_event_tests(void)
 {
     g_test_add_func("/qemu/events/findings", test_findings);
     g_test_add_func("/qemu/events/timeline", test_timeline);
     g_test_add_func("/qemu/events/history", test_history);
+    g_test_add_func("/qemu/events/doorbells", test_history_of_doorbells);
 }

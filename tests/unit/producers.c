@@ -326,6 +326,29 @@ static void test_late_watch(struct rig *rig)
     rig_expect_reports(rig, "strict: error doorbell-value: context 256: *");
 }
 
+/* The function's stop comes after each turn of a start with dv = 1. */
+static void test_stop_follows_start(void)
+{
+    for (int turns = 0; turns < 6; turns++) {
+        struct rig *rig = rig_new(&(struct dut_config){.strict = true});
+        struct cxt *cxt;
+
+        rig_activate(rig);
+        cxt = cxt_new(rig, 1, SDXI_MIN_RING_ENTRIES);
+        cxt_push(cxt, NOP);
+        rig->dut->paused = true;
+        cxt_submit(rig->admin,
+                   desc_admin(SDXI_OP_CXT_START_NM, SDXI_ADMIN_DV, 1, 1));
+        for (int i = 0; i < turns; i++)
+            sdxi_fn_run(rig->dut->fn);
+        rig->dut->paused = false;
+        rig_request(rig, SDXI_GSRV_STOP_SF);
+        assert_eq(rig_state(rig), SDXI_GSV_STOP);
+        dut_set_pci(rig->dut, false, true);
+        rig_free(rig);
+    }
+}
+
 void add_producer_tests(void)
 {
     static const struct dut_config strict = {.strict = true};
@@ -338,4 +361,6 @@ void add_producer_tests(void)
     rig_add("/strict/timing/unseen-doorbell", test_unseen_doorbell, &strict);
     rig_add("/strict/peeks", test_peeks, &strict);
     rig_add("/strict/late-watch", test_late_watch, &crowded);
+    g_test_add_func("/strict/timing/stop-follows-start",
+                    test_stop_follows_start);
 }

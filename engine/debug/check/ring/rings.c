@@ -361,7 +361,9 @@ static void on_stopping(struct sdxi_feature *self, struct sdxi_cxt *cxt)
 
     if (!watch || cxt->error)
         return;
-    begin_watching(watch);
+    /* A start with dv = 1 has rung for whatever a first look would find. */
+    if (begin_watching(watch) && !watch->started_unrung)
+        return;
     if (watch->phase == SDXI_WATCH_ON)
         sdxi_check_rung_at_stop(watch);
 }

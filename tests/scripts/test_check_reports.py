@@ -54,6 +54,13 @@ class Bugs(Case):
             ran("a/0", "finding:x", "broken:ends"),
             *(ran(f"b/{n}", "finding:x") for n in range(9)))), 2)
 
+    def test_a_missing_fence_explains_even_rare_wrong_data(self):
+        cause = "finding:missing-fence"
+        self.assertEqual(
+            causes(ran("a/0", cause, "broken:data"),
+                   *(ran(f"b/{n}", cause) for n in range(9))),
+            {cause: ["broken:data"]})
+
     def test_the_example_is_the_run_with_the_fewest_symptoms(self):
         [bug] = summary(ran("a/1", "kernel:oops:f", "hang:f"),
                         ran("a/2", "kernel:oops:f")).bugs

@@ -1,10 +1,19 @@
 # SPDX-License-Identifier: MIT
 """Turn the symptoms of all scenarios into one entry for each cause."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from .results import Kind, Phase, Result, Symptom
+
+# The function sees these mistakes every time, but they do their harm only now
+# and then. The second pattern of a pair matches the IDs of that harm.
+RARE_EFFECTS = (
+    ("finding:(missing-fence|interrupt-not-fenced)",
+     "broken:(data|fence|in-order|status|no-late-dma|dmatest|mapped-memory)"),
+    ("finding:(slot-rewritten|ring-overrun|block-reused|block-overwritten)",
+     "broken:(data|status|ends|one-callback)"))
 
 
 @dataclass
@@ -40,6 +49,9 @@ class Bug:
             return False
         if self.symptom.kind is other.symptom.kind is Kind.FINDING:
             return False
+        if any(re.fullmatch(cause, self.id) and re.fullmatch(effect, other.id)
+               for cause, effect in RARE_EFFECTS):
+            return True
         return (2 * len(other.seen_in) >= len(self.seen_in)
                 or self.symptom.kind is Kind.KERNEL
                 and self.symptom.phase is Phase.RUN

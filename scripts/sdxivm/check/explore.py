@@ -16,7 +16,7 @@ from .replay import Replay
 from .results import Job, Outcome, Result
 from .shrink import shrink
 from .steps import Steps, compose
-from .suite import Suite
+from .suite import HOPELESS_AFTER, Suite
 from .text import counted, sentence, slug
 
 NAME = "explore/steps"
@@ -24,7 +24,7 @@ NAME = "explore/steps"
 LISTS_FOR_A_MACHINE = 6
 # All the bugs together are shrunk for as long as the search was to take, but
 # each has at least this long.
-MIN_SHRINK_SECONDS = 120
+MIN_SHRINK_SECONDS = 300
 # A saved list is run this often, to learn how reliably it fails.
 SAMPLES = 5
 # --replay gets enough tries to miss the bug no more often than this.
@@ -39,6 +39,13 @@ def rounds(seed: str, labels: Sequence[str]) -> Iterator[Replay]:
         hardware = random.choice(labels) if labels and turn % 2 else ""
         for _ in range(LISTS_FOR_A_MACHINE):
             yield Replay(compose(random), hardware, random.randint(1, 9999))
+
+
+def is_hopeless(results: Sequence[Result]) -> bool:
+    """Whether the driver can take no steps, as when it has no channels."""
+    return len(results) >= HOPELESS_AFTER and all(
+        each.outcome in (Outcome.UNSUPPORTED, Outcome.ERROR)
+        for each in results)
 
 
 def tries_needed(failures: int, runs: int) -> int:
@@ -94,7 +101,7 @@ class Explorer:
                 progress.ended(result)
                 progress.status = (f"{counted(len(suite.results), 'list')}, "
                                    f"{failed} failed")
-                if suite.reason_to_stop():
+                if suite.reason_to_stop() or is_hopeless(suite.results):
                     break
 
     def first_to_show(self, bug: Bug, replays: Sequence[Replay],

@@ -177,4 +177,9 @@ class Guest:
             self.thread.join(0.02)
             with suppress(BlockingIOError):
                 os.read(self.output, MAX_LINE)
-        self.files.close()
+        threading.Thread(target=self.release, daemon=True).start()
+
+    def release(self) -> None:
+        """Close the files. A thread of the session may sleep for a while."""
+        with self.files:
+            self.session.release()

@@ -52,6 +52,14 @@ def replay_jobs(options: Options, everything: Sequence[Scenario]) -> list[Job]:
     return [job] * (options.tries or saved.tries)
 
 
+def replay_words(options: Options) -> list[str]:
+    assert options.replay
+    given = {"--replay": short(options.replay), "--seed": options.seed,
+             "--tries": options.tries}
+    return [word for flag, value in given.items() if value is not None
+            for word in (flag, str(value))]
+
+
 def explore(suite: Suite, everything: Sequence[Scenario]) -> Summary:
     options = suite.options
     assert options.explore
@@ -73,7 +81,7 @@ def run_jobs(suite: Suite, jobs: Sequence[Job]) -> Summary:
     suite.run(jobs)
     summary = Summary(suite.results, suite.known)
     for bug in *summary.bugs, *summary.known_bugs, *summary.warnings:
-        bug.again = (["--replay", short(options.replay)] if options.replay
+        bug.again = (replay_words(options) if options.replay
                      else selection(bug.result.job))
     if not options.replay:
         suite.allow_for_races(summary.bugs)

@@ -80,6 +80,7 @@ class Session:
         self.over = False
         # This is set once run() has started QEMU.
         self.started = threading.Event()
+        self.threads: list[threading.Thread] = []
         self.cleanup = ExitStack()
 
     def arguments(self) -> list[str]:
@@ -164,7 +165,20 @@ class Session:
 
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
+        self.threads.append(thread)
         return thread
+
+    def release(self) -> None:
+        """Close our ends of the streams, once run() and the input have ended.
+
+        This waits until no thread can use their numbers any more.
+        """
+        for thread in self.threads:
+            thread.join()
+        for end in self.streams.ours.values():
+            end.close()
+        self.qemu.replies.close()
+        self.qemu.qmp.close()
 
     def start(self, command: list[str]) -> Process:
         with self.changed:

@@ -81,7 +81,7 @@ class Describer:
         return [frame[1].partition(".")[0] for frame in frames[:1]]
 
     def at(self, frames: Sequence[re.Match[str]]) -> str:
-        place = self.symbols.first_printed(frame[0] for frame in frames)
+        place = self.symbols.first_printed(frame.string for frame in frames)
         return f", at {place}" if place else ""
 
     def finding(self, finding: Finding, phase: Phase) -> Symptom:

@@ -48,7 +48,7 @@ trap=/sys/module/traps/parameters/trap
 case $(sdxi-host get vectors):$(sdxi-host get worst-case) in
 1:*) echo crash >$trap ;;
 2:*) echo hang >$trap ;;
-*:off) ;;
+*:off) sdxictl --version ;;
 *) echo 'no such luck'; exit 77 ;;
 esac
 """

@@ -54,10 +54,13 @@ def main_archive(contents: initramfs.Contents, programs: str,
     """
 
     def fill(root: Path) -> None:
+        # A folder in the archive would replace the guest's link of this name.
+        (root / "lib").mkdir()
+        (root / "lib64").symlink_to("lib")
         initramfs.add_libraries(root, contents.supervisor, "")
         in_initramfs = files.walk(root)
         initramfs.add_programs(root, contents)
-        for path in in_initramfs:
+        for path in *in_initramfs, root / "lib64":
             path.unlink()
         shutil.rmtree(root / "usr/share")
         for path in root.glob("usr/bin/*"):

@@ -270,6 +270,9 @@ static void stop_function(struct minidma *m)
 /* Starts a stopped function, with only the admin context. */
 static int start_function(struct minidma *m)
 {
+	if (read_state(m) != SDXI_GSV_STOP)
+		return -EIO;
+
 	memset(m->tables, 0, sizeof(*m->tables));
 	m->tables->l2[0].lv01_ptr = cpu_to_le64(table_addr(m, l1) | SDXI_L2_VL);
 	build_context(m, &m->admin);

@@ -29,6 +29,7 @@ COMMANDS = {
     "qtest": ("build.qemu", "qtest_main"),
     "guest-test": ("dev.guest_test", "main"),
     "lint": ("dev.lint", "main"),
+    "mutants": ("dev.mutant_score", "main"),
     "pin": ("dev.new_pin", "main"),
 }
 # These commands hand every argument, even --version, to another program.

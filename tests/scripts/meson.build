@@ -11,6 +11,8 @@ script_tests = {
   'ending': 'test_running.Ending',
   'evidence': 'test_evidence',
   'install': 'test_install.Prebuilt',
+  'mutant-edits': 'test_mutants.Edits',
+  'mutant-sample': 'test_mutants.Sample',
   'options': 'test_options',
   'own-kernel': 'test_own_code.Kernels',
   'own-module': 'test_own_code.Modules',
@@ -27,8 +29,10 @@ script_soaks = {
   'debian': 'test_debian',
   'install-source': 'test_install.FromSource',
   'linux-lts': 'test_own_code.LongTermKernel',
+  'mistakes': 'test_mutants.Mistakes',
   'scenarios-all': 'test_scenarios.All',
   'trees-build': 'test_trees.Building',
+  'tutorial-dma-page': 'test_tutorial_dma.Page',
 }
 # These start early, so that the run does not end on one core.
 long_script_tests = ['diagnosis', 'ending', 'install', 'own-module', 'running',
@@ -40,3 +44,5 @@ foreach name, tests : script_tests + script_soaks
        suite: name in script_soaks ? 'soak' : 'scripts', protocol: 'tap',
        timeout: 0, priority: name == 'scenarios' ? 20 : priority)
 endforeach
+test('mutants', launch, args: ['mutants'], suite: 'soak', protocol: 'tap',
+     timeout: 0, is_parallel: false)

@@ -10,12 +10,13 @@ from .. import files
 from ..build import cache, kernel, modules, sources
 from ..build.steps import JOBS, Step
 from ..messages import Failure
+from . import mutants
 from .lint_cache import CleanFiles
 
 # kbuild skips a sparse that it finds too old, so every run has a bug to find.
 PLANTED = "tests/lint/planted/endianness.c"
-TUTORIAL = "examples/tutorial/minisdxi.c"
 SCENARIOS = "check/kmod"
+TUTORIALS = ("examples/tutorial/minisdxi.c", "examples/tutorial-dma/minidma.c")
 LONGEST_FILL = 4 << 20  # of a test's buffer
 # C=2 also checks what is already compiled, and "./" leaves out the linking.
 OPTIONS = ("C=2", f"CF=-fmemcpy-max-count={LONGEST_FILL}", "--output-sync",
@@ -39,8 +40,11 @@ def check() -> list[str]:
     """What sparse finds in every module of the project."""
     linux = kernel.ours()
     source = modules.project_sources(linux)
-    for name in PLANTED, TUTORIAL:
-        source[name] = (files.ROOT / name).read_bytes()
+    single = {name: (files.ROOT / name).read_bytes()
+              for name in (PLANTED, *TUTORIALS)}
+    single["minidma-fixed.c"] = mutants.correct_source("minidma")["minidma.c"]
+    for name, content in single.items():
+        source[name] = content
         source["Kbuild"] += f"obj-m += {name[:-2]}.o\n".encode()
     source |= files.project(SCENARIOS)
     source["Kbuild"] += f"obj-m += {SCENARIOS}/\n".encode()

@@ -73,7 +73,10 @@ def needs(command: list[str]) -> list[Need]:
             return downloads(check)
         case [_, name] if name.startswith("test_scenarios."):
             return ["qemu", "debug-kernel", Guest(debug_kernel=True)]
-        case [_, "test_check_guests"]:
+        case ["mutants"] | [_, "test_check_guests" | "test_mutants.Sample"
+                            | "test_mutants.Mistakes"
+                            | "test_tutorial_dma.Driver"
+                            | "test_tutorial_dma.Page"]:
             return ["qemu", "kernel", "debug-kernel", Guest(),
                     Guest(debug_kernel=True)]
         case [_, "test_check_planning" | "test_check_reports"]:

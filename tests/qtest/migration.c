@@ -45,7 +45,7 @@ static struct ledger ledger_new(struct rig *rig, struct rig *target,
 
         cxt_push(cxt, with_flags(with_keys(copy, 0, key), SDXI_DSC_FE));
         cxt_push(cxt, with_keys(add, key, 0));
-        cxt_push(cxt, INTR);
+        cxt_push(cxt, with_flags(INTR, SDXI_DSC_FE));
     }
     return ledger;
 }

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The properties worst-case and reorder, as a user of QEMU changes them. */
 #include "tests.h"
 

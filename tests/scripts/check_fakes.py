@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: MIT
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 """Scenarios, results and workers for testing scripts/check with no guest."""
 
 from contextlib import closing

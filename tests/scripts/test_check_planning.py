@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: MIT
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 """What scripts/check runs and for how long, tried with no guest."""
 
 import itertools

@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: MIT
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 """What scripts/check makes of its runs: bugs, verdicts and reports."""
 
 import json

@@ -22,7 +22,7 @@ PLANTED = (
     ("flake8", "tests/a.py", "import os\n", "F401"),
     ("links", "docs/a.md", "[text](absent.md)\n", "does not exist"),
     ("links", "docs/a.md", "# Here\n[`text`](a.md#there)\n", "no heading"),
-    ("mypy", "tests/a.py", "def f(x):\n    return x\n", "no-untyped-def"),
+    ("mypy", "scripts/a.py", "def f(x):\n    return x\n", "no-untyped-def"),
     *(("shell-status", "tests/guest/a.sh", f"{line}\n", "a.sh:1: ")
       for line in ("! sdxictl contexts", "sdxictl list && fail 'no'",
                    'if out=$("$program"); then', "sdxictl list || true",

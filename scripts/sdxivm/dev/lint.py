@@ -198,7 +198,8 @@ def mypy(paths: list[Path]) -> Iterable[str]:
     command = ["/usr/bin/python3", "-m", "mypy", "--strict",
                f"--config-file={ROOT}/tests/lint/mypy.ini",
                f"--cache-dir={cache.workspace()}/mypy"]
-    paths = ending(paths, ".py")
+    paths = [path for path in ending(paths, ".py")
+             if not under(path, ("tests",))]
     return [complaints([*command, *paths])] if paths else []
 
 

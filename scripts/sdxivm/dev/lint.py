@@ -132,7 +132,11 @@ def clang_tidy(paths: list[Path]) -> Iterable[str]:
 
     def flags(path: Path) -> list[str]:
         # The engine and the library each have an internal.h.
-        return ["-Ilib", *common] if under(path, ["tests/client"]) else common
+        if under(path, ["tests/client"]):
+            return ["-Ilib", *common]
+        if under(path, ["tests/kselftest"]):
+            return ["-Icheck/user", *common]
+        return common
 
     def reads(path: Path) -> list[Path]:
         """A file's configuration and headers, the system's among them."""

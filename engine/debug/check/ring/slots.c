@@ -34,6 +34,6 @@ void sdxi_check_slot_at_advance(struct sdxi_ring_watch *watch,
     taken.opcode &= ~sdxi_to_le(32, SDXI_DSC_VL);
     if (!job->failed && job->cxt->read_index == job->index &&
         sdxi_peek_slot(watch, job->index, &desc) &&
-        memcmp(&desc, &taken, sizeof(desc)) != 0)
+        memcmp((void *)&desc, (void *)&taken, sizeof(desc)) != 0)
         report_rewritten(job);
 }

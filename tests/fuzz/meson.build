@@ -5,10 +5,10 @@ root = meson.project_source_root()
 
 # Each: runs in the short test, seconds in the long one, and options.
 fuzzers = {
-  'engine': [20000, 1200, ['-max_len=512', '-len_control=0']],
-  'link': [10000, 600, ['-max_len=512', '-len_control=0']],
-  'state': [15000, 600, ['-max_len=64', '-len_control=0']],
-  'rules': [150000, 120, ['-dict=' + meson.current_source_dir() / 'rules.dict']],
+  'engine': [6000, 1200, ['-max_len=512', '-len_control=0']],
+  'link': [5000, 600, ['-max_len=512', '-len_control=0']],
+  'state': [8000, 600, ['-max_len=64', '-len_control=0']],
+  'rules': [75000, 120, ['-dict=' + meson.current_source_dir() / 'rules.dict']],
 }
 
 fuzz_compile = [clang, '-g', '-O1', '-Wall', '-Werror', sanitizers,

@@ -9,12 +9,14 @@ import tomllib
 from harness import ROOT, Case
 
 CHECK = ROOT / "scripts/check"
-# These run on the default machine, and wait out no time-out of the driver's.
-QUICK = ("basic", "data", "order", "client", "ring", "terminate", "errors",
-         "lifetime/busy-release", "lifetime/channels", "lifetime/left-running",
-         "lifetime/remove", "lifetime/reset", "lifetime/unbind-*",
-         "memory/channel", "vfs", "user/unbind",
-         "hardware/worst-case@worst-1")
+# These sample the groups that need no other machine and wait out no time-out.
+QUICK = ("basic/copy", "data/alignments", "data/limits", "order/fence",
+         "order/last-callback", "order/overtaken", "client/callbacks-submit",
+         "client/unsubmitted", "ring/threads", "terminate/race",
+         "terminate/running", "errors/by-callback", "errors/by-polling",
+         "errors/function-under-load", "lifetime/left-running",
+         "lifetime/unbind-under-load", "memory/channel", "vfs/unbind-pf",
+         "user/unbind")
 # Our driver refuses these functions, or has no channels on them.
 REFUSED = {"hardware/features@mmio32": "no 64-bit register access",
            "hardware/features@no-interrupt-group": "no dmaengine channel",

@@ -8,7 +8,7 @@
 /* Starts this many contexts, which share one empty ring. Returns the time. */
 static double start_idle(struct rig *rig, unsigned int count)
 {
-    struct cxt *model = cxt_new(rig, FIRST_IDLE, 1);
+    struct cxt *model = cxt_new(rig, FIRST_IDLE, SDXI_MIN_RING_ENTRIES);
     uint8_t *ram = rig->dut->m->ram;
     uint64_t table = model->l1_entry, block;
     unsigned int last = FIRST_IDLE + count - 1;
@@ -24,7 +24,7 @@ static double start_idle(struct rig *rig, unsigned int count)
     block = cxt_queue(rig->admin,
                       desc_admin(SDXI_OP_CXT_START_NM, 0, FIRST_IDLE, last));
     start = bench_now();
-    dut_doorbell(rig->dut, 0, 0, 8);
+    dut_doorbell(rig->dut, 0, rig->admin->next, 8);
     lane_await(&(struct lane){.cxt = rig->admin, .block = block});
     assert_eq(rig_outcome(rig, block), SUCCEEDED);
     return bench_now() - start;

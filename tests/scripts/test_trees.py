@@ -61,6 +61,7 @@ class Editing(Case):
             trees.add_to_qemu([str(tree)])
         name = "hw/i386/intel_iommu.c"
         self.assertNotEqual((tree / name).read_bytes(), wanted[name])
+        self.assertFalse((tree / "include/accel/tcg/store-watcher.h").exists())
         self.command(TO_QEMU, tree)
         self.assertEqual(files.snapshot(tree), wanted)
 

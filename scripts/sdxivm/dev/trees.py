@@ -76,7 +76,8 @@ def repatched(tree: Path, old: Snapshot, new: Snapshot) -> Snapshot:
                     raise Failure(
                         f"{name} does not fit {tree}, which is unchanged:\n"
                         + os.fsdecode(done.stdout + done.stderr).strip())
-        return {name: Path(copy, name).read_bytes() for name in names}
+        return {name: Path(copy, name).read_bytes() for name in names
+                if Path(copy, name).exists()}
 
 
 def add_to_qemu(args: list[str]) -> int:
@@ -84,8 +85,11 @@ def add_to_qemu(args: list[str]) -> int:
     check(tree, DEVICE, "QEMU", (tree / "VERSION").read_text().strip(),
           [sources.QEMU])
     patches = qemu.all_patches()
-    edited = repatched(tree, files.snapshot(tree / DEVICE / "patches"),
-                       patches)
+    earlier = files.snapshot(tree / DEVICE / "patches")
+    edited = repatched(tree, earlier, patches)
+    # A file that only an earlier patch made goes with it.
+    for name in qemu.patched_files(earlier) - edited.keys():
+        (tree / name).unlink()
     write(tree, DEVICE, {
         **qemu.device_sources(), "tests/qtest/sdxi/meson.build": b"",
         **{f"{DEVICE}/patches/{name}": patch

@@ -58,6 +58,8 @@ static enum sdxi_status answer(struct dut *dut, struct sdxi_access *access,
         access->why = "bus mastering is off";
         return SDXI_FAILED;
     }
+    if (access->peek && dut->watch_peek)
+        dut->watch_peek(dut, access);
     if (access->peek)
         return !is_trapped(&dut->trap, access) &&
                        locate(dut, access->addr, &room)

@@ -49,6 +49,8 @@ struct dut {
     GRand *quirks;        /* or NULL: see host_is_erratic */
     /* Sees each access first, or NULL for an interrupt. It may re-enter. */
     void (*watch)(struct dut *dut, const struct sdxi_access *access);
+    /* Sees each peek, which watch does not. */
+    void (*watch_peek)(struct dut *dut, const struct sdxi_access *access);
     void *watch_data;
 
     GString *trace; /* set by a test that wants one */

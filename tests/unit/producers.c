@@ -307,6 +307,30 @@ static void test_peeks(struct rig *rig)
     assert_eq(rig->dut->trap.hits, 0);
 }
 
+static void push_during_peek(struct dut *dut, const struct sdxi_access *access)
+{
+    struct cxt *cxt = dut->watch_data;
+
+    if (access->addr == cxt_slot(cxt, cxt->next)) {
+        dut->watch_peek = NULL;
+        cxt_push(cxt, NOP);
+    }
+}
+
+/* Another CPU fills the next slot while a doorbell is being checked. */
+static void test_push_during_doorbell(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+
+    assert_eq(cxt_run(cxt, NOP), SUCCEEDED);
+    rig->dut->watch_data = cxt;
+    rig->dut->watch_peek = push_during_peek;
+    cxt_ring(cxt);
+    g_assert_null(rig->dut->watch_peek);
+    cxt_ring(cxt);
+    assert_eq(cxt_read_index(cxt), 2);
+}
+
 /* The last context finds every watch taken, until another context stops. */
 static void test_late_watch(struct rig *rig)
 {
@@ -359,6 +383,8 @@ void add_producer_tests(void)
     rig_add("/strict/timing/delayed-copy", test_delayed_copy, &strict);
     rig_add("/strict/timing/killed-process", test_killed_process, &strict);
     rig_add("/strict/timing/unseen-doorbell", test_unseen_doorbell, &strict);
+    rig_add("/strict/timing/push-during-doorbell", test_push_during_doorbell,
+            &strict);
     rig_add("/strict/peeks", test_peeks, &strict);
     rig_add("/strict/late-watch", test_late_watch, &crowded);
     g_test_add_func("/strict/timing/stop-follows-start",

@@ -94,10 +94,15 @@ static bool watch_next_slot(struct sdxi_ring_watch *watch, uint64_t write_index)
         history->next_known && write_index == history->write_index;
     uint32_t before = history->next_digest;
     struct sdxi_desc desc;
+    uint64_t again;
 
     history->next_known = write_index - sdxi_watch_read_index(watch) <
                               watch->layout.ring_entries &&
                           sdxi_peek_slot(watch, write_index, &desc);
+    /* Another CPU may have reserved and filled the slot in the meantime. */
+    if (history->next_known && sdxi_desc_is_valid(&desc))
+        history->next_known =
+            peek_write_index(watch, &again) && again == write_index;
     history->next_digest = history->next_known && sdxi_desc_is_valid(&desc)
                                ? sdxi_digest(&desc)
                                : 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -7,22 +8,23 @@
 
 #define RING_ENTRIES SDXI_MIN_RING_ENTRIES
 
+bool memory_is_short;
+
 /*
- * A scenario may fail one of the driver's allocations, after which the next try
- * must work. Linux gives ENOSPC if it has no memory for a PASID.
+ * Returns the errno of a call that has failed. Linux gives ENOSPC if it has no
+ * memory for a PASID, and EFAULT if it has none for a page of the caller's.
  */
-#define WITH_RETRY(call, failure)                                    \
-    ({                                                               \
-        __auto_type result_ = (call);                                \
-                                                                     \
-        result_ == (failure) && (errno == ENOMEM || errno == ENOSPC) \
-            ? (call)                                                 \
-            : result_;                                               \
-    })
+static int refusal(void)
+{
+    if (memory_is_short &&
+        (errno == ENOMEM || errno == ENOSPC || errno == EFAULT))
+        exit(0);
+    return errno;
+}
 
 int request(int fd, unsigned long number, void *args)
 {
-    return WITH_RETRY(ioctl(fd, number, args), -1) < 0 ? errno : 0;
+    return ioctl(fd, number, args) < 0 ? refusal() : 0;
 }
 
 void require_errno(int got, int wanted, const char *promise, const char *text)
@@ -43,9 +45,9 @@ bool driver_offers(int fd, enum sdxi_uapi_cap cap)
 void context_prepare(struct context *cxt)
 {
     struct sdxi_dev_info_args info = ARGS(dev_info);
-    int device = WITH_RETRY(open(DEVICE, O_RDWR | O_CLOEXEC), -1);
+    int device = open(DEVICE, O_RDWR | O_CLOEXEC);
 
-    if (device < 0 && errno == ENOENT)
+    if (device < 0 && refusal() == ENOENT)
         unsupported("The driver makes no " DEVICE ".");
     require(device >= 0, "user-requests", "Opening " DEVICE " gave %s.",
             strerrorname_np(errno));
@@ -90,13 +92,11 @@ int context_create(struct context *cxt)
 
 int context_map_doorbell(struct context *cxt)
 {
-    void *doorbell =
-        WITH_RETRY(mmap(NULL, cxt->doorbell_bytes, PROT_WRITE, MAP_SHARED,
-                        cxt->fd, (off_t)cxt->args.doorbell_mmap_base),
-                   MAP_FAILED);
+    void *doorbell = mmap(NULL, cxt->doorbell_bytes, PROT_WRITE, MAP_SHARED,
+                          cxt->fd, (off_t)cxt->args.doorbell_mmap_base);
 
     if (doorbell == MAP_FAILED)
-        return errno;
+        return refusal();
     cxt->doorbell = doorbell;
     return 0;
 }

@@ -46,6 +46,9 @@ enum outcome {
     TIMED_OUT
 };
 
+/* While this is set, a refusal for want of memory ends the case as a pass. */
+extern bool memory_is_short;
+
 /* Returns 0, or the errno with which the driver refused. */
 int request(int fd, unsigned long number, void *args);
 /* Requires that errno of a request. The text says what was asked. */

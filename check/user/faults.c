@@ -95,6 +95,7 @@ void check_with_little_memory(void)
 {
     struct context cxt;
 
+    memory_is_short = true;
     context_open(&cxt);
     request(cxt.fd, SDXI_CXT_EVENTFD,
             &ARGS(cxt_eventfd, .eventfd = eventfd(0, 0)));

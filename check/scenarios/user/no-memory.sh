@@ -4,10 +4,7 @@
 # order: 60
 . /usr/share/sdxi/check/lib.sh
 
-use_context() {
-	sdxi-check-user no-memory
-}
-
-# This comes first, to end the scenario if the driver has no user contexts.
-use_context
-fail_each_allocation use_context
+# This ends the scenario if the driver has no user contexts.
+sdxi-check-user no-memory
+fail_each_allocation sdxi-check-user no-memory
+sdxi-check-user copies

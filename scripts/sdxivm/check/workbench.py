@@ -61,9 +61,11 @@ class Workbench:
         self.payload = payload.main_archive(
             built.contents, "*" if options.command else "sdxi-check-*",
             built.sources)
-        self.coverage = options.coverage and Coverage(options.coverage, {
-            path.parent: built.sources[path] for path in drivers
-            if path in built.sources})
+        self.coverage: Coverage | None = None
+        if options.coverage:
+            self.coverage = Coverage(options.coverage, {
+                path.parent: built.sources[path] for path in drivers
+                if path in built.sources})
 
     def copies(self) -> list[Path]:
         named: dict[str, Path] = {}

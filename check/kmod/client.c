@@ -87,6 +87,20 @@ void client_issue(struct client *client)
 	client->issuing--;
 }
 
+/* Returns false if the driver cannot pause, or refuses to. */
+bool client_pause(struct client *client)
+{
+	return client->chan->device->device_resume && !dmaengine_pause(client->chan);
+}
+
+void client_resume(struct client *client)
+{
+	int err = dmaengine_resume(client->chan);
+
+	if (err && !READ_ONCE(faults.failing))
+		broken("pause", "dmaengine_resume() failed with %d.", err);
+}
+
 static void on_result(void *data, const struct dmaengine_result *result);
 
 static void on_end(void *data)

@@ -15,6 +15,8 @@ void client_close(struct client *client, bool terminate);
 struct batch *client_submit(struct client *client, const struct request *request);
 void client_issue(struct client *client);
 void client_poll(struct batch *batch, bool all);
+bool client_pause(struct client *client);
+void client_resume(struct client *client);
 void client_terminate(struct client *client, bool atomic);
 void client_synchronize(struct client *client);
 void client_race_terminate(struct client *client);
@@ -35,6 +37,7 @@ void submit_awaited(struct client *client, const struct request *request);
 void await_client(struct client *client);
 void poll_without_rest(struct client *client);
 void await_first_write(struct client *client);
+void pause_and_watch(struct client *client);
 bool client_works(struct client *client);
 void terminate_during_callback(struct client *client);
 

@@ -14,10 +14,17 @@ void driver_code_exit(void);
 void expect_driver_modules(bool on);
 bool is_driver_code(unsigned long address);
 
+/* allocators.c */
+int watch_allocators(void);
+void unwatch_allocators(void);
+
 /* leaks.c */
-#if defined(CONFIG_KASAN_GENERIC) && defined(CONFIG_KPROBES) && defined(CONFIG_TRACEPOINTS)
+#if defined(CONFIG_KASAN_GENERIC) && defined(CONFIG_KRETPROBES) && defined(CONFIG_TRACEPOINTS)
 int leaks_init(void);
 void leaks_exit(void);
+/* @site has allocated @object. That is @what or, if @what is NULL, @size bytes of a slab. */
+void note_allocation(unsigned long site, const void *object, const char *what, size_t size);
+void forget_allocation(const void *object);
 unsigned int count_allocations(void);
 void name_allocations(const struct module *module);
 void judge_leaks(void);

@@ -31,7 +31,7 @@ struct pci_dev *function_get(unsigned int vf)
 
 struct survey {
 	struct device *dev;
-	bool channels, fill, interrupt, terminate;
+	bool channels, fill, interrupt, terminate, pause;
 };
 
 /* This is a filter that takes no channel, but gets to see each free one. */
@@ -45,6 +45,7 @@ static bool survey_channel(struct dma_chan *chan, void *data)
 		survey->fill = dma_has_cap(DMA_MEMSET, device->cap_mask);
 		survey->interrupt = dma_has_cap(DMA_INTERRUPT, device->cap_mask);
 		survey->terminate = device->device_terminate_all;
+		survey->pause = device->device_pause && device->device_resume;
 	}
 	return false;
 }
@@ -66,6 +67,8 @@ static const char *channels_lack(struct pci_dev *pdev, const char *feature)
 		return survey.interrupt ? NULL : "The driver does not offer DMA_INTERRUPT.";
 	if (!strcmp(feature, "terminate"))
 		return survey.terminate ? NULL : "The driver has no device_terminate_all.";
+	if (!strcmp(feature, "pause"))
+		return survey.pause ? NULL : "The driver has no device_pause and device_resume.";
 	return ERR_PTR(-EINVAL);
 }
 

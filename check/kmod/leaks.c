@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * This file follows each slab allocation that the driver's own code makes. One that outlasts
+ * This file follows each allocation that the driver's own code makes. One that outlasts
  * the driver's modules is a leak. Unlike kmemleak, that needs no scan of memory and no
  * wait, and it also finds an object that something still points to.
  */
 #include <linux/hash.h>
 #include <linux/kasan.h>
-#include <linux/kprobes.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
-#include <trace/events/kmem.h>
 
 #include "client.h"
 #include "driver-code.h"
@@ -24,6 +22,7 @@ struct allocation {
 	struct hlist_node node;
 	const void *object;
 	unsigned long site;
+	const char *what;
 	size_t size;
 };
 
@@ -52,7 +51,7 @@ static void drop(struct allocation *allocation)
 	live--;
 }
 
-static void forget(const void *object)
+void forget_allocation(const void *object)
 {
 	struct hlist_head *bucket = &buckets[hash_ptr(object, BUCKET_BITS)];
 	struct allocation *allocation;
@@ -68,13 +67,13 @@ static void forget(const void *object)
 	}
 }
 
-static void note(unsigned long site, const void *object, size_t size)
+void note_allocation(unsigned long site, const void *object, const char *what, size_t size)
 {
 	struct allocation *allocation;
 
 	if (ZERO_OR_NULL_PTR(object) || in_nmi())
 		return;
-	forget(object);
+	forget_allocation(object);
 	if (!is_driver_code(site))
 		return;
 
@@ -86,47 +85,13 @@ static void note(unsigned long site, const void *object, size_t size)
 		allocation = &pool[pool_used++];
 	else
 		return;
-	*allocation = (struct allocation){ .object = object, .site = site, .size = size };
+	*allocation = (struct allocation){ .object = object, .site = site, .what = what,
+					   .size = size };
 	hlist_add_head(&allocation->node, &buckets[hash_ptr(object, BUCKET_BITS)]);
 	live++;
 }
 
-static void on_kmalloc(void *data, unsigned long site, const void *object, size_t asked,
-		       size_t given, gfp_t flags, int node)
-{
-	note(site, object, asked);
-}
-
-static void on_cache_alloc(void *data, unsigned long site, const void *object,
-			   struct kmem_cache *cache, gfp_t flags, int node)
-{
-	note(site, object, kmem_cache_size(cache));
-}
-
-static void on_kfree(void *data, unsigned long site, const void *object)
-{
-	forget(object);
-}
-
-static void on_cache_free(void *data, unsigned long site, const void *object,
-			  const struct kmem_cache *cache)
-{
-	forget(object);
-}
-
-/* kfree_rcu() passes no tracepoint, and can keep an object for any length of time. */
-static int before_kfree_rcu(struct kprobe *probe, struct pt_regs *regs)
-{
-	forget((void *)regs_get_kernel_argument(regs, 1));
-	return 0;
-}
-
-static struct kprobe kfree_rcu_probe = {
-	.symbol_name = "kvfree_call_rcu",
-	.pre_handler = before_kfree_rcu,
-};
-
-/* The bulk calls pass no tracepoint either, but KASAN knows what they have freed. */
+/* The slab allocator's bulk calls pass no tracepoint, but KASAN knows what they have freed. */
 static __no_sanitize_address noinline bool is_freed(const void *object)
 {
 	return *(const s8 *)kasan_mem_to_shadow(object) < 0;
@@ -180,6 +145,7 @@ void judge_leaks(void)
 	struct patience patience = {};
 	struct hlist_node *next;
 	unsigned int count;
+	char bytes[32];
 
 	/* The kernel may hold an object a little longer, and free it from a work item. */
 	do
@@ -193,21 +159,17 @@ void judge_leaks(void)
 			drop(allocation);
 		}
 	}
+	snprintf(bytes, sizeof(bytes), "%zu bytes", example.size);
 	if (count && example.site)
 		broken("no-leak",
-		       "The driver was unloaded with %u of its allocations not freed, such as %zu bytes from %s.",
-		       count, example.size, name_of(example.site) ?: "an unknown call");
+		       "The driver was unloaded with %u of its allocations not freed, such as %s from %s.",
+		       count, example.what ?: bytes, name_of(example.site) ?: "an unknown call");
 	name_count = 0;
 }
 
 void leaks_exit(void)
 {
-	unregister_trace_kmalloc(on_kmalloc, NULL);
-	unregister_trace_kmem_cache_alloc(on_cache_alloc, NULL);
-	unregister_trace_kfree(on_kfree, NULL);
-	unregister_trace_kmem_cache_free(on_cache_free, NULL);
-	tracepoint_synchronize_unregister();
-	unregister_kprobe(&kfree_rcu_probe);
+	unwatch_allocators();
 	vfree(pool);
 }
 
@@ -218,12 +180,8 @@ int leaks_init(void)
 	pool = vmalloc_array(MAX_ALLOCATIONS, sizeof(*pool));
 	if (!pool)
 		return -ENOMEM;
-	err = register_kprobe(&kfree_rcu_probe) ?:
-	      register_trace_kfree(on_kfree, NULL) ?:
-	      register_trace_kmem_cache_free(on_cache_free, NULL) ?:
-	      register_trace_kmalloc(on_kmalloc, NULL) ?:
-	      register_trace_kmem_cache_alloc(on_cache_alloc, NULL);
+	err = watch_allocators();
 	if (err)
-		leaks_exit();
+		vfree(pool);
 	return err;
 }

@@ -66,6 +66,7 @@ struct batch {
 	/* The driver failed to terminate it, so its memory stays the function's. */
 	bool forsaken;
 	bool abandoned;
+	size_t unwritten_at_pause;
 	unsigned int taken, unended, callbacks_due, callbacks_running, count;
 	struct transfer transfers[] __counted_by(count);
 };

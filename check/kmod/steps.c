@@ -153,6 +153,12 @@ static void step_await(struct client *client, struct request *request)
 	await_client(client);
 }
 
+static void step_pause(struct client *client, struct request *request)
+{
+	client_synchronize(client);
+	pause_and_watch(client);
+}
+
 static void step_terminate(struct client *client, struct request *request)
 {
 	if (!can_terminate(client))
@@ -355,6 +361,7 @@ static const struct step {
 	{ "recall", NULL, step_recall },
 	{ "underway", NULL, step_underway },
 	{ "await", NULL, step_await },
+	{ "pause", NULL, step_pause },
 	{ "terminate", NULL, step_terminate },
 	{ "synchronize", NULL, step_synchronize },
 	{ "collide", NULL, step_collide },

@@ -163,6 +163,41 @@ void await_first_write(struct client *client)
 		;
 }
 
+static size_t count_unwritten(const struct batch *batch)
+{
+	size_t bytes = 0;
+
+	for (unsigned int i = 0; i < batch->count; i++)
+		bytes += transfer_unwritten(&batch->transfers[i]);
+	return bytes;
+}
+
+void pause_and_watch(struct client *client)
+{
+	struct patience patience = {};
+	struct batch *batch;
+
+	if (!client_pause(client))
+		return;
+	scoped_guard(spinlock_irqsave, &client->lock)
+		list_for_each_entry(batch, &client->awaited, awaited_node)
+			batch->unwritten_at_pause = count_unwritten(batch);
+	while (keep_waiting(&patience, 0, HZ / 5))
+		;
+	scoped_guard(spinlock_irqsave, &client->lock) {
+		list_for_each_entry(batch, &client->awaited, awaited_node) {
+			size_t written = batch->unwritten_at_pause - count_unwritten(batch);
+
+			/* A transfer that has failed or was terminated counts as written. */
+			if (written && !model_may_fail(batch) && !batch->abandoned)
+				broken("pause",
+				       "About %zu bytes moved after dmaengine_pause() had returned.",
+				       written);
+		}
+	}
+	client_resume(client);
+}
+
 /* Returns whether one copy with a callback, and then one that is polled, succeed. */
 bool client_works(struct client *client)
 {

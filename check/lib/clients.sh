@@ -16,6 +16,7 @@ issue() { client_step issue "$@"; }
 poll() { client_step poll "$@"; }
 recall() { client_step recall "$@"; }
 underway() { client_step underway "$@"; }
+pause() { client_step pause "$@"; }
 terminate() { client_step terminate "$@"; }
 synchronize() { client_step synchronize "$@"; }
 collide() { client_step collide "$@"; }

@@ -80,6 +80,8 @@ static void ask_for_bad_contexts(void)
     REQUIRE_REFUSAL(opb_000_enb = 4, EPERM);
     REQUIRE_REFUSAL(ds_ring_entries = 1023, EINVAL);
     REQUIRE_REFUSAL(ds_ring_base = 0, EINVAL);
+    REQUIRE_REFUSAL(cxt_sts_base = 0, EINVAL);
+    REQUIRE_REFUSAL(write_index_base = 0, EINVAL);
     REQUIRE_REFUSAL(ds_ring_base += 32, EINVAL);
     REQUIRE_REFUSAL(cxt_sts_base += 8, EINVAL);
     REQUIRE_REFUSAL(write_index_base += 4, EINVAL);

@@ -27,7 +27,6 @@ fi
 assert sdxi-host migrate
 stray
 
-mv /lib/modules/* /lib/modules/0.0
 : >/second-kernel
 (cd / && find . -xdev ! -name bzImage | cpio -o -H newc >/tmp/initramfs 2>/dev/null)
 sdxi-check-kexec /usr/local/bin/bzImage /tmp/initramfs "$(cat /proc/cmdline)"

@@ -14,10 +14,8 @@ if [ -e /second-kernel ]; then
 	exit
 fi
 
-mv /lib/modules/* /lib/modules/0.0
 : >/second-kernel
 (cd / && find . -xdev ! -name bzImage | cpio -o -H newc >/tmp/initramfs 2>/dev/null)
-mv /lib/modules/0.0 "/lib/modules/$(uname -r)"
 
 assert modprobe sdxi
 be_patient

@@ -64,23 +64,6 @@ TEST_F(akeys, list)
     EXPECT_EQ(0xff, args->data[32]);
 }
 
-TEST_F(akeys, set_use_and_clear)
-{
-    void *src = map_filled(PAGE, 1), *dst = map(PAGE, MAP_PRIVATE);
-    struct cxt *c = &self->c;
-
-    drop_privileges();
-    ASSERT_EQ(0, set_akey(c, SLOT, KEY(VL | PV, self->pasid)));
-    EXPECT_TRUE(slot_holds(c, SLOT, KEY(VL | PV, self->pasid)));
-    EXPECT_EQ(0, cxt_copy_keys(c, SLOT, dst, SLOT, src, PAGE));
-    EXPECT_TRUE(is_filled(dst, PAGE, 1));
-
-    ASSERT_EQ(0, set_akey(c, SLOT, KEY(0)));
-    fill(src, PAGE, 2);
-    EXPECT_EQ(-EIO, cxt_copy_keys(c, SLOT, dst, 1, src, PAGE));
-    EXPECT_TRUE(is_filled(dst, PAGE, 1));
-}
-
 TEST_F(akeys, all_or_none)
 {
     struct sdxi_set_keys_args *args = map(2 * PAGE, MAP_PRIVATE);

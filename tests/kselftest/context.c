@@ -59,15 +59,8 @@ TEST_F(create, defaults)
     EXPECT_TRUE(cxt_works(c));
 }
 
-TEST_F(create, bad_groups_and_ring_size)
-{
-    EXPECT_REFUSED(-EPERM, opb_000_enb, 1 << 2);
-    EXPECT_REFUSED(-EINVAL, opb_000_enb, 1 << 20);
-    EXPECT_REFUSED(-EINVAL, ds_ring_entries, 1023);
-    ASSERT_EQ(0, cxt_create(&self->c));
-}
-
-TEST_F(create, bad_addresses)
+/* The scenario user/requests has the refusals that any driver must make. */
+TEST_F(create, bad_arguments)
 {
     void *read_only = map(PAGE, MAP_PRIVATE),
          *unmapped = map(PAGE, MAP_PRIVATE);
@@ -75,15 +68,7 @@ TEST_F(create, bad_addresses)
     ASSERT_EQ(0, mprotect(read_only, PAGE, PROT_READ));
     ASSERT_EQ(0, munmap(unmapped, PAGE));
 
-    EXPECT_REFUSED(-EINVAL, ds_ring_base, 0);
-    EXPECT_REFUSED(-EINVAL, cxt_sts_base, 0);
-    EXPECT_REFUSED(-EINVAL, write_index_base, 0);
-    EXPECT_REFUSED(-EINVAL, ds_ring_base, addr(self->c.ring) + 32);
-    EXPECT_REFUSED(-EINVAL, cxt_sts_base, addr(self->c.sts) + 8);
-    EXPECT_REFUSED(-EINVAL, write_index_base, addr(self->c.write_index) + 4);
-    EXPECT_REFUSED(-EFAULT, ds_ring_base, KERNEL_ADDRESS);
-    EXPECT_REFUSED(-EFAULT, cxt_sts_base, KERNEL_ADDRESS);
-    EXPECT_REFUSED(-EFAULT, write_index_base, KERNEL_ADDRESS);
+    EXPECT_REFUSED(-EINVAL, opb_000_enb, 1 << 20);
     EXPECT_REFUSED(-EFAULT, cxt_sts_base, addr(read_only));
     EXPECT_REFUSED(-EFAULT, write_index_base, addr(read_only));
     EXPECT_REFUSED(-EFAULT, cxt_sts_base, addr(unmapped));
@@ -444,33 +429,6 @@ TEST_F(context, quiesce_does_not_hide_an_error)
         ASSERT_EQ(POLLERR, poll_fd(c.fd, 0));
         cxt_close(&c);
     }
-}
-
-TEST_F(context, sigkill_with_128_mib_queued)
-{
-    const size_t len = 32 * MIB;
-    void *dst = map(len, MAP_SHARED);
-    pid_t child = spawn();
-    struct cxt c;
-
-    if (!child) {
-        struct sdxi_desc d;
-
-        cxt_open(&c);
-        sdxi_prep_copy(&d, 1, addr(dst), 1, addr(map_filled(len, 1)), len);
-        for (int i = 0; i < 4; i++)
-            cxt_push(&c, &d);
-        pause();
-    }
-    ASSERT_TRUE(eventually(load((__u64 *)dst)));
-    kill(child, SIGKILL);
-    EXPECT_EQ(SIGKILL, reap(child));
-
-    ASSERT_EQ(0, madvise(dst, len, MADV_REMOVE));
-    cxt_open(&c);
-    EXPECT_TRUE(cxt_works(&c));
-    EXPECT_TRUE(cxt_works(&self->c));
-    EXPECT_TRUE(is_zero(dst, len));
 }
 
 /* The context ends with its process, though a child still has its fd. */

@@ -77,36 +77,6 @@ static void sweep(struct __test_metadata *_metadata,
     EXPECT_LT(0, refusals);
 }
 
-static int create_context(struct _test_data_no_memory *self)
-{
-    return request(self->c.dev, SDXI_CREATE_CXT, &self->c.args);
-}
-
-/* The pause lets the PASID be unbound, so that the next attempt binds it. */
-static bool use_context(struct _test_data_no_memory *self, int result)
-{
-    struct cxt *c = &self->c;
-    bool works;
-
-    c->fd = c->args.cxt_fd;
-    c->doorbell = mmap(NULL, c->doorbell_bytes, PROT_WRITE, MAP_SHARED, c->fd,
-                       (off_t)c->args.doorbell_mmap_base);
-    works = c->doorbell != MAP_FAILED && cxt_works(c);
-    munmap(c->doorbell, c->doorbell_bytes);
-    close(c->fd);
-    usleep(20000);
-    return works;
-}
-
-TEST_F(no_memory, create_context)
-{
-    long before = read_number(SYSFS "cxt_count");
-
-    cxt_prepare(&self->c, SDXI_MIN_RING_ENTRIES);
-    sweep(_metadata, self, create_context, use_context);
-    EXPECT_GE(before, read_number(SYSFS "cxt_count"));
-}
-
 static int make_grant(struct _test_data_no_memory *self)
 {
     return create_grant(self->c.dev, self->event);

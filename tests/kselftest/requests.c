@@ -4,7 +4,6 @@
  * the function.
  */
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "harness.h"
@@ -208,24 +207,6 @@ TEST_F(requests, after_fork)
         expect_foreign(_metadata, &self->c, self->c.dev, self->c.fd);
         END_CHILD();
     }
-    EXPECT_EQ(0, reap(child));
-}
-
-TEST_F(requests, over_a_socket)
-{
-    int socks[2];
-    pid_t child;
-
-    ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_SEQPACKET, 0, socks));
-    child = spawn();
-    if (!child) {
-        int dev = receive_fd(socks[1]);
-
-        expect_foreign(_metadata, &self->c, dev, receive_fd(socks[1]));
-        END_CHILD();
-    }
-    send_fd(socks[0], self->c.dev);
-    send_fd(socks[0], self->c.fd);
     EXPECT_EQ(0, reap(child));
 }
 

@@ -138,20 +138,4 @@ TEST_F(slow_page, does_not_hold_up_new_contexts)
     EXPECT_EQ(0, reap(self->waiter));
 }
 
-TEST_F(slow_page, arrives_after_its_process_was_killed)
-{
-    struct cxt later;
-
-    kill(self->waiter, SIGKILL);
-    for (double begun = now(); now() < begun + 1;)
-        ASSERT_TRUE(cxt_works(&self->bystander));
-
-    release_the_page(self);
-    EXPECT_EQ(SIGKILL, reap(self->waiter));
-    cxt_open(&later);
-    EXPECT_TRUE(cxt_works(&later));
-    EXPECT_TRUE(cxt_works(&self->bystander));
-    EXPECT_TRUE(is_zero(self->dst, PAGE));
-}
-
 TEST_HARNESS_MAIN

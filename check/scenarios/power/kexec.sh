@@ -15,9 +15,7 @@ pack_file_system() {
 		set -- sh -c 'sh $check/run sh $0 second-kernel
 			echo "check-job: end \$?"; exec sleep 3600'
 	END
-	mv /lib/modules/* /lib/modules/0.0
 	(cd / && find . -xdev ! -name bzImage | cpio -o -H newc >/tmp/initramfs 2>/dev/null)
-	mv /lib/modules/0.0 "/lib/modules/$(uname -r)"
 }
 
 require channels

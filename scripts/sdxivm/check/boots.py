@@ -37,15 +37,17 @@ KEPT_BOOTS = 12
 
 
 class Boots:
-    def __init__(self, parts: Parts, load: list[Path]) -> None:
-        """The guest loads these modules as it boots."""
-        self.parts, self.load = parts, load
+    def __init__(self, parts: Parts, modules: list[Path],
+                 load: list[Path]) -> None:
+        """The guest boots with these modules, and loads those in load."""
+        self.parts, self.modules, self.load = parts, modules, load
         self.locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
         busybox = Path(which("busybox") or "/bin/busybox")
         self.identity = cache.digest(
             parts.qemu, parts.qemu.stat().st_mtime_ns, parts.kernel.identity(),
             files.snapshot(initramfs.GUEST), parts.contents.supervisor,
-            [path.read_bytes() for path in (*load, Path(initramfs.__file__))],
+            [path.read_bytes()
+             for path in (*modules, Path(initramfs.__file__))],
             busybox.stat().st_mtime_ns, os.confstr("CS_GNU_LIBC_VERSION"))
 
     def path(self, options: Options) -> Path:
@@ -63,7 +65,7 @@ class Boots:
             folder = Path(cleanup.enter_context(
                 tempfile.TemporaryDirectory(dir=cache.folder("tmp"))))
             contents = replace(self.parts.contents, programs=folder,
-                               copies=[SERVER], modules=self.load)
+                               copies=[SERVER], modules=self.modules)
             mode = Mode(options, replace(self.parts, contents=contents,
                                          load=self.load), cleanup)
             guest = cleanup.enter_context(closing(Guest(

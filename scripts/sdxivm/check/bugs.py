@@ -35,6 +35,16 @@ class Bug:
     def scenarios(self) -> list[str]:
         return sorted({result.name for result in self.seen_in})
 
+    def follows(self, other: "Bug") -> bool:
+        """Whether the other's broken promise accounts for this one.
+
+        A scenario ends at its first broken promise, so the two never show in
+        one run. A cause must be at least as common as its consequence.
+        """
+        return (other.id.removeprefix("broken:")
+                in self.symptom.promise.follows
+                and len(other.scenarios()) >= len(self.scenarios()))
+
     def explains(self, other: "Bug") -> bool:
         """Whether the other symptom looks like a consequence of this one.
 
@@ -42,6 +52,8 @@ class Bug:
         one is in nearly every run, so it must also be in a fair share of them.
         Within one run, what follows a kernel's report is not to be trusted.
         """
+        if any(other.follows(part) for part in (self, *self.effects)):
+            return True
         if not all(run.shows(self.id) for run in other.seen_in):
             return False
         phases = self.symptom.phase, other.symptom.phase
@@ -79,11 +91,17 @@ def simplicity(result: Result) -> tuple[int, bool, int, str, int]:
             scenario.name, result.job.seed)
 
 
+def depth(bug: Bug, bugs: Sequence[Bug]) -> int:
+    """The length of the longest chain of broken promises that leads to it."""
+    return max((depth(each, bugs) + 1 for each in bugs if bug.follows(each)),
+               default=0)
+
+
 def merge(bugs: Sequence[Bug]) -> list[Bug]:
     """The bugs that no other explains, with those that they explain."""
     causes: list[Bug] = []
-    for bug in sorted(bugs, key=lambda each: (each.symptom.kind,
-                                              -len(each.seen_in))):
+    for bug in sorted(bugs, key=lambda each: (
+            each.symptom.kind, depth(each, bugs), -len(each.seen_in))):
         if cause := next((c for c in causes if c.explains(bug)), None):
             cause.effects.append(bug)
         else:

@@ -22,10 +22,10 @@ def bug_as_json(bug: Bug, report: Report) -> dict[str, object]:
         "promise": symptom.promise.text, "source": symptom.promise.source,
         "happened": symptom.happened, "evidence": dict(evidence(bug)),
         "scenarios": bug.scenarios(),
-        "effects": [{"id": effect.id, "happened": effect.symptom.happened}
-                    for effect in bug.effects],
+        "effects": [{"id": effect.id, "happened": effect.symptom.happened,
+                     "scenarios": effect.scenarios()} for effect in bug.effects],
         "seconds": round(min(run.ended for run in bug.seen_in), 1),
-        "command": report.command(bug)}
+        "command": report.command(bug) if bug.again else None}
 
 
 def as_json(report: Report) -> bytes:

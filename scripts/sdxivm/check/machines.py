@@ -91,6 +91,8 @@ class Machine:
 # a probe is quick and a scenario can reach them cheaply. Its DMA addresses
 # need more than 32 bits, and stop working as soon as they are unmapped. The
 # guest's module looks for leaks itself, and much sooner than kmemleak could.
+# Short grace periods save time, and leave a late reader less to hide behind.
 DEFAULT = Machine.parse(shlex.split(
     "--device contexts=8,max-buffer=2M,max-vfs=2 --qemu '-m 768M' "
-    "--append 'iommu.forcedac=1 iommu.strict=1 kmemleak=off'"))
+    "--append 'iommu.forcedac=1 iommu.strict=1 kmemleak=off "
+    "rcupdate.rcu_expedited=1'"))

@@ -88,6 +88,17 @@ def run_jobs(suite: Suite, jobs: Sequence[Job]) -> Summary:
     return summary
 
 
+def report_so_far(suite: Suite) -> None:
+    """Show the bugs that a check had found when a signal ended it."""
+    summary = Summary(suite.results, suite.known, interrupted=True)
+    if not suite.options.explore and not suite.options.replay:
+        for bug in summary.bugs:
+            bug.again = selection(bug.result.job)
+    report = Report(summary, suite.options, suite.progress.seconds())
+    save(report)
+    show(report.text())
+
+
 def save(report: Report) -> None:
     for path, render in ((report.options.json, exports.as_json),
                          (report.options.junit, exports.as_junit)):
@@ -131,8 +142,13 @@ def main(args: list[str]) -> int:
         pool = cleanup.enter_context(closing(
             Pool(options.jobs, lambda: GuestWorker(bench), progress.tick)))
         suite = Suite(options, expected, pool, progress)
-        summary = (explore(suite, everything) if options.explore
-                   else run_jobs(suite, jobs))
+        try:
+            summary = (explore(suite, everything) if options.explore
+                       else run_jobs(suite, jobs))
+        except SystemExit:
+            cleanup.close()
+            report_so_far(suite)
+            raise
     report = Report(summary, options, progress.seconds())
     save(report)
     if bench.coverage:

@@ -47,10 +47,11 @@ def request(data: bytes) -> str:
 
 
 def main_archive(contents: initramfs.Contents, programs: str,
-                 built: Collection[Path]) -> bytes:
+                 built: Collection[Path], booted: Collection[Path]) -> bytes:
     """The scenarios, the modules, and the project's programs that match.
 
-    The modules that we have built lose their debug information.
+    The modules that we have built lose their debug information, and those
+    that the guest was booted with are left out.
     """
 
     def fill(root: Path) -> None:
@@ -72,6 +73,9 @@ def main_archive(contents: initramfs.Contents, programs: str,
                 *filter(is_elf, root.glob("usr/bin/*")),
                 *(root / initramfs.MODULES / f"{name}.ko"
                   for name, path in last.items() if path in built)])
+        for name, path in last.items():
+            if path in booted:
+                (root / initramfs.MODULES / f"{name}.ko").unlink()
         for name, content in files.snapshot(FOLDER, GUEST_FOLDER.lstrip("/"),
                                             NOT_FOR_THE_GUEST).items():
             files.update(root / name, content)

@@ -68,11 +68,13 @@ class Report:
             ("Scenario:", f"{where}. {scenario.description}"),
             ("Also in:", some_of(others)),
             *(("With it:", f"{sentence(effect.symptom.happened)} "
-               f"[{effect.id}]") for effect in bug.effects)) if text]
+               f"[{effect.id}, in {some_of(effect.scenarios())}]")
+              for effect in bug.effects)) if text]
         lines += [block(*piece) for piece in evidence(bug)]
         if result.console:
             lines.append("  Console:".ljust(LABEL_WIDTH) + str(result.console))
-        lines.append("  Again:".ljust(LABEL_WIDTH) + self.command(bug))
+        if bug.again:
+            lines.append("  Again:".ljust(LABEL_WIDTH) + self.command(bug))
         return printable("\n".join(lines))
 
     def reasons(self, outcome: Outcome) -> Iterator[str]:

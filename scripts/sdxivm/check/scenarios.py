@@ -34,6 +34,10 @@ class Promise:
 
     text: str
     source: str
+    # This names a bug that breaks the promise.
+    title: str = ""
+    # A bug that breaks one of the promises with these keys may break this too.
+    follows: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,8 @@ def promises(folder: Path = FOLDER) -> dict[str, Promise]:
     """The clauses of the contract, by the keys that scenarios print."""
     table = tomllib.loads((folder / "promises.toml").read_text())
     return {key: Promise(" ".join(entry["promise"].split()),
-                         " ".join(entry["source"].split()))
+                         " ".join(entry["source"].split()), entry["title"],
+                         tuple(entry.get("follows", ())))
             for key, entry in table.items()}
 
 

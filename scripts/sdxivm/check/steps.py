@@ -55,7 +55,7 @@ class Composer:
     def call(self) -> Steps:
         verb = self.random.choice((
             "issue", "poll", "poll", "await", "await", "await busy", "recall",
-            "interrupt"))
+            "interrupt", "pause"))
         return [" ".join((verb, *self._channel()))]
 
     def teardown(self) -> Steps:

@@ -46,8 +46,10 @@ class Case:
 
 
 class Summary:
-    def __init__(self, results: Sequence[Result], known: Known) -> None:
+    def __init__(self, results: Sequence[Result], known: Known,
+                 interrupted: bool = False) -> None:
         self.results = results
+        self.interrupted = interrupted
         self.known = known
         everything = merge(gather(results, lambda each: each.symptoms))
         self.causes = {effect.id: bug.symptom for bug in everything
@@ -68,9 +70,10 @@ class Summary:
             for name, each in runs.items()]
 
     def is_known(self, result: Result, symptom: Symptom) -> bool:
-        """The consequences of a known bug are known too."""
-        return self.known.covers(result, symptom) or self.known.covers(
-            result, self.causes.get(symptom.id, symptom))
+        """What follows a known bug in one run is known too."""
+        cause = self.causes.get(symptom.id, symptom)
+        return self.known.covers(result, symptom) or (
+            result.shows(cause.id) and self.known.covers(result, cause))
 
     def counts(self) -> Counter[str]:
         return Counter(case.outcome for case in self.cases)
@@ -78,6 +81,8 @@ class Summary:
     def obstacle(self) -> str:
         """Why a check that has found no bug is still no pass, if it is not."""
         outcomes = {result.outcome for result in self.results}
+        if self.interrupted:
+            return "the check was interrupted"
         if Outcome.ERROR in outcomes:
             return "not every scenario could be run"
         if outcomes - {Outcome.NOT_RUN} and not any(

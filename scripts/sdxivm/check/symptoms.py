@@ -47,6 +47,7 @@ NOISE = re.compile(r"R(AX|DX|BP|SP|10|13): |[CDFG][SR]\d?: |PKRU|Code: "
 END_OF_INTEREST = re.compile(r"The buggy address belongs to the (physical|v)"
                              r"|irq event stamp")
 REPORT_LINES = 80
+CLIENT_MODULE = "sdxi_check"
 
 
 def plain(markdown: str) -> str:
@@ -104,6 +105,12 @@ class Describer:
         freeing = text.partition("Freed by task")[2].split("\n[")
         if report.kind == "kasan" and self.in_driver(freeing):
             words = ["use-after-free", *self.function(self.in_driver(freeing))]
+        headline = report.title
+        if report.kind == "kasan" and words[0] == "kasan" and not frames and (
+                f"[{CLIENT_MODULE}]" in text):
+            # A client touches nothing of the driver's but a channel's parts.
+            words = ["kasan", "channel"]
+            headline = "a channel or a descriptor is freed under its client"
         promise = next(
             (promise for pattern, promise in TEXT_PROMISES.items()
              if re.search(pattern, text)),
@@ -113,7 +120,7 @@ class Describer:
         said = first if report.kind == "warning" and not first.startswith(
             "WARNING") else report.title
         return Symptom(
-            ":".join(("kernel", *words)), Kind.KERNEL, report.title, promise,
+            ":".join(("kernel", *words)), Kind.KERNEL, headline, promise,
             f"The kernel reported \"{said}\"{self.at(frames)}",
             (("Kernel report", abridged(report.lines)),), phase)
 
@@ -125,8 +132,9 @@ class Describer:
         happened = PRINTED.sub(lambda frame: str(
             self.symbols.first_printed([frame[0]]) or frame[0]), breach.text)
         words = ["broken", key, *self.function(self.in_driver([breach.text]))]
-        return Symptom(":".join(words), Kind.BROKEN, f"broken promise: {key}",
-                       promise, happened, (), breach.phase)
+        return Symptom(":".join(words), Kind.BROKEN,
+                       promise.title or f"{key} fails", promise, happened, (),
+                       breach.phase)
 
     def hang(self, hang: Hang, reason: str, phase: Phase) -> Symptom:
         stacks = sorted(

@@ -60,7 +60,7 @@ class Trial:
         if scenario.own_test:
             settings["SDXI_OWN_TEST"] = "1"
         return " && ".join((
-            "new_folder",
+            "cd /tmp",
             *(f"printf %s {quoted([text])} >{quoted([name])}"
               for name, text in scenario.files),
             quoted(("run", "env", *map("=".join, settings.items()), "sh",
@@ -191,7 +191,7 @@ class Trial:
             "Output": "\n".join(self.transcript.output),
             "Functions": "\n".join(
                 state.text() if hung else briefly(state)
-                for state in self.states),
+                for state in self.states if not is_idle_vf(state)),
             "The driver's last messages": "\n".join(
                 messages[-SHOWN_MESSAGES:])}
         return [(heading, text.strip()) for heading, text in pieces.items()
@@ -221,6 +221,11 @@ class Trial:
         states = self.session.function_states()
         return (all(state.state == "GSV_STOP" for state in states)
                 and not self.guest.monitor.absent())
+
+
+def is_idle_vf(state: FunctionState) -> bool:
+    """What such a function last ran may be from an earlier scenario."""
+    return "/" in state.name and state.state == "GSV_STOP"
 
 
 def briefly(state: FunctionState) -> str:

@@ -57,10 +57,11 @@ class Workbench:
             built.contents.modules.append(path)
             built.sources[path] = folder
 
-        self.boots = Boots(built, helpers)
+        booted = [*built.kernel.modules(), *helpers]
+        self.boots = Boots(built, booted, helpers)
         self.payload = payload.main_archive(
             built.contents, "*" if options.command else "sdxi-check-*",
-            built.sources)
+            built.sources, booted)
         self.coverage: Coverage | None = None
         if options.coverage:
             self.coverage = Coverage(options.coverage, {

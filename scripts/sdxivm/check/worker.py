@@ -45,8 +45,8 @@ class GuestWorker:
         options = self.bench.vm_options(hardware)
         self.hardware = hardware
         self.guest = guest = self.bench.boots.start(options, self.cancelled)
-        guest.chore("take its files", f"{payload.request(self.bench.payload)} "
-                    "&& replace_modules", self.bench.payload)
+        guest.chore("take its files", payload.request(self.bench.payload),
+                    self.bench.payload)
         # QEMU wants function 0 of a slot last.
         functions = sorted(layout.functions(options),
                            key=lambda each: not (each.address() or (0, 0))[1])

@@ -17,7 +17,7 @@ from ..files import SCRIPTS, version
 from ..messages import Failure
 
 GUEST = SCRIPTS / "guest"
-# The init script renames this folder to the running kernel's release.
+# The init script links the running kernel's release to this folder.
 MODULES = "lib/modules/0.0"
 # The guest holds the archive and its unpacked files in memory at once.
 MAX_COPY_BYTES = 512 << 20

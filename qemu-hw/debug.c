@@ -84,7 +84,6 @@ static QDict *sdxi_cxt_status_dict(uint32_t id,
 
 static QDict *sdxi_status_dict(SdxiState *s)
 {
-    uint64_t sts0 = sdxi_fn_read(s->fn, SDXI_MMIO_STS0, sizeof(sts0));
     QDict *dict = qdict_new();
     QList *contexts = qlist_new();
 
@@ -96,7 +95,7 @@ static QDict *sdxi_status_dict(SdxiState *s)
         }
     }
     qdict_put_str(dict, "state",
-                  sdxi_fn_state_name(SDXI_GET(SDXI_STS0_FN_GSV, sts0)));
+                  sdxi_fn_state_name(sdxi_fn_state(s->fn)));
     qdict_put_bool(dict, "bus-master", !s->no_dma);
     qdict_put(dict, "contexts", contexts);
     return dict;

@@ -38,7 +38,8 @@
 #define SDXI_KASAN_MEMORY_BYTES 0x2000
 
 #define SDXI_KASAN_BAR_SIZE     0x4000
-#define SDXI_KASAN_MAX_EXTENTS  32768
+/* Linux on arm64 needs one for each 32 KiB of memory, so these cover 8 GiB. */
+#define SDXI_KASAN_MAX_EXTENTS  262144
 #define SDXI_KASAN_MAX_FRAMES   64
 
 enum sdxi_kasan_command {

@@ -33,12 +33,12 @@ enum sdxi_pci_cause sdxi_strict_cause(SdxiState *s, uint32_t addr, int len)
 
 static bool sdxi_is_at_work(SdxiState *s)
 {
-    uint64_t state;
+    enum sdxi_fn_gsv state;
 
     if (!s->present || s->no_dma) {
         return false;
     }
-    state = SDXI_GET(SDXI_STS0_FN_GSV, sdxi_fn_read(s->fn, SDXI_MMIO_STS0, 8));
+    state = sdxi_fn_state(s->fn);
     return state != SDXI_GSV_STOP && state != SDXI_GSV_ERROR;
 }
 

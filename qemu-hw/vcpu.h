@@ -14,16 +14,19 @@ typedef struct SdxiVcpu {
     uint64_t stack_pointer;
     uint64_t frame_pointer;
 
-    /* The rest is for sdxi_vcpu_read(). */
+    /* The rest is for the calls below. */
+    uint64_t link_register;
     uint64_t page_table;
-    unsigned levels;
+    unsigned address_bits;
+    unsigned page_bits;
     uint64_t last_page;
     const uint8_t *last_bytes;
 } SdxiVcpu;
 
 /*
  * Returns false unless this thread is a vCPU that runs 64-bit x86 code under
- * TCG or KVM. The vCPU's state is not changed, and no lock is needed.
+ * TCG or KVM, or AArch64 code under TCG. The vCPU's state is not changed, and
+ * no lock is needed.
  */
 bool sdxi_vcpu_inspect(SdxiVcpu *vcpu);
 

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* A view of the contexts, for a person with a driver that hangs. */
+/* A view of a function, for a person with a driver that hangs. */
 #include "context.h"
+
+enum sdxi_fn_gsv sdxi_fn_state(const struct sdxi_fn *fn)
+{
+    return fn->state;
+}
 
 static const char *waiting_for(const struct sdxi_cxt *cxt)
 {

@@ -475,6 +475,9 @@ struct sdxi_counters {
     uint64_t descriptors, bytes, errors;
 };
 
+/* Strict mode takes a read of STS0 for the driver's poll, but not this call. */
+enum sdxi_fn_gsv sdxi_fn_state(const struct sdxi_fn *fn);
+
 /* The state and the indexes are those that the function last read or wrote. */
 struct sdxi_cxt_status {
     enum sdxi_cxt_state state;

@@ -34,6 +34,20 @@ static void test_enumeration(struct rig *rig, bool mistake)
     rig_expect_finding(rig, "MSI-X and then bus mastering went off *");
 }
 
+/* Only the driver's own read of STS0 shows that it has waited. */
+static void test_status_is_no_poll(struct rig *rig, bool mistake)
+{
+    rig_activate(rig);
+    rig_write(rig, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
+    dut_settle(rig->dut);
+    g_assert_null(dut_context_status(rig->dut, 1));
+    if (!mistake) {
+        assert_eq(rig_state(rig), SDXI_GSV_STOP);
+    }
+    rig_request(rig, SDXI_GSRV_ACTIVE);
+    rig_expect_finding(rig, "GSRV_ACTIVE was written before MMIO_STS0 had *");
+}
+
 static struct rig *boot_with_vf(struct rig **vf)
 {
     struct rig *pf = rig_boot(&(struct setup){
@@ -95,6 +109,7 @@ void add_pci_finding_tests(void)
 {
     rig_add_finding("vector-not-set-up/masked", test_vector_not_set_up, NULL);
     rig_add_finding("removed-while-active/enumerated", test_enumeration, NULL);
+    rig_add_finding("stop-not-awaited/status", test_status_is_no_poll, NULL);
     g_test_add_data_func("/findings/vfs-still-active/avoided", NULL,
                          test_vfs_still_active);
     g_test_add_data_func("/findings/vfs-still-active/provoked",

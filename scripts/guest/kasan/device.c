@@ -51,22 +51,11 @@ static unsigned long last_node_end_pfn(void)
  */
 static phys_addr_t find_shadow(unsigned long pfn, unsigned long *pages)
 {
-	void *shadow = kasan_mem_to_shadow(pfn_to_kaddr(pfn));
-	unsigned int level;
-	pte_t *pte;
-
 	*pages = PAGES_PER_SECTION - pfn % PAGES_PER_SECTION;
 	if (!pfn_to_online_page(pfn))
 		return 0;
-	pte = lookup_address((unsigned long)shadow, &level);
-	if (!pte || !pte_present(*pte)) {
-		*pages = CHUNK_PAGES;
-		return 0;
-	}
-	*pages = min(*pages, (page_level_size(level) -
-			      ((unsigned long)shadow & ~page_level_mask(level))) /
-			     PAGE_SIZE * CHUNK_PAGES);
-	return slow_virt_to_phys(shadow);
+	*pages = CHUNK_PAGES;
+	return translate(kasan_mem_to_shadow(pfn_to_kaddr(pfn)));
 }
 
 /* Describes the shadow of all memory that is online, in as few extents as it can. */

@@ -38,6 +38,13 @@ static inline void drop_lock(arch_spinlock_t *lock, unsigned long flags)
 	local_irq_restore(flags);
 }
 
+/* arch.c */
+struct pt_regs;
+/* Returns where the kernel's page tables map an address, or 0 if they do not. */
+phys_addr_t translate(void *vaddr);
+/* Saves the stack at a function's first instruction, where it has no frame yet. */
+depot_stack_handle_t save_probed_stack(struct pt_regs *regs);
+
 /* device.c */
 void send_command(enum sdxi_kasan_command command, u64 start, u64 length, u64 shadow);
 bool recall_word(const u32 *addr, u32 *value);

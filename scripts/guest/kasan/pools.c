@@ -7,7 +7,6 @@
 #include <linux/hash.h>
 #include <linux/kprobes.h>
 #include <linux/pci.h>
-#include <asm/unwind.h>
 
 #include "module.h"
 #include "sdxi/regs.h"
@@ -58,19 +57,6 @@ static void forget_block(struct block *block)
 	*block = (struct block){};
 }
 
-/* Saves the stack at a function's first instruction, where it has no frame yet. */
-static depot_stack_handle_t save_callers(struct pt_regs *regs)
-{
-	unsigned long frames[STACK_DEPTH] = { regs_get_kernel_stack_nth(regs, 0) };
-	struct unwind_state state;
-	unsigned int depth = 1;
-
-	for (unwind_start(&state, current, regs, NULL);
-	     !unwind_done(&state) && depth < STACK_DEPTH; unwind_next_frame(&state))
-		frames[depth++] = unwind_get_return_address(&state);
-	return save_stack(frames, depth);
-}
-
 /* What a return probe keeps of a call. */
 struct call {
 	size_t size;
@@ -112,7 +98,7 @@ static int alloc_entered(struct kretprobe_instance *instance, struct pt_regs *re
 
 	call->pool = pool_of_call(regs);
 	if (call->pool)
-		call->stack = save_callers(regs);
+		call->stack = save_probed_stack(regs);
 	return !call->pool;
 }
 
@@ -136,8 +122,8 @@ static int free_entered(struct kprobe *probe, struct pt_regs *regs)
 	unsigned long flags = take_lock(&pools_lock);
 
 	if (vaddr && block->vaddr == vaddr && !block->length) {
-		block->history.freed = save_callers(regs);
-		block->start = slow_virt_to_phys(vaddr);
+		block->history.freed = save_probed_stack(regs);
+		block->start = translate(vaddr);
 		/* Behind an IOMMU, the next page of a block may be anywhere. */
 		block->length = min(block->pool->size, PAGE_SIZE - offset_in_page(vaddr));
 		show_block(block);

@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 from harness import ROOT, Case
 from sdxivm import files
+from sdxivm.architecture import HOST
 from sdxivm.build import cache, kernel, qemu, sources
 from sdxivm.build.pins import Source
 from sdxivm.build.steps import JOBS, Step
@@ -28,7 +29,8 @@ class Editing(Case):
         return tree
 
     def linux_tree(self) -> Path:
-        for name in "Makefile", *trees.HOOKS:
+        for name in "Makefile", *(hook.file for hook in (*trees.HOOKS,
+                                                         *trees.VFIO_HOOKS)):
             self.write(f"my linux/{name}",
                        (kernel.source_tree() / name).read_text())
         return self.folder / "my linux"
@@ -102,7 +104,7 @@ class Building(Case):
         self.assertIn("CONFIG_SDXI=y", (
             build / "x86_64-softmmu-config-devices.mak").read_text())
         ours = [word for word in step.run(
-            ["ninja", "-t", "inputs", qemu.BINARY], build).split()
+            ["ninja", "-t", "inputs", HOST.qemu_binary], build).split()
             if "hw_sdxi_" in word and word.endswith(".o")]
         self.assertGreater(len(ours), 20)
         step.run(["ninja", JOBS, *ours], build, env)
@@ -112,9 +114,10 @@ class Building(Case):
         self.command(TO_LINUX, tree)
         step, build = Step("building Linux", "test"), tree.parent / "build"
         ours = {f"CONFIG_SDXI{part}": "y" for part in ("", "_DMA", "_USER")}
-        self.assertFalse(ours.keys() & kernel.configure(
-            step, tree, build, kernel.fragments(False) | ours))
-        kernel.make(step, tree, build, "KCFLAGS=-Werror", f"{trees.DRIVER}/")
+        linux = kernel.Tree(step, HOST, tree, build)
+        self.assertFalse(ours.keys() & linux.configure(
+            kernel.fragments(HOST, False) | ours, {}))
+        linux.make("KCFLAGS=-Werror", f"{trees.DRIVER}/")
         for name in "core/pci.o", "dma/provider.o", "user/cdev.o":
             self.assertTrue((build / trees.DRIVER / name).exists(), name)
         step.run(["make", JOBS, "-C", tree / trees.SELFTESTS])

@@ -8,7 +8,9 @@ import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import files
 from ..arguments import Parser
@@ -23,13 +25,34 @@ SELFTESTS = f"tools/testing/selftests/{DRIVER}"
 # This file in DEVICE or DRIVER lists what the last run wrote, so that the next
 # run can remove it.
 MANIFEST = ".sdxi-files"
-# Each of these files of Linux gets a line of ours, before the text given.
-HOOKS = {
-    "drivers/dma/Kconfig": (f'source "{DRIVER}/Kconfig"\n', "\n# clients\n"),
-    "drivers/dma/Makefile": ("obj-$(CONFIG_SDXI) += sdxi/\n", "obj-y += ti/"),
-    "tools/testing/selftests/Makefile": (f"TARGETS += {DRIVER}\n",
-                                         "TARGETS += drivers/dma-buf"),
-}
+
+
+class Hook(NamedTuple):
+    """A file of Linux gets a line of ours, before a text that it has."""
+
+    file: str
+    line: str
+    anchor: str
+
+
+HOOKS = (
+    Hook("drivers/dma/Kconfig", f'source "{DRIVER}/Kconfig"\n',
+         "\n# clients\n"),
+    Hook("drivers/dma/Makefile", "obj-$(CONFIG_SDXI) += sdxi/\n",
+         "obj-y += ti/"),
+    Hook("tools/testing/selftests/Makefile", f"TARGETS += {DRIVER}\n",
+         "TARGETS += drivers/dma-buf"))
+VFIO_LIBRARY = "tools/testing/selftests/vfio/lib"
+VFIO_DRIVER = f"{VFIO_LIBRARY}/drivers/sdxi"
+# These hooks are for a tree that has the VFIO selftests, which 6.12 lacks.
+VFIO_HOOKS = (
+    Hook(f"{VFIO_LIBRARY}/libvfio.mk", "LIBVFIO_C += drivers/sdxi/sdxi.c\n",
+         "\nLIBVFIO_OUTPUT :="),
+    Hook(f"{VFIO_LIBRARY}/vfio_pci_driver.c",
+         "extern struct vfio_pci_driver_ops sdxi_ops;\n",
+         "\nstatic struct vfio_pci_driver_ops *driver_ops"),
+    Hook(f"{VFIO_LIBRARY}/vfio_pci_driver.c", "\t&sdxi_ops,\n",
+         "};\n\nvoid vfio_pci_driver_probe"))
 
 
 def named_tree(args: list[str], command: str, project: str, mark: str) -> Path:
@@ -123,17 +146,32 @@ def selftest_sources() -> Snapshot:
             **files.snapshot(ROOT / "packaging/kselftest", SELFTESTS)}
 
 
+def vfio_sources() -> Snapshot:
+    """The selftests see none of the kernel's own headers, so it has copies."""
+    return {**files.snapshot(ROOT / "packaging/vfio-selftests", VFIO_DRIVER),
+            **files.snapshot(ROOT / "include/sdxi", VFIO_DRIVER,
+                             ["client.h", "engine.h", "ioctl.h"])}
+
+
+def hooked(tree: Path, hooks: Iterable[Hook]) -> Snapshot:
+    edited: Snapshot = {}
+    for name, line, anchor in hooks:
+        text = os.fsdecode(edited.get(name) or (tree / name).read_bytes())
+        if line not in text:
+            if anchor not in text:
+                raise Failure(f"{tree / name} lacks {anchor.strip()!r}, so "
+                              "the tree is unchanged")
+            edited[name] = os.fsencode(text.replace(anchor, line + anchor, 1))
+    return edited
+
+
 def add_to_linux(args: list[str]) -> int:
     tree = named_tree(args, "add-to-linux", "Linux", "drivers/dma/Kconfig")
     check(tree, DRIVER, "Linux", linux_version(tree), sources.DRIVER_LINUXES)
-    edited = {}
-    for name, (line, anchor) in HOOKS.items():
-        text = os.fsdecode((tree / name).read_bytes())
-        if line not in text:
-            if anchor not in text:
-                raise Failure(f"{tree / name} lacks '{anchor.strip()}', so "
-                              "the tree is unchanged")
-            edited[name] = os.fsencode(text.replace(anchor, line + anchor, 1))
-    write(tree, DRIVER, driver_sources() | selftest_sources(), edited)
+    ours, hooks = driver_sources() | selftest_sources(), list(HOOKS)
+    if (tree / VFIO_LIBRARY).exists():
+        ours |= vfio_sources()
+        hooks += VFIO_HOOKS
+    write(tree, DRIVER, ours, hooked(tree, hooks))
     say(f"added {DRIVER} to {tree}: set CONFIG_SDXI, and build as usual")
     return 0

@@ -22,6 +22,10 @@ sdxi_rpath = (get_option('prefix') == '/usr' ? '' :
 
 subdir('engine')
 subdir('lib')
+if get_option('library_only')
+  subdir_done()
+endif
+
 subdir('tools')
 subdir('examples')
 subdir('examples/tiering')

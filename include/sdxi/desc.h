@@ -16,6 +16,12 @@
 
 #include "base.h"
 
+/* Structures with no name are standard C, and an extension to C++. */
+#ifdef __cplusplus
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#endif
+
 struct sdxi_desc {
     sdxi_le32 opcode;
 #define SDXI_DSC_VL      SDXI_BIT(0)
@@ -81,6 +87,10 @@ struct sdxi_desc {
 #define SDXI_DSC_NP      SDXI_BIT(0)
 #define SDXI_DSC_CSB_PTR SDXI_BITS(63, 5)
 };
+
+#ifdef __cplusplus
+#pragma GCC diagnostic pop
+#endif
 
 enum sdxi_group {
     SDXI_GRP_DMA = 1,

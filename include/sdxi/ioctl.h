@@ -32,6 +32,12 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+/* Flexible arrays are standard C, and an extension to C++. */
+#ifdef __cplusplus
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#endif
+
 #define SDXI_UAPI_MAJOR 1
 #define SDXI_UAPI_MINOR 0
 
@@ -476,5 +482,9 @@ struct sdxi_reason_args {
 };
 
 #define SDXI_GET_REASON SDXI_IOCTL(0x86, sdxi_reason_args)
+
+#ifdef __cplusplus
+#pragma GCC diagnostic pop
+#endif
 
 #endif

@@ -114,15 +114,16 @@ static struct dma_async_tx_descriptor *prepare(struct transfer *t)
 	const struct request *request = &batch->request;
 	struct dma_chan *chan = batch->client->chan;
 	dma_addr_t to = batch->destination.dma + t->to;
+	bool is_last = t - batch->transfers + 1 >= request->count;
 	unsigned long flags = DMA_CTRL_ACK;
 	struct dma_async_tx_descriptor *tx;
 
-	t->has_callback = request->notify == NOTIFY_LAST ?
-		t - batch->transfers + 1 >= request->count : request->notify != NOTIFY_POLL;
+	t->has_callback = request->notify == NOTIFY_LAST ? is_last : request->notify != NOTIFY_POLL;
 	t->has_callback |= batch->client->unordered;
 	if (t->has_callback)
 		flags |= DMA_PREP_INTERRUPT;
-	if (request->fence || request->chain)
+	/* A chain's last transfer must wait because of the flag before it, and has none itself. */
+	if (request->fence || (request->chain && (!is_last || request->then)))
 		flags |= DMA_PREP_FENCE;
 
 	if (request->type == DMA_MEMCPY)

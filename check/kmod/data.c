@@ -117,11 +117,14 @@ dma_addr_t transfer_source(const struct transfer *t)
 	return batch->source.dma + t->from;
 }
 
+/* A request's offsets count from here in a page, so that 4096 is the end of any page. */
+#define LAST_4K (PAGE_SIZE - SZ_4K)
+
 /* Places the transfers, as the driver's alignment allows, and sizes the buffers. */
 static void lay_out(struct batch *batch, unsigned int align)
 {
 	const struct request *request = &batch->request;
-	size_t place = SZ_4K + request->dst;
+	size_t place = max(LAST_4K, SZ_4K) + request->dst;
 
 	for (unsigned int i = 0; i < batch->count; i++) {
 		struct transfer *t = &batch->transfers[i];
@@ -131,7 +134,8 @@ static void lay_out(struct batch *batch, unsigned int align)
 		INIT_LIST_HEAD(&t->node);
 		t->batch = batch;
 		t->len = ALIGN(request->len + (request->grow ? n : 0), align);
-		t->from = ALIGN(request->src + n % SOURCE_PLACES * 64 + shift % SHIFTS, align);
+		t->from = ALIGN(LAST_4K + request->src + n % SOURCE_PLACES * 64 + shift % SHIFTS,
+				align);
 		t->to = ALIGN(place + shift / SHIFTS % SHIFTS, align);
 		t->fill = batch->salt + i;
 		if (t->fill == UNTOUCHED)

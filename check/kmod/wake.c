@@ -5,10 +5,12 @@
  * For S3 one must be set all the same, far ahead: this brings it forward.
  */
 #include <linux/bcd.h>
-#include <linux/mc146818rtc.h>
 #include <linux/suspend.h>
 #include <linux/timer.h>
 #include <trace/events/power.h>
+#ifdef CONFIG_X86
+#include <linux/mc146818rtc.h>
+#endif
 
 #include "function.h"
 
@@ -20,14 +22,17 @@ static void end_s2idle(struct timer_list *unused)
 
 static DEFINE_TIMER(timer, end_s2idle);
 
+/* Of our machines, only the PC has S3. */
 static void advance_alarm(unsigned int seconds)
 {
+#ifdef CONFIG_X86
 	guard(spinlock_irqsave)(&rtc_lock);
 	CMOS_WRITE(bin2bcd((bcd2bin(CMOS_READ(RTC_SECONDS)) + seconds) % 60), RTC_SECONDS_ALARM);
 	CMOS_WRITE(RTC_ALARM_DONT_CARE, RTC_MINUTES_ALARM);
 	CMOS_WRITE(RTC_ALARM_DONT_CARE, RTC_HOURS_ALARM);
 	CMOS_READ(RTC_INTR_FLAGS);
 	CMOS_WRITE(CMOS_READ(RTC_CONTROL) | RTC_AIE, RTC_CONTROL);
+#endif
 }
 
 static void on_step(void *unused, const char *step, int state, bool start)

@@ -117,12 +117,16 @@ reset() {
 	patiently write_to "$function/reset" 1
 }
 
+can_suspend_to_ram() {
+	grep -q deep /sys/power/mem_sleep
+}
+
 # suspend [deep]. A driver may refuse to suspend.
 suspend() {
 	event suspend "$@"
 	has suspend || return 0
 	tell may-fail
-	if [ "${1-}" = deep ]; then
+	if [ "${1-}" = deep ] && can_suspend_to_ram; then
 		echo deep >/sys/power/mem_sleep
 		echo +3600 >/sys/class/rtc/rtc0/wakealarm
 	else

@@ -101,7 +101,7 @@ class Guests(Case):
         check = self.enterContext(subprocess.Popen(
             [str(CHECK), "--plain-kernel", "--module", str(DRIVER), "-vj1",
              "--timeout=0", "--only=command/passes,*@worst-1", "--", "sh",
-             "-c", command], stderr=subprocess.PIPE,
+             "-c", command], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)))
         self.addCleanup(check.terminate)
         assert check.stderr
@@ -109,7 +109,9 @@ class Guests(Case):
         children = self.children_of(check.pid)
         check.send_signal(signal.SIGINT)
         self.assertEqual(check.wait(), 128 + signal.SIGINT)
-        self.assertNotIn(b"Traceback", check.stderr.read())
+        report, said = check.communicate()
+        self.assertNotIn(b"Traceback", said)
+        self.assertRegex(report, b"NO VERDICT.*1 passed")
         for child in children:
             self.assertFalse(Path(f"/proc/{child}").exists())
 

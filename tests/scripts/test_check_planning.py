@@ -53,6 +53,16 @@ class CommandLine(Case):
                          [*self.listed("--only", "basic/*"),
                           "hardware/iommu@amd"])
 
+    def test_every_device_reaches_a_scenarios_other_functions(self):
+        asked = options.parse(["--every-device", "contexts=4"]).machine()
+        two = Machine.parse(["--device", "", "--device", "vectors=2"])
+        self.assertEqual(str(two.changed_by(asked)),
+                         "--device contexts=4 --device vectors=2,contexts=4")
+
+    def test_a_report_keeps_the_hosts_variables_to_itself(self):
+        parsed = options.parse(["--env", "PATH", "--env", "A=b", "--", "true"])
+        self.assertEqual(parsed.subject(), ["--env", "PATH", "--env", "A=b"])
+
     def test_a_commands_files_go_with_it(self):
         self.write("t", "")
         with chdir(self.folder):
@@ -64,7 +74,7 @@ class CommandLine(Case):
         found = command.scenarios(options.parse(["--no-driver", "--", "t"]),
                                   VARIANTS)
         self.assertEqual({each.machine.iommu for each in found
-                          if each.ruled_out}, {"none"})
+                          if each.ruled_out}, {"none", "bounce"})
 
 
 class Scenarios(Case):

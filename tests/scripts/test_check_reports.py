@@ -3,6 +3,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from xml.etree import ElementTree
 
 from check_fakes import PROMISE, ran, scenario, symptom
@@ -59,6 +60,13 @@ class Bugs(Case):
             causes(ran("a/0", cause, "broken:data"),
                    *(ran(f"b/{n}", cause) for n in range(9))),
             {cause: ["broken:data"]})
+
+    def test_a_broken_promise_explains_a_rarer_one_that_it_implies(self):
+        effect = replace(symptom("broken:unloads"),
+                         promise=replace(PROMISE, follows=("ends",)))
+        once = ran("a/1", "broken:ends"), ran("b/1", effect)
+        self.assertEqual(causes(*once), {"broken:ends": ["broken:unloads"]})
+        self.assertEqual(len(causes(*once, ran("b/2", effect))), 2)
 
     def test_the_example_is_the_run_with_the_fewest_symptoms(self):
         [bug] = summary(ran("a/1", "kernel:oops:f", "hang:f"),

@@ -7,9 +7,34 @@ from collections import Counter
 from dataclasses import replace
 from functools import partialmethod
 
-from harness import LAUNCH, MAX_WAIT, VM, Case
+from harness import LAUNCH, MAX_WAIT, ROOT, VM, Case
 from sdxivm.dev import mutant_score, mutants
 from sdxivm.messages import Failure
+
+# Neither driver can pause a channel. This edit teaches the tutorial's.
+TRUE_PAUSE = """\
++static int pause_channel(struct dma_chan *chan)
++{
++struct minidma *m = to_minidma(chan);
++guard(mutex)(&m->lock);
++set_running(m, false);
++return run_admin(m, SDXI_OP_CXT_STOP, 0, SDXI_SYNC_STOP);
++}
++static int resume_channel(struct dma_chan *chan)
++{
++struct minidma *m = to_minidma(chan);
++guard(mutex)(&m->lock);
++int err = run_admin(m, SDXI_OP_CXT_START_NM, 0, SDXI_SYNC_CXT);
++ring_doorbell(m, &m->data);
++set_running(m, true);
++return err;
++}
+ static void init_channel(struct minidma *m)
+@@
+ dma->device_release = minidma_release;
++dma->device_pause = pause_channel;
++dma->device_resume = resume_channel;
+"""
 
 
 class Edits(Case):
@@ -51,6 +76,13 @@ class Sample(Case):
                            "--only=basic/copy", "--only=errors/by-callback")
         self.assertIn("ok 1 - found 2 of 2 mutants", run.out)
         self.assertIn("result-not-set: broken:failure-by-callback", run.err)
+
+    def test_a_pause_that_works_is_no_bug(self) -> None:
+        edited = mutants.Mutant("minidma", "none", "pause", "", TRUE_PAUSE)
+        with mutants.laid_out("minidma", edited.source()) as folder:
+            run = self.command(ROOT / "scripts/check", "--module", folder,
+                               "--only=client/pause")
+        self.assertIn(": 1 passed", run.out)
 
 
 class Mistakes(Case):

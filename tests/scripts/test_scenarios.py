@@ -17,8 +17,13 @@ QUICK = ("basic/copy", "data/alignments", "data/limits", "order/fence",
          "errors/function-under-load", "lifetime/left-running",
          "lifetime/unbind-under-load", "memory/channel", "vfs/unbind-pf",
          "user/unbind")
-# Our driver refuses these functions, or has no channels on them.
-REFUSED = {"hardware/features@mmio32": "no 64-bit register access",
+QUICK_FOR_USERS = ("bad-address", "copies", "eventfd", "exhaustion", "keys",
+                   "function-error", "kill", "privileges", "quiesce",
+                   "requests", "reset", "slow-page", "strangers")
+# Our driver lacks what these need, or refuses their functions.
+REFUSED = {"client/pause": "no device_pause",
+           "user/copies@no-pasids": "refuses a user context",
+           "hardware/features@mmio32": "no 64-bit register access",
            "hardware/features@no-interrupt-group": "no dmaengine channel",
            "hardware/features@one-context": "no dmaengine channel"}
 
@@ -44,6 +49,10 @@ class Quick(Scenarios):
     def test_our_driver_passes(self) -> None:
         self.check("-j2", *(f"--only={name}" for name in QUICK))
 
+    def test_our_user_contexts_pass(self) -> None:
+        self.check("-j2", "--plain-kernel", *(
+            f"--only=user/{name}" for name in QUICK_FOR_USERS))
+
     def test_each_promise_is_written_down_and_can_be_broken(self) -> None:
         folder = ROOT / "check"
         written = tomllib.loads((folder / "promises.toml").read_text())
@@ -53,6 +62,9 @@ class Quick(Scenarios):
                           code)
         self.assertGreater(len(used), 20)
         self.assertEqual(set(used) - set(written), set())
+        self.assertEqual({key for entry in written.values()
+                          for key in entry.get("follows", ())} - set(written),
+                         set())
         self.assertEqual([key for key in written
                           if f'"{key}"' not in code and key not in used], [])
 

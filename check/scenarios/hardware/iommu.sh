@@ -2,9 +2,10 @@
 # SPDX-License-Identifier: MIT
 # The driver works with each kind of IOMMU, with none, and through bounce buffers.
 # machine: none: --iommu none
-# machine: intel: --iommu dma
+# machine: dma: --iommu dma
 # machine: amd: --iommu amd
-# machine: bounce: --iommu none --append swiotlb=force
+# machine: virtio: --iommu virtio
+# machine: bounce: --iommu bounce
 # order: 80
 . /usr/share/sdxi/check/lib.sh
 

@@ -15,9 +15,11 @@ pack_file_system() {
 		set -- sh -c 'sh $check/run sh $0 second-kernel
 			echo "check-job: end \$?"; exec sleep 3600'
 	END
-	(cd / && find . -xdev ! -name bzImage | cpio -o -H newc >/tmp/initramfs 2>/dev/null)
+	(cd / && find . -xdev ! -path $check/kernel | cpio -o -H newc >/tmp/initramfs 2>/dev/null)
 }
 
+# Without EFI, the next kernel may be put over the tables that a GICv3 still uses.
+[ "$(uname -m)" != aarch64 ] || unsupported 'The machine cannot start another kernel safely.'
 require channels
 [ "${1-}" != second-kernel ] || exit 0
 
@@ -27,4 +29,4 @@ stress threads=1
 advance
 tell may-fail
 progress kexec
-sdxi-check-kexec $check/bzImage /tmp/initramfs "$(cat /proc/cmdline)"
+sdxi-check-kexec $check/kernel /tmp/initramfs "$(cat /proc/cmdline)"

@@ -6,6 +6,7 @@
 # order: 70
 . /usr/share/sdxi/check/lib.sh
 
+can_suspend_to_ram || unsupported 'The machine cannot suspend to RAM.'
 require suspend channels
 stress
 advance

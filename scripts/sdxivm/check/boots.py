@@ -6,16 +6,16 @@ serves every device property and every driver. Any thread may start a guest.
 """
 
 import os
+import re
 import tempfile
 import threading
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from shutil import which
 
 from .. import files
-from ..build import cache
+from ..build import cache, userland
 from ..guest import initramfs, migration
 from ..guest.process import Refused
 from ..messages import Failure
@@ -42,19 +42,21 @@ class Boots:
         """The guest boots with these modules, and loads those in load."""
         self.parts, self.modules, self.load = parts, modules, load
         self.locks: dict[Path, threading.Lock] = defaultdict(threading.Lock)
-        busybox = Path(which("busybox") or "/bin/busybox")
+        guest = parts.contents.architecture
         self.identity = cache.digest(
             parts.qemu, parts.qemu.stat().st_mtime_ns, parts.kernel.identity(),
             files.snapshot(initramfs.GUEST), parts.contents.supervisor,
             [path.read_bytes()
              for path in (*modules, Path(initramfs.__file__))],
-            busybox.stat().st_mtime_ns, os.confstr("CS_GNU_LIBC_VERSION"))
+            [path.stat().st_mtime_ns for path in (userland.busybox(guest),
+                                                  userland.c_library(guest))])
 
     def path(self, options: Options) -> Path:
         """Where the boot of a machine is kept."""
         # Under KVM, the guest has the features of the host's processor.
         processor = next((line for line in Path("/proc/cpuinfo").read_text()
-                          .splitlines() if line.startswith("flags")), "")
+                          .splitlines() if re.match("flags|Features", line)),
+                         "")
         return cache.folder("boots") / cache.digest(
             self.identity, machine.arguments(options, [], [], Function.device),
             "kvm" in machine.accelerator(options) and processor)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ..architecture import IOMMUS
 from ..messages import Failure
 from .machines import Machine
 from .options import Options
@@ -62,9 +63,10 @@ def obstacle(machine: Machine, options: Options) -> str:
     """
     if options.modules or options.iommu:
         return ""
-    if machine.iommu == "none":
+    iommu = machine.iommu or next(iter(options.architecture.iommus))
+    if not IOMMUS[iommu].translates:
         return "a driver in user space needs an IOMMU"
-    if options.driver and (machine.iommu not in (None, "sva")
+    if options.driver and (iommu != "sva"
                            or machine.properties(0).get("pasid-bits") == "0"):
         return "user contexts need shared virtual addressing"
     return ""
@@ -72,10 +74,12 @@ def obstacle(machine: Machine, options: Options) -> str:
 
 def scenarios(options: Options,
               variants: Mapping[str, Machine]) -> list[Scenario]:
-    plain = Scenario(
-        "command/passes", "The command passes.", PASSES,
-        in_guest(options.command), timeout=TIMEOUT, order=0, last=True,
-        own_test=True)
+    words = in_guest(options.command)
+    if options.environment:
+        words = ("env", *map("=".join, options.environment), *words)
+    plain = Scenario("command/passes", "The command passes.", PASSES, words,
+                     timeout=TIMEOUT, order=0, last=True, own_test=True,
+                     ruled_out=obstacle(Machine(), options))
     found = [plain]
     for label, machine in variants.items():
         found.append(replace(

@@ -35,9 +35,10 @@ def ranges(lines: Mapping[int, int]) -> list[str]:
 
 
 class Coverage:
-    def __init__(self, folder: Path, sources: Mapping[Path, Path]) -> None:
+    def __init__(self, folder: Path, sources: Mapping[Path, Path],
+                 gcov: str) -> None:
         """sources has the folder of source for each product of a build."""
-        self.folder, self.sources = folder, sources
+        self.folder, self.sources, self.gcov = folder, sources, gcov
         self.lock = threading.Lock()
         self.lines: dict[Path, Counter[int]] = defaultdict(Counter)
         # A function is given by its first line and its name.
@@ -58,7 +59,7 @@ class Coverage:
                 for name, data in (notes | counts).items():
                     if name in notes or name[:-2] + "no" in notes:
                         files.update(Path(tmp, name), data)
-                text = output(["gcov", "--json-format", "--stdout", *notes],
+                text = output([self.gcov, "--json-format", "--stdout", *notes],
                               Path(tmp)) if notes else ""
             with self.lock:
                 for line in text.splitlines():

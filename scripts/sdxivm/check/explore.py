@@ -130,8 +130,11 @@ class Explorer:
                     return result
         return None
 
-    def shrink(self, bug: Bug, seconds: float) -> Replay:
-        """The shortest list that shows a bug, which becomes its example."""
+    def shrink(self, bug: Bug, seconds: float, path: Path) -> Replay:
+        """The shortest list that shows a bug, which becomes its example.
+
+        The file always has the shortest so far, in case the user gives up.
+        """
         progress = self.suite.progress
         deadline = progress.seconds() + seconds
         best = self.replays[bug.result.job]
@@ -144,6 +147,7 @@ class Explorer:
                 best, bug.result = self.replays[result.job], result
                 bug.symptom = next(each for each in result.symptoms
                                    if each.id == bug.id)
+                path.write_text(best.text(remark(bug)))
             return bool(result)
 
         def find_failing(lists: Sequence[Steps]) -> Steps | None:
@@ -165,7 +169,7 @@ class Explorer:
             path.write_text(self.replays[bug.result.job].text(remark(bug)))
             progress.say(f"shrinking {bug.id}, now saved in {short(path)}")
             best = self.shrink(bug, max(seconds / len(bugs),
-                                        MIN_SHRINK_SECONDS))
+                                        MIN_SHRINK_SECONDS), path)
             progress.status = f"trying {short(path)}"
             failures = sum(
                 result.shows(bug.id) for result in self.suite.pool.run(

@@ -23,7 +23,8 @@ def bug_as_json(bug: Bug, report: Report) -> dict[str, object]:
         "happened": symptom.happened, "evidence": dict(evidence(bug)),
         "scenarios": bug.scenarios(),
         "effects": [{"id": effect.id, "happened": effect.symptom.happened,
-                     "scenarios": effect.scenarios()} for effect in bug.effects],
+                     "scenarios": effect.scenarios()}
+                    for effect in bug.effects],
         "seconds": round(min(run.ended for run in bug.seen_in), 1),
         "command": report.command(bug) if bug.again else None}
 

@@ -19,10 +19,9 @@ BEHAVIOUR = {"inject": "", "reorder": "off", "worst-case": "off"}
 
 
 def split_properties(text: str) -> Properties:
-    items = (item.strip().partition("=")
-             for item in layout.PROPERTY.findall(text) if item.strip())
-    return tuple({name: value if equals else "on"
-                  for name, equals, value in items}.items())
+    items = (item.partition("=") for item in layout.items(text).values())
+    return tuple((name, value if equals else "on")
+                 for name, equals, value in items)
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class Machine:
     iommu: str | None = None
     # The other options are kept as words of a command line.
     others: tuple[str, ...] = ()
+    # Every function of a machine that this one changes gets these properties.
+    common: Properties = ()
 
     @staticmethod
     def parse(words: Sequence[str]) -> "Machine":
@@ -52,7 +53,8 @@ class Machine:
 
     def properties(self, number: int) -> dict[str, str]:
         functions = self.functions
-        return dict(functions[number]) if number < len(functions) else {}
+        own = functions[number] if number < len(functions) else ()
+        return dict(self.common + own)
 
     def changed_by(self, other: "Machine") -> "Machine":
         """This machine, with the other's settings laid over it."""

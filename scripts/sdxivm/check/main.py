@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from ..messages import Failure, say, write_all
+from ..run import layout
 from . import command, exports, known, replay, scenarios
 from .explore import NAME as EXPLORE_NAME
 from .explore import Explorer
@@ -120,6 +121,7 @@ def build(options: Options, jobs: Sequence[Job]) -> Workbench:
 
 def main(args: list[str]) -> int:
     options = parse(args)
+    layout.warn_of_surprise(options.devices)
     everything = scenarios.load()
     own = command.scenarios(options, scenarios.hardware_variants(everything))
     chosen = choose(own if options.command else everything, options)

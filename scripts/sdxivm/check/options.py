@@ -6,16 +6,17 @@ import os
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..architecture import GUEST
+from ..architecture import HOST, IOMMUS, Architecture
 from ..arguments import Parser, one_of, seconds
 from ..build.steps import CORES
 from ..build.user_modules import is_built
 from ..files import command_name
+from ..run import layout
 from ..run import options as vm
-from .machines import Machine
+from .machines import Machine, split_properties
 
 MAX_JOBS = 256
 MAX_SEED = (1 << 32) - 1
@@ -30,10 +31,12 @@ EXCLUSIVE = (
     ("--explore", "--tries"),
     ("--replay", "a command"), ("--replay", "--only"), ("--replay", "--list"),
     ("--replay", "--shard"), ("--replay", "--seeds"),
+    ("--vfio", "--module"), ("--vfio", "--coverage"),
     ("--no-driver", "--coverage"), ("--plain-kernel", "--coverage"))
 # These options of scripts/vm make no sense here.
 ONLY_FOR_VM = ("--shell", "--gdb", "--link", "--vfio-user", "--memory",
-               "--trace", "--timeline", "--findings")
+               "--trace", "--timeline", "--findings", "--host-root", "--share",
+               "--compile-commands")
 
 
 @dataclass
@@ -41,8 +44,10 @@ class Options:
     command: list[str]
     modules: list[Path]
     driver: bool
+    vfio: bool
     kconfig: list[tuple[str, str]]
     copies: list[Path]
+    environment: list[tuple[str, str]]
     kernel: Path | None
     debug_kernel: bool
     build: bool
@@ -57,9 +62,12 @@ class Options:
     replay: Path | None
     save: Path
 
+    architecture: Architecture
+    page_size: str
     accel: str | None
     iommu: str | None
     devices: list[str]
+    common_properties: list[str]
     qemu: list[str]
     append: list[str]
 
@@ -73,15 +81,25 @@ class Options:
     coverage: Path | None
     verbose: bool
 
+    def processor(self) -> list[tuple[str, str | None]]:
+        """Each of these options with its value, unless that is the default."""
+        guest, size = self.architecture, self.page_size
+        return [("--arch", None if guest is HOST else guest.name),
+                ("--page-size", None if size == "4k" else size),
+                ("--accel", self.accel)]
+
     def machine(self) -> Machine:
         """What the user has asked of every scenario's machine."""
-        words = [f"--device={properties}" for properties in self.devices]
+        words = [f"--device={properties}" for properties in
+                 layout.with_common(self.devices, self.common_properties)]
+        words += ["--vfio"] if self.vfio else []
         words += [f"--append={text}" for text in self.append]
-        for flag, value in (("--iommu", self.iommu), ("--accel", self.accel),
+        for flag, value in (*self.processor(), ("--iommu", self.iommu),
                             ("--qemu", shlex.join(self.qemu))):
             if value:
                 words.append(f"{flag}={value}")
-        return Machine.parse(words)
+        return replace(Machine.parse(words), common=split_properties(
+            ",".join(self.common_properties)))
 
     def subject(self) -> list[str]:
         """The options that say what is checked, and on which machine."""
@@ -90,8 +108,12 @@ class Options:
             *(("--kconfig", "=".join(pair)) for pair in self.kconfig),
             *(("--copy", short(path)) for path in self.copies),
             ("--kernel", self.kernel and short(self.kernel)),
-            ("--accel", self.accel), ("--iommu", self.iommu),
+            *self.processor(), ("--iommu", self.iommu),
             *(("--device", properties) for properties in self.devices),
+            *(("--every-device", each) for each in self.common_properties),
+            # A value that comes from the host's variable may be a secret.
+            *(("--env", name if os.environ.get(name) == value
+               else f"{name}={value}") for name, value in self.environment),
             ("--qemu", shlex.join(self.qemu) or None),
             *(("--append", text) for text in self.append),
             *(("--allow", name) for name in self.allowed),
@@ -99,7 +121,8 @@ class Options:
              else f"{self.timeout:g}")]
         words = [word for flag, value in pairs if value is not None
                  for word in (flag, str(value))]
-        words += [] if self.driver else ["--no-driver"]
+        if not self.driver:
+            words.append("--vfio" if self.vfio else "--no-driver")
         return words + ([] if self.debug_kernel else ["--plain-kernel"])
 
 
@@ -172,11 +195,16 @@ def add_subject(parser: Parser) -> None:
         help="* check this .ko file, .c file or folder instead of our driver")
     add("--no-driver", dest="driver", action="store_false",
         help="load no driver, for a command that drives the function itself")
+    add("--vfio", action="store_true",
+        help="bind the functions to vfio-pci, for a driver in user space")
     add("--kconfig", metavar="OPTION=VALUE", type=vm.kconfig_setting,
         action="append", default=[],
         help="* set an option of a module's Kconfig, or of the kernel")
-    add("--copy", dest="copies", metavar="FILE", type=vm.regular_file,
-        action="append", default=[], help="* put a file on the guest's PATH")
+    add("--copy", dest="copies", metavar="PATH", type=vm.file_or_folder,
+        action="append", default=[],
+        help="* put a file on the guest's PATH, or a folder in its /root")
+    add("--env", dest="environment", metavar="NAME[=VALUE]", type=vm.variable,
+        action="append", default=[], help="* give the command a variable")
     add("--kernel", metavar="PATH", type=vm.existing,
         help="boot this kernel's build folder or source tree")
     add("--plain-kernel", dest="debug_kernel", action="store_false",
@@ -211,13 +239,15 @@ def add_selection(parser: Parser) -> None:
 def add_machine(parser: Parser) -> None:
     add = parser.add_argument_group(
         f"the machine, as for {command_name('vm')}").add_argument
-    add("--accel", choices=vm.ACCELERATORS, type=one_of(vm.ACCELERATORS),
-        help="run on the host's CPU, or emulate one (default: kvm if usable)")
-    add("--iommu", choices=GUEST.iommus, type=one_of(GUEST.iommus),
+    vm.add_processor_options(add)
+    add("--iommu", choices=IOMMUS, type=one_of(IOMMUS),
         help="use only this IOMMU")
     add("--device", dest="devices", metavar="PROPS", type=vm.properties,
         action="append", default=[],
         help="* give a function these properties in every scenario")
+    add("--every-device", dest="common_properties", metavar="PROPS",
+        type=vm.properties, action="append", default=[],
+        help="* give every function these properties")
     add("--qemu", metavar="ARGS", type=vm.words, action="extend", default=[],
         help="* more arguments for QEMU, such as '-smp 4'")
     add("--append", metavar="TEXT", action="append", default=[],
@@ -271,7 +301,9 @@ def parse(args: list[str]) -> Options:
         if (flag := word.partition("=")[0]) in ONLY_FOR_VM:
             parser.error(f"{flag} is an option of {command_name('vm')} only")
     options = Options(command=command, **vars(parser.parse(own)))
-    given = {"a command": command, "--explore": options.explore,
+    options.driver &= not options.vfio
+    given = {"a command": command, "--vfio": options.vfio,
+             "--module": options.modules, "--explore": options.explore,
              "--replay": options.replay, "--only": options.only,
              "--list": options.list_only, "--shard": options.shard,
              "--seeds": options.seeds, "--tries": options.tries,
@@ -281,6 +313,11 @@ def parse(args: list[str]) -> Options:
     for one, other in EXCLUSIVE:
         if given[one] and given[other]:
             parser.error(f"give {one} or {other}, not both")
+    vm.parse(options.machine().words(), parser)
+    if options.vfio and not command:
+        parser.error("--vfio needs your driver's test, as a command after --")
+    if options.environment and not command:
+        parser.error("--env is for a command after --")
     if given["--no-driver"] and not command:
         parser.error("--no-driver leaves nothing to check: add --module, or "
                      "a command after --")

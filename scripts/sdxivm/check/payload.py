@@ -30,7 +30,8 @@ def archive(fill: Callable[[Path], None]) -> bytes:
         paths = sorted(root.rglob("*"))
         for path in paths:
             # Every user of the guest may read them, whatever our umask is.
-            path.chmod(0o755)
+            if not path.is_symlink():
+                path.chmod(0o755)
         done = subprocess.run(
             ["cpio", "--quiet", "-0", "-o", "-H", "newc", "-R", "0:0"],
             input=b"\0".join(os.fsencode(path.relative_to(root))
@@ -53,12 +54,13 @@ def main_archive(contents: initramfs.Contents, programs: str,
     The modules that we have built lose their debug information, and those
     that the guest was booted with are left out.
     """
+    guest = contents.architecture
 
     def fill(root: Path) -> None:
         # A folder in the archive would replace the guest's link of this name.
         (root / "lib").mkdir()
         (root / "lib64").symlink_to("lib")
-        initramfs.add_libraries(root, contents.supervisor, "")
+        initramfs.add_libraries(root, guest, contents.supervisor)
         in_initramfs = files.walk(root)
         initramfs.add_programs(root, contents)
         for path in *in_initramfs, root / "lib64":
@@ -69,7 +71,7 @@ def main_archive(contents: initramfs.Contents, programs: str,
                 path.unlink()
         initramfs.add_modules(root, contents.modules)
         last = {initramfs.module_name(path): path for path in contents.modules}
-        output(["strip", "--strip-debug",
+        output([guest.tool("strip"), "--strip-debug",
                 *filter(is_elf, root.glob("usr/bin/*")),
                 *(root / initramfs.MODULES / f"{name}.ko"
                   for name, path in last.items() if path in built)])
@@ -86,4 +88,4 @@ def main_archive(contents: initramfs.Contents, programs: str,
 def kernel_archive(image: Path) -> bytes:
     """The kernel's image, for a scenario that starts it again."""
     return archive(lambda root: initramfs.put(
-        image, root / GUEST_FOLDER.lstrip("/") / image.name))
+        image, root / GUEST_FOLDER.lstrip("/") / "kernel"))

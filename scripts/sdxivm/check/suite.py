@@ -70,6 +70,9 @@ class Suite:
     def reason_to_skip(self, scenario: Scenario) -> str:
         if setting := scenario.machine.conflict_with(self.options.machine()):
             return f"it needs {setting}, which the command line rules out"
+        guest, iommu = self.options.architecture, scenario.machine.iommu
+        if iommu and iommu not in guest.iommus:
+            return f"it needs --iommu {iommu}, which {guest.name} lacks"
         return scenario.ruled_out
 
     def run(self, jobs: Sequence[Job]) -> None:

@@ -26,6 +26,8 @@ NO_WARNING = Promise("A driver never gives the kernel cause to warn.",
 NO_HANG = Promise("Every call to a driver returns, whatever the device does.",
                   MANUAL)
 BINDS = Promise("A driver binds to an ordinary function.", MANUAL)
+CAPABILITIES = Promise("A driver uses only what the function's capability "
+                       "registers offer.", MANUAL)
 KERNEL_PROMISES = {
     "kasan": Promise("A driver touches only memory that is allocated to it.",
                      f"{KERNEL_DOCS}dev-tools/kasan.rst"),
@@ -43,7 +45,7 @@ TEXT_PROMISES = {
 # These parts of a report say nothing about the driver.
 NOISE = re.compile(r"R(AX|DX|BP|SP|10|13): |[CDFG][SR]\d?: |PKRU|Code: "
                    r"|</?TASK>|Hardware name|Modules linked|Tainted: "
-                   r"|={60}|---")
+                   r"|={60}|---|x\d+ ?: |pstate: |sp : ")
 END_OF_INTEREST = re.compile(r"The buggy address belongs to the (physical|v)"
                              r"|irq event stamp")
 REPORT_LINES = 80
@@ -105,12 +107,14 @@ class Describer:
         freeing = text.partition("Freed by task")[2].split("\n[")
         if report.kind == "kasan" and self.in_driver(freeing):
             words = ["use-after-free", *self.function(self.in_driver(freeing))]
-        headline = report.title
-        if report.kind == "kasan" and words[0] == "kasan" and not frames and (
-                f"[{CLIENT_MODULE}]" in text):
+        headline, where = report.title, self.at(frames)
+        access = text.partition("Allocated by task")[0]
+        if words[0] == "kasan" and f"[{CLIENT_MODULE}]" in access and (
+                not self.in_driver(access.split("\n["))):
             # A client touches nothing of the driver's but a channel's parts.
             words = ["kasan", "channel"]
             headline = "a channel or a descriptor is freed under its client"
+            where = where and f", in memory that was allocated{where[1:]}"
         promise = next(
             (promise for pattern, promise in TEXT_PROMISES.items()
              if re.search(pattern, text)),
@@ -121,7 +125,7 @@ class Describer:
             "WARNING") else report.title
         return Symptom(
             ":".join(("kernel", *words)), Kind.KERNEL, headline, promise,
-            f"The kernel reported \"{said}\"{self.at(frames)}",
+            f"The kernel reported \"{said}\"{where}",
             (("Kernel report", abridged(report.lines)),), phase)
 
     def breach(self, breach: Breach, scenario: Scenario) -> Symptom:
@@ -164,6 +168,12 @@ def stopped(phase: Phase) -> Symptom:
 def failed_probe(failure: str) -> Symptom:
     return Symptom("broken:probe", Kind.BROKEN, "the probe failed", BINDS,
                    failure[:1].upper() + failure[1:], (), Phase.LOAD)
+
+
+def ignored_capability(fault: str) -> Symptom:
+    return Symptom("broken:capabilities", Kind.BROKEN,
+                   "the driver uses what the function lacks", CAPABILITIES,
+                   f'The function reported "{fault}"')
 
 
 def failed_command(scenario: Scenario, status: int) -> Symptom:

@@ -24,6 +24,8 @@ NOT_SUPPORTED = 77
 NOT_RUNNABLE = (126, 127)
 # After a report of one of these kinds, the kernel is not to be trusted.
 DAMAGING = ("kasan", "oops", "panic")
+# The function names such a register if a descriptor needs what it lacks.
+CAPABILITY = re.compile(r"\bMMIO_CAP\d")
 ADMIN_CONTEXT = 0
 MAX_LINE = 400
 SHOWN_DESCRIPTORS = 6
@@ -60,7 +62,7 @@ class Trial:
         if scenario.own_test:
             settings["SDXI_OWN_TEST"] = "1"
         return " && ".join((
-            "cd /tmp",
+            "cd",
             *(f"printf %s {quoted([text])} >{quoted([name])}"
               for name, text in scenario.files),
             quoted(("run", "env", *map("=".join, settings.items()), "sh",
@@ -151,6 +153,9 @@ class Trial:
         """A driver may refuse unusual hardware, but not the ordinary kind."""
         scenario, transcript = self.scenario, self.transcript
         probes = self.session.failed_probes()
+        if self.ending.status == NOT_SUPPORTED and not scenario.own_test:
+            for fault in filter(CAPABILITY.search, self.session.faults()):
+                return [symptoms.ignored_capability(fault)]
         if probes and (scenario.own_test or not transcript.started):
             rules = self.bench.machine(self.job).properties(0).get("inject")
             if scenario.machine.hardware() == Machine() and not rules:

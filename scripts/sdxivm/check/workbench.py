@@ -20,8 +20,9 @@ from .options import Options
 from .results import Job
 
 OUR_DRIVER = ROOT / "linux-driver"
-# This module helps the device to watch the guest's memory, and is no driver.
-HELPER_MODULE = "sdxi_kasan"
+# These modules are not under test. The first helps the device to watch the
+# guest's memory.
+HELPER_MODULES = ("sdxi_kasan", "vfio_pci")
 LATEST_JOBS = 8
 
 
@@ -39,12 +40,12 @@ class Workbench:
         modules = options.modules or ([OUR_DRIVER] if options.coverage else [])
         self.parts = built = parts.build(replace(
             base, modules=modules, driver=options.driver and not modules,
-            kconfig=options.kconfig, kernel=options.kernel,
+            kconfig=[*options.kconfig, *base.kconfig], kernel=options.kernel,
             copies=self.copies(), coverage=bool(options.coverage)))
         module_parameters.check(base.append, built.contents.modules)
 
         helpers = [path for path in built.load
-                   if module_name(path) == HELPER_MODULE]
+                   if module_name(path) in HELPER_MODULES]
         drivers = [path for path in built.load if path not in helpers]
         self.drivers = list(map(module_name, drivers))
         # The guest needs none of the project's other modules.
@@ -57,7 +58,7 @@ class Workbench:
             built.contents.modules.append(path)
             built.sources[path] = folder
 
-        booted = [*built.kernel.modules(), *helpers]
+        booted = list(dict.fromkeys((*built.kernel.modules(), *helpers)))
         self.boots = Boots(built, booted, helpers)
         self.payload = payload.main_archive(
             built.contents, "*" if options.command else "sdxi-check-*",
@@ -66,7 +67,7 @@ class Workbench:
         if options.coverage:
             self.coverage = Coverage(options.coverage, {
                 path.parent: built.sources[path] for path in drivers
-                if path in built.sources})
+                if path in built.sources}, options.architecture.tool("gcov"))
 
     def copies(self) -> list[Path]:
         named: dict[str, Path] = {}

@@ -6,10 +6,12 @@ install_data('completions/sdxictl', 'completions/sdxi-check',
              'completions/sdxi-vm',
              install_dir: get_option('datadir') / 'bash-completion/completions')
 install_man('sdxi-check.1', 'sdxi-vm.1')
-install_symlink('sdxi-qemu.1', pointing_to: 'sdxi-vm.1',
-                install_dir: get_option('mandir') / 'man1')
+foreach page : ['sdxi-cache.1', 'sdxi-qemu.1']
+  install_symlink(page, pointing_to: 'sdxi-vm.1',
+                  install_dir: get_option('mandir') / 'man1')
+endforeach
 
-# The three commands build from a copy of the checkout, less its tests.
+# The commands build from a copy of the checkout, less its tests.
 home = get_option('libexecdir') / 'sdxi'
 foreach folder : ['check', 'docs', 'engine', 'examples', 'include', 'lib',
                   'linux-driver', 'packaging', 'qemu-hw', 'tools']
@@ -21,6 +23,7 @@ install_data('../LICENSE', '../meson.build', '../meson.options',
              install_dir: home)
 
 foreach link, target : {
+  get_option('bindir') / 'sdxi-cache': 'scripts/cache',
   get_option('bindir') / 'sdxi-check': 'scripts/check',
   get_option('bindir') / 'sdxi-qemu': 'scripts/qemu',
   get_option('bindir') / 'sdxi-vm': 'scripts/vm',

@@ -1,12 +1,8 @@
 # SPDX-License-Identifier: MIT
-# The devices of our QEMU.
+# The devices of our QEMU, with those in its architecture's file.
 
-# The machine
-CONFIG_Q35=y
-CONFIG_HPET=y
-CONFIG_VTD=y
-CONFIG_AMD_IOMMU=y
 CONFIG_SDXI=y
+CONFIG_VIRTIO_IOMMU=y
 
 # PCIe topology
 CONFIG_PCI_BRIDGE=y
@@ -25,22 +21,7 @@ CONFIG_VIRTIO_9P=y
 CONFIG_VIRTIO_RNG=y
 CONFIG_NVME_PCI=y
 
-# Other memory to copy to and from
-CONFIG_CXL=y
-CONFIG_CXL_MEM_DEVICE=y
-CONFIG_ACPI_CXL=y
-CONFIG_ACPI_HMAT=y
-CONFIG_NVDIMM=y
-CONFIG_ACPI_NVDIMM=y
-CONFIG_IVSHMEM_DEVICE=y
-
-# Serving a function to another QEMU
-CONFIG_MULTIPROCESS=y
-CONFIG_VFIO_USER_SERVER=y
-
 # Test devices
 CONFIG_EDU=y
 CONFIG_PCI_TESTDEV=y
-CONFIG_ISA_DEBUG=y
-CONFIG_PVPANIC_ISA=y
 CONFIG_PVPANIC_PCI=y

@@ -13,7 +13,9 @@ class ModuleSymbols(gdb.Breakpoint):
         self.loaded: set[str] = set()
 
     def stop(self) -> bool:
-        module = gdb.parse_and_eval("(struct module *)$rdi")
+        is_arm = gdb.selected_inferior().architecture().name() == "aarch64"
+        first_argument = "$x0" if is_arm else "$rdi"
+        module = gdb.parse_and_eval(f"(struct module *){first_argument}")
         path = self.paths.get(module["name"].string())
         if not path:
             return False

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * supervisor COMMAND...
+ * supervisor [-r ROOT] [-C FOLDER] [-e NAME=VALUE]... -- COMMAND...
  *
  * The guest's first process, once init has set the guest up. It runs the
  * command with pipes to the host's streams, reaps orphans, and reports the end
- * of the command. sdxivm/guest/streams.py is the other end of the ports.
+ * of the command. sdxivm/guest/streams.py is the other end of the ports. The
+ * options give the command its root, its current folder and its environment.
  *
  * The streams are relayed by threads of process 1, which neither the command
  * nor the out-of-memory killer can kill.
@@ -17,6 +18,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/reboot.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -110,9 +112,24 @@ static void open_stream(struct stream *stream, const char *port, bool input)
         err(1, "pthread_create");
 }
 
-static pid_t start_command(char **command, const struct stream *streams)
+/* Applies the options to this process, and returns the command. */
+static char **enter_surroundings(int argc, char **argv)
+{
+    int option;
+
+    while ((option = getopt(argc, argv, "+r:C:e:")) != -1) {
+        if (option == '?' || (option == 'r' && chroot(optarg)) ||
+            (option == 'C' && chdir(optarg)) ||
+            (option == 'e' && putenv(optarg)))
+            err(125, "cannot use '%s' in the guest", argv[optind - 1]);
+    }
+    return argv + optind;
+}
+
+static pid_t start_command(int argc, char **argv, const struct stream *streams)
 {
     pid_t pid = check(fork(), "fork");
+    char **command;
 
     if (pid)
         return pid;
@@ -121,6 +138,7 @@ static pid_t start_command(char **command, const struct stream *streams)
         signal(number, SIG_DFL);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(streams[fd].command_end, fd);
+    command = enter_surroundings(argc, argv);
     execvp(command[0], command);
     if (errno == ENOENT) {
         dprintf(STDERR_FILENO, "%s: not found\n", command[0]);
@@ -201,7 +219,7 @@ int main(int argc, char **argv)
     open_stream(&streams[STDIN_FILENO], PORTS "stdin", true);
     open_stream(&streams[STDOUT_FILENO], PORTS "stdout", false);
     open_stream(&streams[STDERR_FILENO], PORTS "stderr", false);
-    pid = start_command(argv + 1, streams);
+    pid = start_command(argc, argv, streams);
     status = wait_for_command(pid);
 
     kill_other_processes();

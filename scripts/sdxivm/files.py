@@ -18,7 +18,7 @@ PREBUILT = ROOT / "prebuilt"
 Snapshot = dict[str, bytes]
 
 NOT_SOURCE = (".*", "*~", "__pycache__", "*.o", "*.ko", "*.mod", "*.mod.c",
-              "Module.symvers", "modules.order")
+              "Module.symvers", "modules.order", "compile_commands.json")
 
 
 def command_name(name: str) -> str:

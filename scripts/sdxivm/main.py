@@ -17,6 +17,7 @@ from .messages import Failure, say, suggestion
 COMMANDS = {
     "vm": ("run.vm", "main"),
     "check": ("check.main", "main"),
+    "cache": ("run.archive", "main"),
     "qemu": ("build.qemu", "main"),
     "test": ("dev.test", "main"),
     "bench": ("bench.main", "main"),

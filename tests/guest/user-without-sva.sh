@@ -1,9 +1,11 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# With five-level paging or AMD's IOMMU there are no user contexts, and kernel
-# clients work all the same. dmatest.sh has the other machines that lack them.
+# With five-level paging, other IOMMUs or bounce buffers there are no user contexts, and
+# kernel clients work all the same. dmatest.sh has the other machines that lack them.
 # vm: --copy tests/guest/lib/without-sva.sh --qemu '-cpu max'
 # vm: --copy tests/guest/lib/without-sva.sh --iommu amd
+# vm: --copy tests/guest/lib/without-sva.sh --iommu virtio
+# vm: --copy tests/guest/lib/without-sva.sh --iommu bounce
 . /usr/share/sdxi/test.sh
 
 assert sh /usr/local/bin/without-sva.sh

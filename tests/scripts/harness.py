@@ -32,6 +32,13 @@ class Result:
         return self.stdout.decode(errors="replace")
 
 
+def blocks(page: str, language: str = "sh") -> list[str]:
+    """The blocks of code in a page of the manual."""
+    found = re.findall(r"^```(\w*)\n(.*?)^```$",
+                       (ROOT / "docs" / page).read_text(), re.M | re.S)
+    return [block for kind, block in found if kind == language]
+
+
 def not_source(folder: str, names: list[str]) -> list[str]:
     """What shutil.copytree() is to leave out of a copy of the checkout."""
     return [".git", "build"] if Path(folder) == ROOT else []
@@ -75,6 +82,13 @@ class Case(unittest.TestCase):
         self.assertNotIn("Traceback", result.err, said)
         self.assertEqual(result.status, status, said)
         return result
+
+    def typed(self, commands: str, **more: Any) -> Result:
+        """Run commands of the manual, as if at the top of a checkout."""
+        for name in "scripts", "examples", "include":
+            if not (self.folder / name).exists():
+                (self.folder / name).symlink_to(ROOT / name)
+        return self.command("bash", "-eo", "pipefail", "-c", commands, **more)
 
     def vm(self, *args: str | Path, **more: Any) -> Result:
         return self.command(VM, *args, **more)

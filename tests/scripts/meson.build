@@ -11,6 +11,7 @@ script_tests = {
   'ending': 'test_running.Ending',
   'evidence': 'test_evidence',
   'install': 'test_install.Prebuilt',
+  'library': 'test_library.Native',
   'mutant-edits': 'test_mutants.Edits',
   'mutant-sample': 'test_mutants.Sample',
   'options': 'test_options',
@@ -20,12 +21,18 @@ script_tests = {
   'running': 'test_running.Running',
   'scenarios': 'test_scenarios.Quick',
   'sources': 'test_sources',
+  'surroundings': 'test_surroundings',
   'trees': 'test_trees.Editing',
   'tutorial': 'test_tutorial',
   'tutorial-dma': 'test_tutorial_dma.Driver',
   'verdicts': 'test_verdicts',
+  'vfio': 'test_vfio.Example',
 }
 script_soaks = {
+  'archive': 'test_archive',
+  'arm64': 'test_arm64.Guests',
+  'arm64-check': 'test_arm64.Check',
+  'arm64-library': 'test_library.Cross',
   'debian': 'test_debian',
   'install-source': 'test_install.FromSource',
   'linux-lts': 'test_own_code.LongTermKernel',
@@ -33,6 +40,8 @@ script_soaks = {
   'scenarios-all': 'test_scenarios.All',
   'trees-build': 'test_trees.Building',
   'tutorial-dma-page': 'test_tutorial_dma.Page',
+  'vfio-check': 'test_vfio.Check',
+  'vfio-selftests': 'test_vfio.Selftests',
 }
 # These start early, so that the run does not end on one core.
 long_script_tests = ['diagnosis', 'ending', 'install', 'own-module', 'running',

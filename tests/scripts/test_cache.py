@@ -22,6 +22,8 @@ EDITS = {
     "qemu-hw/new.c": "qemu qtest",
     "qemu-hw/patches/9999-new.patch": "qemu qtest",
     "scripts/config/qemu-devices.mak": "qemu qtest",
+    "scripts/config/qemu-devices-arm64.mak": "",
+    "scripts/config/linux-arm64.config": "",
     "tests/qtest/new.c": "qtest",
     "include/sdxi/regs.h": "qemu qtest modules programs",
     "linux-driver/new.c": "modules",

@@ -56,6 +56,7 @@ class Prebuilt(Installed):
         self.assertEqual(os.listdir(self.home / ".cache/sdxi"), ["logs"])
         self.assertIn("usage: sdxi-vm ", self.shell("sdxi-vm --help"))
         self.assertIn("usage: sdxi-check ", self.shell("sdxi-check --help"))
+        self.assertIn("usage: sdxi-cache ", self.shell("sdxi-cache --help"))
         self.assertIn("basic/copy ", self.shell("sdxi-check --list"))
 
         shutil.copy(ROOT / "examples/copy.c", self.home)

@@ -15,7 +15,21 @@ class Options(Case):
         self.write("a/same", "")
         self.write("b/same", "")
         for args, reason in (
-                (["--iommu", "other"], "choose from amd, dma, none, sva"),
+                (["--iommu", "other"], "choose from amd, bounce, dma, none"),
+                (["--arch", "arm46"], "did you mean 'arm64'?"),
+                (["--arch", "arm64", "--iommu", "sva"], "is not for arm64"),
+                (["--arch", "arm64", "--memory", "cxl"], "is not for arm64"),
+                (["--arch", "arm64", "--host-root"], "host that is arm64"),
+                (["--page-size", "64k"], "64k is not for x86_64"),
+                (["--vfio", "--iommu", "bounce"], "--vfio needs an IOMMU"),
+                (["--share", "a/same"], "is not a folder"),
+                (["--share", "/usr/bin"], "the guest needs its own"),
+                (["--share", "/proc"], "the guest has its own"),
+                (["--host-root", "--copy", "a"], "or a folder for --copy"),
+                (["--vfio", "--link"], "needs a command"),
+                (["--env", "1=2"], "is not like NAME=VALUE"),
+                (["--env", "SDXI_NEVER_SET"], "is not set here"),
+                (["--compile-commands"], "needs a --module with source"),
                 (["--kconfig", "A=$(b)"], "is not like NAME=y"),
                 (["--memory", "nvdim"], "did you mean 'nvdimm'?"),
                 (["--timout=5"], "did you mean '--timeout'?"),
@@ -28,7 +42,7 @@ class Options(Case):
                 (["--vfio-user", "absent"], "'absent' is not a program"),
                 (["--vfio-user", "true", "--iommu", "dma"], "or an IOMMU"),
                 (["--copy", "absent"], "'absent' does not exist"),
-                (["--copy", "a"], "not a regular file"),
+                (["--copy", "/dev/null"], "not a regular file"),
                 (["--copy", "a/same", "--copy", "b/same"], "two files"),
                 (["--module", "a/same"], "not a folder, a .c file or a .ko"),
                 (["--device", "id=sdxi1"], "the guest will call sdxi0"),
@@ -75,6 +89,11 @@ class Options(Case):
         for text in "CONFIG_A_B=y", "a_b=ON", "A_B = Y", "config_a_b":
             self.assertEqual(options.parse(["--kconfig", text]).kconfig,
                              [("CONFIG_A_B", "y")])
+        for name, size in (("ARM64", "64K"), ("aarch64", "64 KiB"),
+                           ("arm64", "65536")):
+            parsed = options.parse(["--arch", name, "--page-size", size])
+            self.assertEqual((parsed.architecture.name, parsed.kconfig),
+                             ("arm64", [("CONFIG_ARM64_64K_PAGES", "y")]))
         for text in "contexts=4", "sdxi,contexts=4":
             self.assertEqual(options.parse(["--device", text]).devices,
                              ["contexts=4"])
@@ -83,8 +102,8 @@ class Options(Case):
             self.assertEqual(options.parse(args).qemu, ["-m", "4G"])
 
     def test_every_script_gives_the_version(self) -> None:
-        for name in ("add-to-linux", "add-to-qemu", "bench", "package", "test",
-                     "vm"):
+        for name in ("add-to-linux", "add-to-qemu", "bench", "cache", "check",
+                     "package", "test", "vm"):
             said = self.command(ROOT / "scripts" / name, "--version").out
             self.assertRegex(said, r"\Asdxi \d+\.\d+\.\d+\n\Z")
 
@@ -100,6 +119,16 @@ class Options(Case):
                        "addr=9.1", "--qemu", "-device edu", "--", "true",
                        status=125).err
         self.assertIn("does not find function sdxi0", said)
+
+    def test_two_devices_that_were_meant_as_one_are_pointed_out(self) -> None:
+        def said(*devices: str) -> str:
+            return self.vm("--build", *(f"--device={each}"
+                                        for each in devices)).err
+
+        self.assertIn("--device strict=on,inject=fail",
+                      said("strict=on", "inject=fail"))
+        for devices in ("", "inject=fail"), ("reorder=1", "reorder=2"):
+            self.assertNotIn("each --device", said(*devices))
 
     def test_device_help_lists_the_properties(self) -> None:
         self.assertIn("max-vfs=", self.vm("--device", "help").out)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A user's own modules and kernel, and gdb on them."""
 
+import json
 import re
 import shlex
 import shutil
@@ -11,7 +12,10 @@ from subprocess import DEVNULL, PIPE
 
 from harness import LAUNCH, MAX_WAIT, ROOT, Case, module_source
 from sdxivm import files
+from sdxivm.architecture import HOST
 from sdxivm.build import kconfig, kernel, sources
+from sdxivm.build.steps import Step
+from sdxivm.messages import Failure
 
 IN_TREE_KCONFIG = """\
 config SDXI
@@ -33,7 +37,10 @@ config SDXI_KUNIT_TEST
 if SDXI
 config SDXI_RINGS
 \tint "Rings"
+\trange 1 8
 \tdefault 4
+config SDXI_NAME
+\tstring "Name"
 config SDXI_LOUD
 \tbool "Loud"
 config SDXI_CRC
@@ -44,11 +51,41 @@ config SDXI_USB
 \tdepends on USB
 endif
 """
+IN_TREE_TRACE = """\
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM theirs
+#if !defined(THEIRS_H) || defined(TRACE_HEADER_MULTI_READ)
+#define THEIRS_H
+#include <linux/tracepoint.h>
+TRACE_EVENT(rung, TP_PROTO(int n), TP_ARGS(n), TP_STRUCT__entry(),
+            TP_fast_assign(), TP_printk("%s", ""));
+#endif
+#define TRACE_INCLUDE_PATH ../../drivers/dma/sdxi
+#include <trace/define_trace.h>
+"""
 
 
 class OwnCode(Case):
     def build_folder(self) -> Path:
         return Path(self.command(LAUNCH, "build", "kernel").out.strip())
+
+    def debug_a_module(self, *options: str) -> None:
+        self.write("watched.c", module_source(
+            "landmark(6 * 7);",
+            "void landmark(int answer);\nnoinline void landmark(int answer) "
+            r'{ pr_info("%d\n", answer); }'))
+        vm = self.start(*options, "--no-driver", "--module", "watched.c",
+                        "--gdb", "--", "sh", "-c", "exit 3",
+                        stdin=DEVNULL, stderr=PIPE)
+        assert vm.stderr
+        advice = self.expect(vm.stderr.fileno(), r"Run:\n *(gdb.* .*)\n")[1]
+        said = self.command(
+            *shlex.split(advice), "-batch", "-nx", "-ex", "break landmark",
+            "-ex", "continue", "-ex", "backtrace", "-ex", "detach").out
+        self.assertRegex(said, r"Breakpoint 1, landmark \(answer=\S*42\)")
+        self.assertRegex(said, r"\n\d+\s+noinline void landmark")
+        self.assertIn("do_one_initcall", said)
+        self.assertEqual(vm.wait(MAX_WAIT), 3)
 
 
 class Modules(OwnCode):
@@ -118,24 +155,39 @@ class Modules(OwnCode):
         self.write(f"{folder}/Kconfig", IN_TREE_KCONFIG)
         self.write(f"{folder}/Makefile",
                    "obj-$(CONFIG_SDXI) += theirs.o\n"
-                   "obj-$(CONFIG_SDXI_KUNIT_TEST) += absent.o\n")
+                   "obj-$(CONFIG_SDXI_KUNIT_TEST) += absent.o\n"
+                   "ifdef CONFIG_SDXI_CRC\nobj-m += absent.o\nendif\n"
+                   "ccflags-y += -DRINGS=$(CONFIG_SDXI_RINGS)\n")
+        self.write(f"{folder}/theirs.h", IN_TREE_TRACE)
         self.write(f"{folder}/theirs.c", module_source(
-            r'pr_info("said: %s %d %d %d\n", WORD, CONFIG_SDXI_RINGS, '
+            r'pr_info("said: %s %d %d %d\n", WORD CONFIG_SDXI_NAME, RINGS, '
             "IS_MODULE(CONFIG_SDXI), IS_ENABLED(CONFIG_SDXI_LOUD));",
             '#include <linux/pci.h>\n#include <linux/sdxi.h>\n'
             '#include "../virt-dma.h"\n#include "../dmaengine.h"\n'
             "static const struct pci_device_id ids[] __maybe_unused = {\n"
             "{ PCI_DEVICE_CLASS(PCI_CLASS_ACCELERATOR_SDXI, ~0) }, {} };\n"
-            "MODULE_DEVICE_TABLE(pci, ids);"))
+            "MODULE_DEVICE_TABLE(pci, ids);\n"
+            '#define CREATE_TRACE_POINTS\n#include "theirs.h"'))
         return folder
 
     def test_a_driver_from_a_kernel_tree_replaces_ours(self) -> None:
         run = self.vm("--module", self.write_kernel_tree(), "--kconfig",
-                      "sdxi_loud=on", "--", "sh", "-c",
+                      "sdxi_loud=on", "--kconfig", "SDXI_CRC=n", "--kconfig",
+                      "SDXI_NAME=_new", "--", "sh", "-c",
                       "dmesg | sed -n 's/.*said: //p'; cat /proc/modules")
-        self.assertRegex(run.out, r"\Ain-tree 4 1 1\n")
+        self.assertRegex(run.out, r"\Ain-tree_new 4 1 1\n")
         self.assertRegex(run.out, r"(?m)^theirs ")
         self.assertNotRegex(run.out, r"(?m)^sdxi ")
+
+    def test_an_editor_can_compile_the_users_own_files(self) -> None:
+        folder = self.folder / self.write_kernel_tree()
+        database = folder / "compile_commands.json"
+        database.write_text('[{"file": "other.c"}]')
+        self.vm("--build", "--module", folder, "--compile-commands")
+        other, entry = json.loads(database.read_text())
+        self.assertEqual(other, {"file": "other.c"})
+        self.assertEqual(entry["file"], str(folder / "theirs.c"))
+        self.command("clang", "-fsyntax-only", *entry["arguments"][1:])
 
     def test_options_that_the_kernel_lacks_are_named(self) -> None:
         folder = self.write_kernel_tree()
@@ -143,9 +195,16 @@ class Modules(OwnCode):
                 ("SDXI_CRC", "selects CONFIG_CRC7, which the kernel lacks"),
                 ("SDXI_USB", "depends on CONFIG_USB, which the kernel lacks: "
                  "add --kconfig CONFIG_USB=y"),
-                ("SDXI=n", "builds no module")):
+                ("SDXI=n", "builds no module: add --kconfig CONFIG_SDXI=m")):
             self.assertIn(reason, self.vm("--build", "--module", folder,
                                           "--kconfig", option, status=125).err)
+
+    def test_a_value_that_an_option_cannot_take_is_refused(self) -> None:
+        folder = self.write_kernel_tree()
+        for option in "SDXI_RINGS=4k", "SDXI_RINGS=9", "SDXI_LOUD=2":
+            self.assertIn("its Kconfig makes it", self.vm(
+                "--build", "--module", folder, "--kconfig", option,
+                status=2).err)
 
     def test_a_makefile_stands_in_for_a_missing_kconfig(self) -> None:
         source = {"Makefile": b"obj-$(CONFIG_A) += a.o\r\n"
@@ -171,7 +230,7 @@ class Modules(OwnCode):
 
 class Kernels(OwnCode):
     def test_an_image(self) -> None:
-        shutil.copy(self.build_folder() / kernel.IMAGE,
+        shutil.copy(self.build_folder() / HOST.linux_image,
                     self.folder / "my kernel")
         run = self.vm("--kernel", "my kernel", "--", "sh", "-c",
                       "cat /proc/modules; grep -l 0x120100 /sys/bus/pci/"
@@ -184,27 +243,27 @@ class Kernels(OwnCode):
                        status=125).err
         self.assertIn("give --kernel its build folder", said)
 
+    def test_an_option_needs_no_prompt_but_what_it_depends_on(self) -> None:
+        tree = kernel.Tree(Step("configuring", "test"), HOST,
+                           kernel.source_tree(), Path(self.enterContext(
+                               tempfile.TemporaryDirectory())))
+
+        def configure(name: str) -> list[str]:
+            return tree.configure({name: "y"}, {name: "y"})
+
+        self.assertEqual(configure("CONFIG_AUXILIARY_BUS"), [])
+        with self.assertRaisesRegex(Failure, "PCI_IOV depends on PCI "):
+            configure("CONFIG_PCI_IOV")
+        with self.assertRaisesRegex(Failure, "has no CONFIG_NO_SUCH"):
+            configure("CONFIG_NO_SUCH")
+
     def test_a_build_folder(self) -> None:
         run = self.vm("--kernel", self.build_folder(), "--", "sh", "-c",
                       "modprobe dmatest && cut -d' ' -f1 /proc/modules")
         self.assertLessEqual({"sdxi", "dmatest"}, set(run.out.split()))
 
     def test_gdb_stops_in_a_module(self) -> None:
-        self.write("watched.c", module_source(
-            "landmark(6 * 7);",
-            "void landmark(int answer);\nnoinline void landmark(int answer) "
-            r'{ pr_info("%d\n", answer); }'))
-        vm = self.start("--no-driver", "--module", "watched.c", "--gdb", "--",
-                        "sh", "-c", "exit 3", stdin=DEVNULL, stderr=PIPE)
-        assert vm.stderr
-        advice = self.expect(vm.stderr.fileno(), r"Run:\n *(gdb .*)\n")[1]
-        said = self.command(
-            *shlex.split(advice), "-batch", "-nx", "-ex", "break landmark",
-            "-ex", "continue", "-ex", "backtrace", "-ex", "detach").out
-        self.assertRegex(said, r"Breakpoint 1, landmark \(answer=\S*42\)")
-        self.assertRegex(said, r"\n\d+\s+noinline void landmark")
-        self.assertIn("do_one_initcall", said)
-        self.assertEqual(vm.wait(MAX_WAIT), 3)
+        self.debug_a_module()
 
 
 class LongTermKernel(Case):

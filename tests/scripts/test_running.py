@@ -144,7 +144,9 @@ class Running(Case):
         self.expect(ours, "31 97")
         os.write(ours, b"\x03")  # for the guest's sleep, not for us
         self.expect(ours, "# ")
-        os.write(ours, b"exit 7\n")
+        os.write(ours, b"\x01cinfo pci\n")
+        self.expect(ours, 'id "sdxi0"')
+        os.write(ours, b"\x01cexit 7\n")
         self.assertEqual(vm.wait(MAX_WAIT), 7)
         self.assertEqual(termios.tcgetattr(theirs), before)
 

@@ -182,7 +182,8 @@ class Table(Case):
     def test_each_entry_is_whole(self) -> None:
         for key, source in pins.PINS.items():
             self.assertIn(new_pin.entry(key, source), pins.TABLE.read_text())
-            upstream = re.escape(source.version.rpartition("-")[0])
+            # A file's name has neither the epoch nor the revision.
+            upstream = re.escape(re.sub(r"^\d+:|-[^-]*$", "", source.version))
             for file in source.files:
                 self.assertRegex(file.path, rf"^pool/main/.*_{upstream}[._-]")
                 self.assertRegex(f"{file.sha256} {file.sha1}",

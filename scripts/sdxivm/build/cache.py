@@ -23,6 +23,9 @@ from ..messages import Failure, say
 HOUR = 3600
 DAY = 24 * HOUR
 
+# This process has asked for these products.
+products_used: set[Path] = set()
+
 
 def root() -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
@@ -109,6 +112,7 @@ def product(kind: str, inputs: object, lock_name: str,
         create(path, lock_name, build)
         prune(path.parent.iterdir(), keep=4, age=6 * HOUR)
     os.utime(path)
+    products_used.add(path)
     return path
 
 

@@ -7,16 +7,16 @@ import shutil
 import subprocess
 from contextlib import suppress
 
-from ..architecture import GUEST
+from ..architecture import HOST, Architecture
 from ..files import CONFIG
 from ..messages import Failure
 from . import cache
 from .steps import Step, environment, output
 
 # On a host without dpkg, these programs stand for config/packages.
-PROGRAMS = ("ar", "bc", "bison", "busybox", "cpio", "depmod", "flex", "gcc",
-            "ldd", "lz4", "make", "ninja", "patch", "pkg-config", "setpriv",
-            "tar", "xz")
+PROGRAMS = ("ar", "bc", "bison", "busybox", "cpio", "depmod", "flex", "ldd",
+            "lz4", "make", "ninja", "patch", "pkg-config", "setpriv", "tar",
+            "xz")
 
 
 def is_debian() -> bool:
@@ -56,21 +56,27 @@ def install(packages: list[str]) -> None:
                  env={"DEBIAN_FRONTEND": "noninteractive"})
 
 
-def prepare(*more_lists: str) -> None:
+def cross_packages(guest: Architecture) -> list[str]:
+    if guest.is_native:
+        return []
+    return [f"gcc-{guest.triplet}".replace("_", "-"),
+            f"libc6-dev-{guest.debian_name}-cross"]
+
+
+def prepare(*more_lists: str, guest: Architecture = HOST) -> None:
     """Install what is missing of config/packages, or say how to."""
-    if platform.machine() != GUEST.name:
-        raise Failure("the guest is made of the host's own programs, so the "
-                      f"host must be {GUEST.name}, not {platform.machine()}")
     if not is_debian():
         path = environment()["PATH"]
-        absent = [p for p in PROGRAMS if not shutil.which(p, path=path)]
+        absent = [name for name in sorted({*PROGRAMS, "gcc",
+                                           guest.tool("gcc")})
+                  if not shutil.which(name, path=path)]
         if absent:
             raise Failure(f"install {', '.join(absent)}, and your system's "
                           f"equivalents of {CONFIG / 'packages'}")
         return
-    missing = missing_packages([
-        line for name in ("packages", *more_lists)
-        for line in (CONFIG / name).read_text().splitlines()
-        if line and not line.startswith("#")])
-    if missing:
+    listed = [line for name in ("packages", *more_lists)
+              for line in (CONFIG / name).read_text().splitlines()
+              if line and not line.startswith("#")]
+    if missing := missing_packages([*listed, *guest.qemu_packages,
+                                    *cross_packages(guest)]):
         install(missing)

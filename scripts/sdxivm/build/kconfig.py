@@ -55,6 +55,22 @@ def named_by(keyword: str, lines: str) -> list[str]:
     return [f"CONFIG_{name}" for name in SYMBOL.findall(" ".join(found))]
 
 
+def has(keyword: str, lines: str) -> bool:
+    return bool(re.search(rf"^[ \t]*{keyword}\b", lines, re.M))
+
+
+def tristates(own: Mapping[str, str]) -> list[str]:
+    return [name for name, lines in own.items() if has("tristate", lines)]
+
+
+def as_chosen(value: str, lines: str) -> str:
+    """The value that the user means for the option with these lines."""
+    if has("string", lines) and not value.startswith('"'):
+        return f'"{value}"'
+    # Nothing can be built into a kernel that is finished.
+    return "m" if value == "y" and has("tristate", lines) else value
+
+
 def constant(name: str, value: str) -> str:
     kind = ("tristate" if value in ("y", "m", "n") else
             "string" if value.startswith('"') else
@@ -92,12 +108,9 @@ def resolve(path: Path, source: files.Snapshot, build: Path,
     if not (own := entries(source)):
         return {}
     text = text_of(source)
-    tristates = [name for name, lines in own.items()
-                 if re.search(r"^[ \t]*tristate\b", lines, re.M)]
-    wanted = {name: "m" for name in tristates
-              if not re.search(r"^[ \t]*default\b", own[name], re.M)}
-    # Nothing can be built into a kernel that is finished.
-    wanted |= {name: "m" if value == "y" and name in tristates else value
+    wanted = {name: "m" for name in tristates(own)
+              if not has("default", own[name])}
+    wanted |= {name: as_chosen(value, own[name])
                for name, value in chosen.items() if name in own}
     kernel = dict.fromkeys(named_by("select", text), "n") | settings(
         (build / ".config").read_text())
@@ -107,9 +120,13 @@ def resolve(path: Path, source: files.Snapshot, build: Path,
     if selected := [name for name, value in kernel.items()
                     if value == "n" and got.get(name, "n") != "n"]:
         raise Failure(f"{path} selects {advice(selected)}")
-    values = {name: "m" if got[name] == "y" and name in tristates else
-              got[name] for name in own if got.get(name, "n") != "n"}
+    values = {name: as_chosen(got[name], own[name])
+              for name in own if got.get(name, "n") != "n"}
     for name, value in wanted.items():
+        # conf lists an option only if what it depends on is on.
+        if name in chosen and name in got and values.get(name, "n") != value:
+            raise Failure(f"--kconfig: {name} of {path} cannot be {value}: "
+                          f"its Kconfig makes it {got[name]}", 2)
         if value == "n":
             values[name] = value
         elif name not in values:
@@ -121,6 +138,13 @@ def resolve(path: Path, source: files.Snapshot, build: Path,
                 raise Failure(problem)
             say(problem)
     return values
+
+
+def make_variables(values: Mapping[str, str]) -> list[str]:
+    """What the kernel's auto.conf would say of these options."""
+    return [f"{name}=" + ("" if value == "n" else
+                          value.strip('"').replace("$", "$$"))
+            for name, value in values.items()]
 
 
 def header(values: Mapping[str, str]) -> str:

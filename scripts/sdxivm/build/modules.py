@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Build kernel modules from a copy of their source, and the project's own."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -19,10 +20,13 @@ HEADER_FOLDERS = ("include", "linux-driver")
 MAKEFILE = """\
 here := $(realpath $(dir $(MAKEFILE_LIST)))
 export KBUILD_EXTRA_SYMBOLS += $(here)/Module.symvers
-includes := $(addprefix -I$(here)/,{headers}) -I{source}/drivers/dma
+source := $(realpath $(here)/{source})
+build := $(realpath $(here)/{build})
+includes := $(addprefix -I$(here)/,{headers}) -I$(source)/drivers/dma
 modules clean:
 \t$(if $(M),,$(error Name your module's folder with M=))
-\t$(MAKE) -C {source} O={build} KCFLAGS="-g $(includes) $(KCFLAGS)" $@
+\t$(MAKE) -C $(source) O=$(build) {variables} \\
+\t\tKCFLAGS="-g $(includes) $(KCFLAGS)" $@
 .PHONY: modules clean
 """
 
@@ -32,7 +36,8 @@ def kbuild(kernel: Kernel, tree: Path, *flags: str) -> list[str]:
     # dmaengine.h and virt-dma.h are private to drivers/dma.
     flags += (f"-I{kernel.source}/drivers/dma",)
     return ["make", "-C", str(kernel.source), f"O={kernel.build}", f"M={tree}",
-            JOBS, f"KCFLAGS=-g {' '.join(flags)}"]
+            JOBS, *kernel.architecture.make_variables,
+            f"KCFLAGS=-g {' '.join(flags)}"]
 
 
 def collect(tree: Path, into: Path) -> None:
@@ -68,26 +73,36 @@ def work_tree(owner: Path, kernel: Kernel, name: str = "modules") -> Path:
     return tree
 
 
-def project(kernel: Kernel) -> Path:
-    """A folder of all the project's modules."""
-    source = project_sources(kernel)
-    tree = work_tree(files.ROOT, kernel)
+def build_strictly(kind: str, title: str, source: files.Snapshot,
+                   kernel: Kernel, more: files.Snapshot = {}) -> Path:
+    """A product with the modules of our own source, and some more files."""
+    tree = work_tree(files.ROOT, kernel, kind)
 
     def build(into: Path) -> None:
         files.sync(source, tree)
-        Step("building the driver", "modules").run(
+        Step(f"building {title}", kind).run(
             [*kbuild(kernel, tree), *STRICT, "modules"])
         collect(tree, into)
-        # Users' modules that call the driver need its headers.
-        files.sync({name: content for name, content in source.items()
-                    if name.endswith(".h")}, into)
-        (into / "Makefile").write_text(MAKEFILE.format(
-            headers=" ".join(HEADER_FOLDERS), source=kernel.source,
-            build=kernel.build))
+        files.sync(more, into)
 
-    inputs = (source, kernel.identity(), STRICT, MAKEFILE, HEADER_FOLDERS)
-    return cache.product("modules", inputs,
-                         f"modules-{tree.parent.name}", build)
+    return cache.product(kind, (source, kernel.identity(), STRICT, more),
+                         f"{kind}-{tree.parent.name}", build)
+
+
+def project(kernel: Kernel) -> Path:
+    """A folder of all the project's modules."""
+    assert kernel.source and kernel.build
+    source = project_sources(kernel)
+    # Users' modules that call the driver need its headers.
+    more = {name: text for name, text in source.items() if name.endswith(".h")}
+    # The paths are relative, so that the cache can move.
+    product = cache.folder("products/modules") / "any"
+    more["Makefile"] = MAKEFILE.format(
+        headers=" ".join(HEADER_FOLDERS),
+        variables=" ".join(kernel.architecture.make_variables),
+        source=os.path.relpath(kernel.source, product),
+        build=os.path.relpath(kernel.build, product)).encode()
+    return build_strictly("modules", "the driver", source, kernel, more)
 
 
 def kasan(kernel: Kernel) -> Path:
@@ -96,13 +111,5 @@ def kasan(kernel: Kernel) -> Path:
     header = "qemu-hw/kasan-regs.h"
     source[header] = (files.ROOT / header).read_bytes()
     source["Kbuild"] = f"obj-m += {KASAN_FOLDER}/\n".encode()
-    tree = work_tree(files.ROOT, kernel, "kasan")
-
-    def build(into: Path) -> None:
-        files.sync(source, tree)
-        Step("building the KASAN module", "kasan").run(
-            [*kbuild(kernel, tree), *STRICT, "modules"])
-        collect(tree, into)
-
-    return listed(cache.product("kasan", (source, kernel.identity(), STRICT),
-                                f"kasan-{tree.parent.name}", build))[0]
+    return listed(build_strictly("kasan", "the KASAN module", source,
+                                 kernel))[0]

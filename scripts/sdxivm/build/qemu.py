@@ -7,28 +7,18 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
 
 from .. import files
-from ..architecture import GUEST
+from ..architecture import HOST, Architecture
 from ..files import PREBUILT, ROOT, Snapshot
 from ..messages import Failure
 from . import cache, host, sources
 from .steps import JOBS, Step
 
-BINARY = GUEST.qemu_binary
 QTEST = "tests/qtest/sdxi/sdxi-test"
-CONFIGURE = (
-    "--disable-download", "--disable-install-blobs",
-    f"--target-list={GUEST.qemu_target}", "--without-default-features",
-    "--without-default-devices", f"--with-devices-{GUEST.name}=sdxi",
-    "--enable-tcg", "--enable-kvm", "--enable-werror",
-    "--enable-trace-backends=log",
-    "--enable-slirp", "--enable-virtfs", "--enable-attr",
-    "--enable-multiprocess", "--enable-vfio-user-server",
-    "-Dlibvfio-user:default_library=static", "--disable-debug-info")
 # Each flavour adds options, and is built in its own tree when first needed.
 FLAVOURS = {
     "": (),
@@ -37,11 +27,22 @@ FLAVOURS = {
              "--disable-werror")}
 FIRMWARE = ("bios*.bin", "kvmvapic.bin", "linuxboot*.bin", "multiboot*.bin",
             "pvh.bin", "efi-virtio.rom")
-# No guest boots without these firmware files.
-NEEDED_FIRMWARE = ("bios-256k.bin", "kvmvapic.bin", "linuxboot_dma.bin")
 # Debian's tarball has no firmware, so it comes from the host's packages.
 FIRMWARE_FOLDERS = ("/usr/share/seabios", "/usr/share/qemu",
                     "/usr/lib/ipxe/qemu", "/usr/share/ipxe/qemu")
+
+
+def configure_options(architecture: Architecture,
+                      flavour: str) -> tuple[str, ...]:
+    return (
+        "--disable-download", "--disable-install-blobs",
+        f"--target-list={architecture.qemu_target}",
+        "--without-default-features", "--without-default-devices",
+        f"--with-devices-{architecture.machine}=sdxi", "--enable-tcg",
+        *(["--enable-kvm"] if architecture.is_native else []),
+        "--enable-werror", "--enable-trace-backends=log", "--enable-slirp",
+        "--enable-virtfs", "--enable-attr", *architecture.qemu_features,
+        "--disable-debug-info", *FLAVOURS[flavour])
 
 
 def device_sources() -> Snapshot:
@@ -53,9 +54,10 @@ def device_sources() -> Snapshot:
         **files.snapshot(ROOT / "include/sdxi", "sdxi")}
 
 
-def device_list() -> Snapshot:
-    devices = (files.CONFIG / "qemu-devices.mak").read_bytes()
-    return {f"configs/devices/{GUEST.qemu_target}/sdxi.mak": devices}
+def device_list(architecture: Architecture) -> Snapshot:
+    names = "qemu-devices.mak", f"qemu-devices-{architecture.name}.mak"
+    return {f"configs/devices/{architecture.qemu_target}/sdxi.mak":
+            b"".join((files.CONFIG / name).read_bytes() for name in names)}
 
 
 def all_patches() -> Snapshot:
@@ -95,24 +97,27 @@ def apply_patches(step: Step, patches: Snapshot, source: Path) -> None:
             files.update(source / name, content)
 
 
-def source_tree(flavour: str = "") -> Path:
+def tree_of(options: tuple[str, ...]) -> Path:
     # Other options change every object, so checkouts must not share the tree.
-    return sources.unpack(sources.QEMU, sources.tree_of(
-        sources.QEMU, CONFIGURE + FLAVOURS[flavour],
-        sources.python_identity()))
+    return sources.tree_of(sources.QEMU, options, sources.python_identity())
 
 
-def build_target(kind: str, target: str, flavour: str,
-                 finish: Callable[[Path, Path], None] | None = None) -> Path:
-    """Build one file of QEMU's tree. finish(source, product) may add more."""
-    suffix = f"-{flavour}" if flavour else ""
-    options = CONFIGURE + FLAVOURS[flavour]
-    source = source_tree(flavour)
-    tree = source.parent
+def source_tree() -> Path:
+    return sources.unpack(sources.QEMU, tree_of(configure_options(HOST, "")))
+
+
+def build_target(kind: str, target: str, flavour: str = "",
+                 architecture: Architecture = HOST) -> Path:
+    """Build one file of QEMU's tree."""
+    suffix = architecture.suffix + (f"-{flavour}" if flavour else "")
+    options = configure_options(architecture, flavour)
+    tree = tree_of(options)
     patches = all_patches()
-    device, tests = device_sources() | device_list(), test_overlay()
+    device = device_sources() | device_list(architecture)
+    tests = test_overlay()
 
     def build(into: Path) -> None:
+        source = sources.unpack(sources.QEMU, tree)
         env = sources.python_tools()
         folder = tree / "build"
         stamp = folder / "configured"
@@ -127,8 +132,8 @@ def build_target(kind: str, target: str, flavour: str,
             stamp.touch()
         step.run(["ninja", JOBS, target], folder, env)
         shutil.copy(folder / target, into)
-        if finish:
-            finish(source, into)
+        if target == architecture.qemu_binary:
+            bundle_firmware(source, into, architecture.firmware)
 
     inputs = (sources.QEMU.identity(), options, FIRMWARE, patches, device,
               tests if target == QTEST else None)
@@ -136,7 +141,8 @@ def build_target(kind: str, target: str, flavour: str,
     return product / Path(target).name
 
 
-def bundle_firmware(source: Path, product: Path) -> None:
+def bundle_firmware(source: Path, product: Path,
+                    needed: Iterable[str]) -> None:
     """Put the firmware where QEMU looks by itself, so it needs no -L."""
     bundle = product / "qemu-bundle/usr/local/share/qemu"
     bundle.mkdir(parents=True)
@@ -145,20 +151,21 @@ def bundle_firmware(source: Path, product: Path) -> None:
             for file in folder.glob(pattern):
                 if file.exists():
                     shutil.copyfile(file, bundle / file.name)
-    for name in NEEDED_FIRMWARE:
+    for name in needed:
         if not (bundle / name).exists():
             raise Failure(f"found no {name} in {', '.join(FIRMWARE_FOLDERS)}: "
                           "install your system's SeaBIOS and QEMU firmware")
 
 
-def binary(flavour: str = "") -> Path:
-    if PREBUILT.exists() and not flavour:
-        return PREBUILT / BINARY
-    return build_target("qemu", BINARY, flavour, bundle_firmware)
+def binary(flavour: str = "", architecture: Architecture = HOST) -> Path:
+    name = architecture.qemu_binary
+    if (PREBUILT / name).exists() and not flavour:
+        return PREBUILT / name
+    return build_target("qemu", name, flavour, architecture)
 
 
 def qtest() -> Path:
-    return build_target("qtest", QTEST, "")
+    return build_target("qtest", QTEST)
 
 
 def replace_process(program: Path, args: list[str]) -> NoReturn:

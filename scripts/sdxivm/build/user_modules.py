@@ -5,10 +5,11 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from .. import files
-from ..messages import Failure
-from . import cache, kconfig
+from ..messages import Failure, say
+from . import cache, compile_commands, kconfig
 from .kernel import Kernel
 from .modules import HEADER_FOLDERS, collect, kbuild, listed, work_tree
 from .steps import Step
@@ -22,6 +23,9 @@ CLASS_CODE = "0x120100"
 # pci_device_id itself: four times PCI_ANY_ID, the class and its mask.
 CLASS_CLAIM = re.compile(rb"alias=pci:[^\0]*bc12sc01i"
                          rb"|\xff{16}\x00\x01\x12\x00[\x00\xff]\xff\xff")
+# A header of trace events says where it lies, as seen from include/trace/.
+TRACE_PLACE = re.compile(
+    rb"#\s*define\s+TRACE_INCLUDE_PATH\s+\.\./\.\./(\w[\w/-]*)\s")
 # Counts that race could make it seem that a line has run when it has not.
 COVERAGE_VARIABLES = ("GCOV_PROFILE=y",
                       "CFLAGS_MODULE=-fprofile-update=atomic")
@@ -82,29 +86,43 @@ def tree_headers(path: Path) -> files.Snapshot:
     return {}
 
 
-def surroundings(path: Path, source: files.Snapshot, linux: Path,
+def trace_headers(source: files.Snapshot, tree: Path) -> dict[str, str]:
+    """Stand-ins for headers of trace events that name their place in Linux."""
+    return {f"{place[1].decode()}/{Path(name).name}":
+            f'#include "{tree / name}"\n'
+            for name, content in source.items()
+            if (place := TRACE_PLACE.search(content))}
+
+
+def surroundings(path: Path, source: files.Snapshot, tree: Path, linux: Path,
                  values: Mapping[str, str]) -> files.Snapshot:
-    """The headers that a folder in drivers/dma/ would find around it."""
+    """The headers that a folder in drivers/dma/ would find around it.
+
+    The folder's source is built in tree.
+    """
     forced = kconfig.header(values)
     definition = re.compile(rf"#\s*define\s+{CLASS_NAME}\b".encode())
     if not any(map(definition.search, (
             *source.values(),
             (linux / "include/linux/pci_ids.h").read_bytes()))):
         forced += f"#define {CLASS_NAME} {CLASS_CODE}\n"
-    # With dma/driver on the include path, "../dmaengine.h" is found.
-    parent = {f"dma/{name}": f'#include "{linux}/drivers/dma/{name}"\n'
-              for name in ("dmaengine.h", "virt-dma.h")}
-    made = parent | {"dma/driver/forced.h": forced}
+    # With dma/driver on the include path, "../dmaengine.h" is found, and so is
+    # the "../../dmaengine.h" of a file in a subfolder.
+    made = {folder + name: f"#include <{name}>\n" for folder in ("", "dma/")
+            for name in ("dmaengine.h", "virt-dma.h")}
+    made |= trace_headers(source, tree) | {"dma/driver/forced.h": forced}
     return files.project("include") | tree_headers(path) | {
         name: text.encode() for name, text in made.items()}
 
 
 def build(path: Path, kernel: Kernel, ours: Path | None,
-          chosen: Mapping[str, str], coverage: bool = False) -> list[Path]:
+          chosen: Mapping[str, str], coverage: bool = False,
+          describe: bool = False) -> list[Path]:
     """The modules that --module names. They may use our driver's exports.
 
     chosen holds the values that the user has given to Kconfig options. With
     coverage, the modules count for gcov, and its notes are kept beside them.
+    With describe, the source gets a compile_commands.json.
     """
     if is_built(path):
         return [path]
@@ -114,8 +132,8 @@ def build(path: Path, kernel: Kernel, ours: Path | None,
     path = path.resolve()
     source = sources(path)
     values = kconfig.resolve(path, source, kernel.build, chosen)
-    headers = surroundings(path, source, kernel.source, values)
     tree = work_tree(path, kernel)
+    headers = surroundings(path, source, tree, kernel.source, values)
     counting = COVERAGE_VARIABLES if coverage else ()
     around = work_tree(path, kernel, "headers")
 
@@ -125,8 +143,7 @@ def build(path: Path, kernel: Kernel, ours: Path | None,
         flags = [f"-I{around / name}"
                  for name in ("include", "include/uapi", "dma/driver")]
         flags += ["-include", f"{around}/dma/driver/forced.h"]
-        variables = [f"{name}={value}" for name, value in values.items()
-                     if value in ("y", "m", "n")]
+        variables = kconfig.make_variables(values)
         if ours:
             flags += [f"-I{ours / name}" for name in HEADER_FOLDERS]
             variables.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
@@ -140,9 +157,18 @@ def build(path: Path, kernel: Kernel, ours: Path | None,
                 files.update(into / GCOV_NOTES / notes.relative_to(tree),
                              notes.read_bytes())
         if not listed(into):
-            raise Failure(f"{path} builds no module: its Kbuild or Makefile "
-                          "must add one to obj-m")
+            drivers = kconfig.tristates(kconfig.entries(source))
+            raise Failure(f"{path} builds no module: " + (
+                f"add --kconfig {drivers[0]}=m"
+                if drivers and "m" not in values.values()
+                else "its Kbuild or Makefile must add one to obj-m"))
 
-    return listed(cache.product(
-        "user-modules", (source, headers, kernel.identity(), ours, *counting),
-        f"modules-{tree.parent.name}", make))
+    lock_name = f"modules-{tree.parent.name}"
+    if describe:
+        # The file names headers in the work tree, so that must be up to date.
+        with cache.lock(lock_name), TemporaryDirectory() as unused:
+            make(Path(unused))
+            folder = path if path.is_dir() else path.parent
+            say(f"wrote {compile_commands.write(folder, tree, kernel)}")
+    inputs = source, headers, kernel.identity(), ours and ours.name, counting
+    return listed(cache.product("user-modules", inputs, lock_name, make))

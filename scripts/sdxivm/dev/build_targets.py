@@ -3,19 +3,21 @@
 
 from collections.abc import Callable
 
+from ..architecture import Architecture
 from ..arguments import Parser, one_of
 from ..build import host, kernel, modules, programs, qemu
+from ..run.options import add_architecture_option
 from . import sparse
 
-TARGETS: dict[str, Callable[[], object]] = {
-    "kernel": lambda: kernel.ours().build,
-    "debug-kernel": lambda: kernel.ours(debug=True).build,
-    "modules": lambda: modules.project(kernel.ours()),
+TARGETS: dict[str, Callable[[Architecture], object]] = {
+    "kernel": lambda guest: kernel.ours(False, {}, guest).build,
+    "debug-kernel": lambda guest: kernel.ours(True, {}, guest).build,
+    "modules": lambda guest: modules.project(kernel.ours(False, {}, guest)),
     "programs": programs.installed,
-    "qemu": qemu.binary,
-    "qemu-asan": lambda: qemu.binary("asan"),
-    "qtest": qemu.qtest,
-    "sparse": sparse.binary,
+    "qemu": lambda guest: qemu.binary("", guest),
+    "qemu-asan": lambda guest: qemu.binary("asan", guest),
+    "qtest": lambda _: qemu.qtest(),
+    "sparse": lambda _: sparse.binary(),
 }
 
 
@@ -23,8 +25,9 @@ def main(args: list[str]) -> int:
     parser = Parser("launch build", description=__doc__)
     parser.add_argument("targets", nargs="+", choices=TARGETS,
                         type=one_of(TARGETS))
-    targets = parser.parse(args).targets
-    host.prepare()
-    for target in targets:
-        print(TARGETS[target]())
+    add_architecture_option(parser.add_argument)
+    parsed = parser.parse(args)
+    host.prepare(guest=parsed.architecture)
+    for target in parsed.targets:
+        print(TARGETS[target](parsed.architecture))
     return 0

@@ -21,7 +21,8 @@ from .lint_cache import CleanFiles, contents
 
 KERNEL_STYLE = (*modules.FOLDERS, "check/kmod", "examples/tutorial",
                 "examples/tutorial-dma", "tests/lint/planted",
-                "tests/scripts/careless", modules.KASAN_FOLDER)
+                "tests/scripts/careless", "packaging/vfio-selftests",
+                modules.KASAN_FOLDER)
 QEMU_STYLE = ("qemu-hw", "tests/qtest")
 NO_SPDX = re.compile(r"LICENSE.*|.*\.(gz|md|patch|svg)|(.*/)?\.gitignore")
 INCLUDES = ("include", "engine", "lib", "tests/common")
@@ -111,7 +112,7 @@ def checkpatch_qemu(paths: list[Path]) -> Iterator[str]:
     paths = [path for path in paths if under(path, QEMU_STYLE)]
     yield from checkpatch([*command, "-f"], [
         path for path in paths
-        if path.suffix in (".c", ".h") or path.name == "trace-events"])
+        if path.suffix in (".c", ".h", ".inc") or path.name == "trace-events"])
     yield from checkpatch([*command, "--no-signoff"], ending(paths, ".patch"))
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..architecture import ARCHITECTURES, HOST
 from ..arguments import Parser
 from ..build import cache, download, host, pins
 from ..build.steps import Step, output
@@ -16,8 +17,13 @@ from ..messages import Failure
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def private_apt(step: Step, state: Path, kind: str, suite: str) -> list[str]:
+def private_apt(step: Step, state: Path, like: pins.File,
+                suite: str) -> list[str]:
     """Options for an apt that sees one suite, and checks its signatures."""
+    kind = "deb" if like.name.endswith(".deb") else "deb-src"
+    architecture = next((each for each in ARCHITECTURES.values()
+                         if like.name.endswith(f"_{each.debian_name}.deb")),
+                        HOST).debian_name
     mirror = host.apt_mirror()
     if not mirror:
         raise Failure("a pin is made on Debian, after: sudo apt-get update")
@@ -29,7 +35,8 @@ def private_apt(step: Step, state: Path, kind: str, suite: str) -> list[str]:
         "Dir::Etc::sourceparts=-", f"Dir::State::lists={state}/lists",
         "Dir::State::status=/dev/null", f"Dir::Cache={state}",
         "Acquire::Languages=none", "APT::Default-Release=",
-        "APT::Sandbox::User=root")]
+        f"APT::Architecture={architecture}",
+        f"APT::Architectures={architecture}", "APT::Sandbox::User=root")]
     step.run(["apt-get", *options, "update", "--error-on=any"])
     return options
 
@@ -44,8 +51,8 @@ def look_up(old: pins.Source, suite: str, wanted: str) -> pins.Source:
     step = Step(f"fetching {wanted} from {suite}", "fetch")
     with tempfile.TemporaryDirectory(dir=cache.folder("tmp")) as tmp:
         folder = Path(tmp)
-        apt = ["apt-get", *private_apt(
-            step, folder, "deb" if binary else "deb-src", suite), *action]
+        apt = ["apt-get", *private_apt(step, folder, old.files[0], suite),
+               *action]
         listing = output([*apt, "-qq", "--print-uris", wanted], folder)
         step.run([*apt, wanted], folder)
         found = [pins.File("pool/" + unquote(url).rpartition("/pool/")[2],

@@ -6,6 +6,7 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..architecture import ARM64, HOST, Architecture
 from ..build import download, pins
 from ..files import ROOT, SCRIPTS
 from ..messages import Failure, say
@@ -24,12 +25,16 @@ class Guest:
     debug_kernel: bool = False
     driver: bool = True
     modules: tuple[Path, ...] = ()
+    architecture: Architecture = HOST
+    page_size: str = "4k"
 
     def arguments(self) -> list[str]:
         return [*[f"--kernel={self.kernel}"] * bool(self.kernel),
                 *["--debug-kernel"] * self.debug_kernel,
                 *["--no-driver"] * (not self.driver),
-                *(f"--module={path}" for path in self.modules)]
+                *(f"--module={path}" for path in self.modules),
+                f"--arch={self.architecture.name}",
+                f"--page-size={self.page_size}"]
 
 
 # A name is one of build_targets.TARGETS.
@@ -39,6 +44,7 @@ UNPACKED = {
     "checkpatch-qemu": ["qemu"],
     "test_debian": ["linux", "linux-lts"],
     "test_own_code.LongTermKernel": ["linux-lts"],
+    "test_vfio.Selftests": ["linux"],
     "test_trees.Building": ["qemu", "linux", "linux-lts", "linux-lts-early"],
 }
 
@@ -50,9 +56,11 @@ def guest_needs(script: Path) -> list[Need]:
                      for word in arguments]
         with chdir(ROOT):
             boot = options.parse(arguments)
-        found += ["debug-kernel" if boot.debug_kernel else "kernel",
-                  Guest(boot.kernel, boot.debug_kernel, boot.driver,
-                        tuple(boot.modules))]
+        if boot.architecture is HOST:
+            found.append("debug-kernel" if boot.debug_kernel else "kernel")
+        found.append(Guest(boot.kernel, boot.debug_kernel, boot.driver,
+                           tuple(boot.modules), boot.architecture,
+                           boot.page_size))
     return found
 
 
@@ -72,13 +80,20 @@ def needs(command: list[str]) -> list[Need]:
         case ["lint", check]:
             return downloads(check)
         case [_, name] if name.startswith("test_scenarios."):
-            return ["qemu", "debug-kernel", Guest(debug_kernel=True)]
+            return ["qemu", "kernel", "debug-kernel", Guest(),
+                    Guest(debug_kernel=True)]
         case ["mutants"] | [_, "test_check_guests" | "test_mutants.Sample"
-                            | "test_mutants.Mistakes"
+                            | "test_mutants.Mistakes" | "test_archive"
+                            | "test_vfio.Check"
                             | "test_tutorial_dma.Driver"
                             | "test_tutorial_dma.Page"]:
             return ["qemu", "kernel", "debug-kernel", Guest(),
                     Guest(debug_kernel=True)]
+        case [_, "test_arm64.Guests"]:
+            return [Guest(architecture=ARM64),
+                    Guest(architecture=ARM64, page_size="64k")]
+        case [_, "test_arm64.Check"]:
+            return [Guest(architecture=ARM64, debug_kernel=True)]
         case [_, "test_check_planning" | "test_check_reports"]:
             return []
         case [runner, name] if runner.endswith("tests/scripts/run.py"):
@@ -111,7 +126,7 @@ def failing(wanted: list[Need]) -> set[Need]:
             elif isinstance(need, pins.File):
                 download.get(need)
             else:
-                build_targets.TARGETS[need]()
+                build_targets.TARGETS[need](HOST)
         except Failure as failure:
             say(str(failure))
             failed.add(need)

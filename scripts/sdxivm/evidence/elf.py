@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ..architecture import HOST, machine_of, of_elf
+
 MAGIC = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<16xH22xQ12xHH")
 SECTION = struct.Struct("<IIQQQQIIQ8x")
@@ -53,6 +55,7 @@ def is_elf(path: Path) -> bool:
 class Elf:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.architecture = of_elf(machine_of(path)) or HOST
         with path.open("rb") as file:
             self.data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         kind, table, count, self.names = HEADER.unpack_from(self.data)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .device_state import FunctionState
-from .kernel_reports import message_of
+from .kernel_reports import FRAME, message_of
 from .symbols import PRINTED, Location, Symbols, location_json
 
 # A panic prints the first of these for each CPU, and the second for each task.
@@ -15,7 +15,11 @@ ON_CPU = re.compile(r"CPU: (?P<cpu>\d+) .*PID: (?P<pid>\d+) "
                     r"Comm: (?P<name>.*?) (Not tainted|Tainted|Kdump)")
 LISTED = re.compile(r"task:(?P<name>.*?) +state:(?P<state>\S).* pid:"
                     r"(?P<pid>\d+) +(tgid:(?P<tgid>\d+) +)?ppid:(?P<ppid>\d+)")
-FRAME = re.compile(r"(RIP: \w+:)?[\w.]+\+0x\w+/0x\w+( \[.*\])?$")
+# These frames show that a CPU is only answering our request for its stack.
+OUR_INTERRUPT = re.compile(
+    r"(exc_nmi|sysrq_handle_crash|nmi_cpu_backtrace)\+")
+# x86 and arm64 mark the frame that an exception has interrupted like this.
+INTERRUPTED = re.compile(r"^RIP: | \(P\)$")
 SCHEDULER = re.compile(r"(__schedule|__switch_to\w*)\+")
 SYSTEM_CALL = re.compile(r"__\w+?_sys_(\w+)\+")
 INIT, KTHREADD = 1, 2
@@ -66,9 +70,8 @@ def split_tasks(lines: Iterable[str]) -> Iterator[Task]:
                 match["name"], int(match["pid"]), state or "asleep",
                 int(match["ppid"]) not in (0, KTHREADD)
                 and int(match["tgid"] or 0) != INIT))
-        elif task and message.startswith("RIP: ") and any(
-                frame.startswith("exc_nmi+") for frame in task.frames):
-            # The frames so far are those of our own NMI.
+        elif task and INTERRUPTED.search(message) and any(
+                map(OUR_INTERRUPT.match, task.frames)):
             task.frames = [message]
         elif task and FRAME.match(message) and not SCHEDULER.match(message):
             task.frames.append(message)

@@ -16,7 +16,7 @@ KINDS = ("kasan", "oops", "panic", "bug", "stall", "lockdep", "ubsan",
 HEADLINES = {
     "kasan": r"BUG: KASAN",
     "oops": r"Oops|kernel BUG at|BUG: (kernel NULL|unable to handle|"
-            r".*stack guard page)",
+            r".*stack guard page)|Unable to handle kernel|Internal error: ",
     "panic": r"Kernel panic",
     "stall": r"(watchdog: )?BUG: (soft|workqueue) lockup|INFO: task .* blocked"
              r"|rcu: INFO: .*stall",
@@ -37,9 +37,14 @@ LAST_LINES = {
     # A panic goes on to list every task.
     "panic": r"</TASK>|Sending NMI|task:|Kernel Offset"}
 END_OF_STACK = r"</TASK>"
+# On arm64 a stack has this heading, and no mark at its end.
+UNMARKED_STACK = "Call trace:"
+FRAME = re.compile(
+    r"(RIP: \w+:)?[\w.]+\+0x\w+/0x\w+( \[.*\])?( \([A-Z]+\))?$|0x\w+$")
 # These parts of a headline differ from one run to the next.
 VARYING = re.compile(
     r"CPU: \d+ PID: \d+ |, CPU#.*|\+0x\w+/0x\w+|\[#\d+\].*|(?<=Oops:) \d{4}"
+    r"| \w{16}(?= \[#)| at virtual address \w+"
     r"|,? (for )?(non-canonical )?address:? \w+:?( \d{4})?| pfn:\w+"
     r"|(?<=:)\d+(?= blocked)|(?<=\w)/\d+(/0x\w+)?|(?<=kmemleak:) \d+"
     r"| - CPU#.*")
@@ -88,8 +93,8 @@ class Draft:
     def title(self) -> str:
         headline = self.headline or message_of(self.lines[:2][-1]) or ""
         title = " ".join(VARYING.sub("", headline).split()).rstrip(":")
-        rip = re.search(r"RIP: \w+:([\w.]+)\+", "\n".join(self.lines))
-        return f"{title} in {rip[1]}" if rip and self.kind == "oops" else title
+        pc = re.search(r"(?:RIP: \w+:|pc : )([\w.]+)\+", "\n".join(self.lines))
+        return f"{title} in {pc[1]}" if pc and self.kind == "oops" else title
 
     def identity(self) -> tuple[str, str, str]:
         frame = PRINTED.search("\n".join(self.lines))
@@ -97,8 +102,15 @@ class Draft:
 
     def takes(self, kind: str, message: str) -> bool:
         """Whether a headline belongs to this report, and starts no other."""
-        return not self.headline or (kind == self.kind == "oops"
-                                     and message.startswith("Oops"))
+        return not self.headline or (
+            kind == self.kind == "oops"
+            and message.startswith(("Oops", "Internal error")))
+
+    def ends_before(self, message: str) -> bool:
+        """Whether the report has ended with a stack that has no end mark."""
+        return (self.kind in ("panic", *(KINDS - LAST_LINES.keys()))
+                and not FRAME.match(message)
+                and any(line.endswith(UNMARKED_STACK) for line in self.lines))
 
 
 class KernelReports:
@@ -111,6 +123,8 @@ class KernelReports:
     def take(self, line: str) -> None:
         if (message := message_of(line)) is None or UNRELIABLE.match(message):
             return
+        if self.draft and self.draft.ends_before(message):
+            self.finish()
         if CUT_HERE.match(message):
             self.finish()
             self.draft = Draft()

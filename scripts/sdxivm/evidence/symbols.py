@@ -26,6 +26,8 @@ CACHED_ADDRESSES = 1 << 14
 # The kernel prints an address in a module like this.
 PRINTED = re.compile(r"(?<![\w.])(?<!\? )([\w.]+)\+0x([0-9a-f]+)/0x([0-9a-f]+)"
                      r" \[(\w+)[^]]*\]")
+# On these lines, the address is that of the instruction itself.
+EXACT = re.compile(r"RIP: |\bpc : |WARNING: | \(P\)")
 KERNEL_HEADER = re.compile(r"/(arch/\w+/include|include/(linux|asm-generic|"
                            r"vdso))/|/drivers/dma/(virt-dma|dmaengine)\.h$")
 # A module is built from copies in the cache: of its folder, and our headers.
@@ -124,7 +126,8 @@ class Symbols:
         """The line at an offset, and then each that it is inlined in."""
         try:
             output = os.fsdecode(subprocess.run(
-                ["addr2line", "--functions", "--inlines", "--exe", elf.path,
+                [elf.architecture.tool("addr2line"), "--functions",
+                 "--inlines", "--exe", elf.path,
                  "--section", elf.section_name(section), hex(offset)],
                 stdin=subprocess.DEVNULL,
                 capture_output=True).stdout).splitlines()
@@ -182,7 +185,7 @@ class Symbols:
         if not match or not (elf := self.modules.get(match[4])):
             return []
         # Any other address is that of the instruction after a call.
-        exact = "RIP: " in line or "WARNING: " in line
+        exact = bool(EXACT.search(line))
         offset = max(int(match[2], 16) - (not exact), 0)
         # Static functions can share a name. The kernel counts padding as size.
         size = int(match[3], 16)

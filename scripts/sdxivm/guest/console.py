@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The kernel's console: logged, and watched for reports of bugs."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Callable
@@ -42,6 +43,14 @@ class Console:
         self.diverted: list[str] | None = None
         self.in_s2idle = False
         self.pipe = LinePipe(self.take, MAX_LINE)
+        self.their_keys, self.keys = os.pipe()
+
+    def chardev(self, name: str) -> list[str]:
+        flag, value = self.pipe.chardev(name)
+        return [flag, f"{value},input-path=/proc/self/fd/{self.their_keys}"]
+
+    def type(self, keys: bytes) -> None:
+        os.write(self.keys, keys)
 
     def read(self) -> None:
         with self.log_file:

@@ -10,9 +10,10 @@ from . import functions
 from .console import Console
 from .process import Process, Refused
 
-# With these, an NMI makes the kernel print the stack of every CPU and task. It
-# needs no help from user space, and works while interrupts are off.
-KERNEL_OPTIONS = ("unknown_nmi_panic", "panic_print=0x41")
+# With this, a panic prints the stack of every CPU and task.
+KERNEL_OPTIONS = ("panic_print=0x41",)
+# After a break on the console, this key makes the kernel panic.
+SYSRQ_CRASH = b"c"
 # The guest is given up when its console has been silent for this long.
 SILENCE_SECONDS = 30
 PROPERTIES = ("status", "history", "inject")
@@ -33,13 +34,21 @@ def function_properties(qemu: Process) -> Iterator[tuple[str, list[Any]]]:
                                          for name in PROPERTIES]
 
 
-def list_tasks(qemu: Process, console: Console) -> None:
-    """Have the kernel print its tasks into console.diverted. QEMU exits."""
+def list_tasks(qemu: Process, console: Console, has_nmi: bool) -> None:
+    """Have the kernel print its tasks into console.diverted. QEMU exits.
+
+    This needs no help from user space. An NMI also works while interrupts are
+    off.
+    """
     if not console.bytes_read or not qemu.execute("query-status")["running"]:
         return
     with console.pipe.caught_up():
         console.diverted = []
-    qemu.execute("inject-nmi")
+    if has_nmi:
+        qemu.execute("inject-nmi")
+    else:
+        qemu.execute("chardev-send-break", {"id": "console"})
+        console.type(SYSRQ_CRASH)
     heard = 0
     while heard != console.bytes_read and qemu.child.returncode is None:
         heard = console.bytes_read

@@ -7,11 +7,15 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ..build.steps import environment, output
+from ..architecture import Architecture, machine_of
+from ..build import userland
+from ..build.steps import output
 from ..build.user_modules import claims_class
 from ..files import SCRIPTS, version
 from ..messages import Failure
@@ -25,8 +29,10 @@ MAX_COPY_BYTES = 512 << 20
 FOLDERS = ("bin", "dev", "etc/sdxi", "home/user", "lib", "mnt", "proc", "root",
            "run", "sys", "tmp", "usr/bin", "usr/local/bin", "var/log",
            "var/tmp")
-LINKS = {"etc/mtab": "/proc/self/mounts", "lib64": "lib", "sbin": "bin",
-         "usr/bin/env": "/bin/busybox", "usr/sbin": "/bin", "var/run": "/run"}
+# The init script makes the links for the rest of busybox's commands.
+LINKS = {"bin/sh": "busybox", "etc/mtab": "/proc/self/mounts", "lib64": "lib",
+         "sbin": "bin", "usr/bin/env": "/bin/busybox", "usr/sbin": "/bin",
+         "var/run": "/run"}
 ETC = {
     "passwd": "root::0:0::/root:/bin/sh\n"
               "user:*:1000:1000::/home/user:/bin/sh\n"
@@ -40,14 +46,24 @@ ETC = {
 
 @dataclass
 class Contents:
+    architecture: Architecture
     # The project's programs are installed under this prefix.
     programs: Path
     # This program is compiled from scripts/guest/supervisor.c.
     supervisor: Path
-    # The user has asked for these files with --copy.
+    # The user has asked for these files and folders with --copy.
     copies: list[Path]
     # The guest has these modules. Of two with one name, the later is taken.
     modules: list[Path]
+
+    def copied_files(self) -> Iterator[Path]:
+        """The regular files that are copied, also in folders."""
+        for path in self.copies:
+            if path.is_dir():
+                yield from (file for file in path.rglob("*")
+                            if file.is_file() and not file.is_symlink())
+            else:
+                yield path
 
 
 @dataclass
@@ -64,23 +80,36 @@ class Job:
     # This is set if the command runs on the user's terminal.
     terminal: bool
     environment: dict[str, str]
+    # These are the arguments of set-up-folders, if it is needed.
+    folders: list[str]
+    # These are the supervisor's options.
+    surroundings: list[str]
+    # This is set if vfio-pci is to take the functions.
+    vfio: bool
 
     def script(self) -> str:
+        loads_driver = self.vfio or any(map(claims_class, self.modules))
         settings = {"modules": " ".join(map(module_name, self.modules)),
-                    "memory": " ".join(self.memory), "terminal": "",
+                    "memory": " ".join(self.memory),
                     "order_functions": str(self.order_functions).lower(),
-                    "loads_driver":
-                    str(any(map(claims_class, self.modules))).lower()}
+                    "loads_driver": str(loads_driver).lower()}
+        command, exported = self.command, self.environment
         if self.terminal:
             columns, rows = shutil.get_terminal_size()
-            settings["terminal"] = f"rows {rows} cols {columns}"
-            settings["TERM"] = os.environ.get("TERM", "vt100")
+            exported = exported | {"TERM": os.environ.get("TERM", "vt100")}
+            # The command leads a session, so its first terminal controls it.
+            command = ["/bin/sh", "-c", "exec <>/dev/hvc0 >&0 2>&0; /bin/stty "
+                       f'rows {rows} cols {columns}; exec "$@"', "sh",
+                       *command]
+        mount = (["/usr/share/sdxi/set-up-folders", *self.folders]
+                 if self.folders else [":"])
         return "\n".join((
             *(f"{name}={shlex.quote(value)}"
               for name, value in settings.items()),
             *(f"export {name}={shlex.quote(value)}"
-              for name, value in self.environment.items()),
-            f"set -- {shlex.join(self.command)}\n"))
+              for name, value in exported.items()),
+            f"set_up_folders() {{ {shlex.join(mount)}; }}",
+            f"set -- {shlex.join((*self.surroundings, '--', *command))}\n"))
 
 
 def put(source: Path, target: Path, mode: int = 0o755) -> None:
@@ -94,31 +123,23 @@ def module_name(path: Path) -> str:
     return re.sub(r"\W", "_", path.stem, flags=re.A)
 
 
-def add_libraries(root: Path, program: Path, search: str) -> None:
+def add_libraries(root: Path, guest: Architecture, program: Path,
+                  search: str = "") -> None:
     """Bring the loader and the shared libraries that a program needs."""
-    with program.open("rb") as file:
-        header = file.read(5)
-    if not header.startswith(b"\x7fELF"):
-        return
-    folder = root / ("lib32" if header[4] == 1 else "lib")
-    listing = os.fsdecode(subprocess.run(
-        ["ldd", program], capture_output=True,
-        env={**environment(), "LD_LIBRARY_PATH": search}).stdout)
-    for name in re.findall(r"^\t(.+) => not found", listing, re.M):
-        raise Failure(f"{program} needs {name}, which the host cannot find: "
-                      "set LD_LIBRARY_PATH")
-    for name, path in re.findall(r"^\t(?:(.+) => )?(/.+) \(0x", listing, re.M):
-        target = folder / name if name[:1] not in "/" else \
-            root / (name or path).lstrip("/")
+    needed = userland.libraries(guest, program, search)
+    for name, path in needed.items():
+        if not path:
+            continue
+        folder = "lib" if machine_of(path) == guest.elf_machine else "lib32"
+        target = root / (name[1:] if name[0] == "/" else f"{folder}/{name}")
         if not target.exists():
-            put(Path(path), target)
-        # glibc opens this library at run time, to cancel or exit a thread.
-        unwinder = Path(path).with_name("libgcc_s.so.1")
-        if name == "libc.so.6" and unwinder.exists():
-            put(unwinder, folder / unwinder.name)
+            put(path, target)
+    if missing := [name for name in needed if not needed[name]]:
+        raise Failure(f"{program} needs {missing[0]}, which the host cannot "
+                      "find: set LD_LIBRARY_PATH")
 
 
-def add_base(root: Path) -> None:
+def add_base(root: Path, guest: Architecture) -> None:
     for name in FOLDERS:
         (root / name).mkdir(parents=True)
     for name, target in LINKS.items():
@@ -128,39 +149,58 @@ def add_base(root: Path) -> None:
     (root / "etc/os-release").write_text(
         f"NAME=SDXI\nID=sdxi\nVERSION_ID={version()}\n")
 
-    busybox = Path(shutil.which("busybox") or "/bin/busybox")
-    put(busybox, root / "bin/busybox")
-    add_libraries(root, busybox, "")
-    for applet in set(output([busybox, "--list"]).split()) - {"busybox"}:
-        (root / "bin" / applet).symlink_to("busybox")
-
+    put(userland.busybox(guest), root / "bin/busybox")
+    add_libraries(root, guest, root / "bin/busybox")
     put(GUEST / "init", root / "init")
     put(GUEST / "fstab", root / "etc/fstab", 0o644)
-    for name in "order-functions", "set-up-memory":
+    for name in "order-functions", "set-up-folders", "set-up-memory":
         put(GUEST / name, root / "usr/share/sdxi" / name)
     put(GUEST / "test.sh", root / "usr/share/sdxi/test.sh", 0o644)
     for script in (GUEST / "bin").iterdir():
         put(script, root / "usr/bin" / script.name)
 
 
+def add_folder(root: Path, guest: Architecture, folder: Path,
+               search: str) -> None:
+    """Copy a folder to root's home, with the libraries of its programs."""
+    def special(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if not any(
+            test(Path(parent, name))
+            for test in (Path.is_file, Path.is_dir, Path.is_symlink))]
+
+    shutil.copytree(folder, root / "root" / folder.name, symlinks=True,
+                    ignore=special)
+    for file in folder.rglob("*"):
+        if file.is_file() and (os.access(file, os.X_OK)
+                               or ".so" in file.suffixes):
+            # A library that the host cannot find may be in the folder itself.
+            with suppress(Failure):
+                add_libraries(root, guest, file, search)
+
+
 def add_programs(root: Path, contents: Contents) -> None:
-    if sum(path.stat().st_size for path in contents.copies) > MAX_COPY_BYTES:
-        raise Failure(f"--copy takes at most {MAX_COPY_BYTES >> 20} MiB: "
-                      "share a folder instead (see docs/vm.md)")
+    guest, total = contents.architecture, 0
+    for file in contents.copied_files():
+        if (total := total + file.stat().st_size) > MAX_COPY_BYTES:
+            raise Failure(f"--copy takes at most {MAX_COPY_BYTES >> 20} MiB: "
+                          "use --share or --host-root instead")
     put(contents.supervisor, root / "usr/share/sdxi/supervisor")
-    add_libraries(root, contents.supervisor, "")
+    add_libraries(root, guest, contents.supervisor)
     ours = str(contents.programs / "lib")
     for program in contents.programs.glob("bin/*"):
         put(program, root / "usr/bin" / program.name)
-        add_libraries(root, program, ours)
+        add_libraries(root, guest, program, ours)
     search = ":".join(filter(None, (os.environ.get("LD_LIBRARY_PATH"), ours)))
-    for program in contents.copies:
-        with program.open("rb") as file:
-            if re.match(rb"#!.*\r\n", file.read(256)):
-                raise Failure(f"{program} has CRLF line ends, so the guest "
+    for path in contents.copies:
+        if path.is_dir():
+            add_folder(root, guest, path, search)
+            continue
+        with path.open("rb") as stream:
+            if re.match(rb"#!.*\r\n", stream.read(256)):
+                raise Failure(f"{path} has CRLF line ends, so the guest "
                               "could not run it")
-        put(program, root / "usr/local/bin" / program.name)
-        add_libraries(root, program, search)
+        put(path, root / "usr/local/bin" / path.name)
+        add_libraries(root, guest, path, search)
 
 
 def add_modules(root: Path, modules: list[Path]) -> None:
@@ -169,6 +209,13 @@ def add_modules(root: Path, modules: list[Path]) -> None:
     for module in modules:
         put(module, folder / f"{module_name(module)}.ko", 0o644)
     output(["depmod", "-b", root, folder.name])
+    # VFIO's containers need this module, which is only a soft dependency, and
+    # busybox's modprobe knows none of those.
+    if (folder / "vfio_iommu_type1.ko").exists():
+        needs = folder / "modules.dep"
+        needs.write_text(re.sub(r"(?m)^vfio_pci.ko:",
+                                r"\g<0> vfio_iommu_type1.ko",
+                                needs.read_text()))
 
 
 def write(archive: IO[bytes], contents: Contents, job: Job) -> None:
@@ -177,7 +224,7 @@ def write(archive: IO[bytes], contents: Contents, job: Job) -> None:
         with tempfile.TemporaryDirectory(prefix="sdxi-") as tmp:
             root = Path(tmp)
             root.chmod(0o755)
-            add_base(root)
+            add_base(root, contents.architecture)
             add_programs(root, contents)
             add_modules(root, contents.modules)
             (root / "etc/sdxi/job").write_bytes(os.fsencode(job.script()))

@@ -41,6 +41,8 @@ KERNEL_BUG = "the guest's kernel reported a bug"
 SET_UP_FAILURES = {
     "unloadable": "the guest could not load module {}",
     "no-memory": "the guest could not set up {} memory",
+    "no-folders": "the guest could not mount the host's folders, for which "
+                  "its kernel needs 9p over virtio, and overlayfs",
     "not-found": "the guest's kernel does not find function {} where it is "
                  "plugged in",
 }
@@ -71,7 +73,8 @@ class Session:
         self.event_pipe = LinePipe(self.events.take, MAX_EVENT_BYTES)
         self.streams = Streams(self.progress)
         self.command: list[str] = []
-        self.fds = [self.console.pipe.theirs, self.event_pipe.theirs,
+        self.fds = [self.console.pipe.theirs, self.console.their_keys,
+                    self.event_pipe.theirs,
                     *(end.fileno() for end in self.streams.theirs.values())]
         # A snapshot is described by the QEMU that holds it, the functions that
         # were unplugged, and the amount of output before it.
@@ -85,11 +88,13 @@ class Session:
 
     def arguments(self) -> list[str]:
         args = ["-serial", "chardev:console",
-                *self.console.pipe.chardev("console"),
+                *self.console.chardev("console"),
                 *self.streams.arguments()]
         if self.terminal:
-            # Ctrl-C is the guest's. The multiplexer gives Ctrl-A x.
+            # Ctrl-C is the guest's. The multiplexer gives Ctrl-A x, and
+            # Ctrl-A c. It starts with the last of its users.
             args += ["-chardev", "stdio,id=terminal,mux=on,signal=off",
+                     "-monitor", "chardev:terminal",
                      "-device", "virtconsole,bus=ports.0,chardev=terminal"]
         return args
 
@@ -100,6 +105,12 @@ class Session:
     def findings(self) -> list[Finding]:
         with self.event_pipe.caught_up():
             return self.events.findings.all()
+
+    def faults(self) -> list[str]:
+        """The messages of the functions' last errors."""
+        with self.event_pipe.caught_up():
+            return [each["message"] for kept in self.events.complaints.values()
+                    for each in kept if each["event"] == "fault"]
 
     def kernel_reports(self) -> list[KernelReport]:
         with self.console.pipe.caught_up():
@@ -141,7 +152,8 @@ class Session:
                     states.extend(self.function_states())
                 finally:
                     answered.set()
-                examine.list_tasks(self.qemu, self.console)
+                examine.list_tasks(self.qemu, self.console,
+                                   self.architecture.has_nmi)
 
         asker = self.spawn(ask)
         if answered.wait(ANSWER_SECONDS):
@@ -177,6 +189,7 @@ class Session:
             thread.join()
         for end in self.streams.ours.values():
             end.close()
+        os.close(self.console.keys)
         self.qemu.replies.close()
         self.qemu.qmp.close()
 
@@ -267,8 +280,9 @@ class Session:
         """Run QEMU, and return the exit status of the guest's command."""
         streams = self.streams
         with self.cleanup as cleanup:
-            for pipe in self.console.pipe, self.event_pipe:
-                cleanup.callback(os.close, pipe.theirs)
+            for fd in (self.console.pipe.theirs, self.console.their_keys,
+                       self.event_pipe.theirs):
+                cleanup.callback(os.close, fd)
             for end in streams.theirs.values():
                 cleanup.enter_context(end)
             if self.terminal:

@@ -21,7 +21,8 @@ def wake(qemu: Process, architecture: Architecture) -> None:
     if not is_suspended_to_ram(qemu):
         # The guest lets the console's UART end s2idle, which QEMU's real-time
         # clock cannot do. Linux does not set such a UART up again after S3.
-        qemu.human(architecture.enable_console_interrupt)
+        for command in architecture.enable_console_interrupt:
+            qemu.human(command)
         qemu.execute("chardev-send-break", {"id": "console"})
     elif not architecture.has_wake_alarm(qemu.ask_human):
         qemu.execute("system_wakeup")

@@ -21,6 +21,7 @@ def prepare(folder: Path, kernel: Kernel, modules: list[Path]) -> list[str]:
                  f"source {loader}", f"python ModuleSymbols({ascii(paths)})",
                  "set breakpoint pending on"]
     script.write_text("\n".join(lines) + "\n")
-    say(f"waiting for gdb. Run:\n  gdb -x {shlex.quote(str(script))}")
+    gdb = "gdb" if kernel.architecture.is_native else "gdb-multiarch"
+    say(f"waiting for gdb. Run:\n  {gdb} -x {shlex.quote(str(script))}")
     return ["-S", "-gdb", "chardev:gdb", "-chardev",
             f"socket,id=gdb,path={stub},server=on,wait=off"]

@@ -2,10 +2,11 @@
 """Where the functions and their root ports are plugged in."""
 
 import re
+import shlex
 from dataclasses import dataclass
 
 from ..guest import streams
-from ..messages import Failure
+from ..messages import Failure, say
 from .options import Options
 
 ROOT_BUS = "pcie.0"
@@ -45,9 +46,33 @@ class Function:
         return ",".join(("sdxi", *placement, *self.properties))
 
 
+def items(text: str) -> dict[str, str]:
+    """The properties as they were typed, by their names."""
+    return {item.partition("=")[0]: item
+            for item in map(str.strip, PROPERTY.findall(text)) if item}
+
+
+def with_common(devices: list[str], common: list[str]) -> list[str]:
+    """Each --device, with those of --every-device that it does not set."""
+    shared = {name: item for text in common
+              for name, item in items(text).items()}
+    return [",".join((shared | items(text)).values())
+            for text in devices or [""]]
+
+
+def warn_of_surprise(devices: list[str]) -> None:
+    """Speak up if several --device look as if they were meant for one."""
+    names = [name for text in devices for name in items(text)]
+    if (len(devices) > 1 and all(devices) and len(set(names)) == len(names)
+            and set(names).isdisjoint(PLACEMENT)):
+        say(f"each --device is a function, so there are {len(devices)}. For "
+            f"one, write --device {shlex.quote(','.join(devices))}, and for "
+            "properties that all share, --every-device")
+
+
 def parse(text: str) -> Function:
     function = Function({}, [])
-    for item in filter(None, map(str.strip, PROPERTY.findall(text))):
+    for item in items(text).values():
         name, equals, value = item.partition("=")
         if name in PLACEMENT:
             function.placement[name] = value if equals else "on"
@@ -100,7 +125,8 @@ def free_slots(functions: list[Function], options: Options,
                needed: int) -> list[int]:
     """The slots of the root bus that no addr= asks for."""
     taken = set()
-    for device in (*functions, *map(parse, options.qemu_devices())):
+    iommu = options.architecture.iommus[options.iommu].qemu_arguments
+    for device in (*functions, *map(parse, (*iommu, *options.qemu_devices()))):
         address = device.address()
         if address and device.placement.get("bus", ROOT_BUS) == ROOT_BUS:
             taken.add(address[0])
@@ -115,7 +141,8 @@ def free_slots(functions: list[Function], options: Options,
 def functions(options: Options) -> list[Function]:
     """Each --device, with its name and its place."""
     placed: list[Function] = []
-    for number, function in enumerate(map(parse, options.devices)):
+    for number, function in enumerate(map(parse, with_common(
+            options.devices, options.common_properties))):
         placement = function.placement
         name = placement.setdefault("id", f"sdxi{number}")
         if name != f"sdxi{number}" and re.fullmatch(r"sdxi\d+(v\d+)?", name):
@@ -152,6 +179,12 @@ def needs_users_devices(function: Function, options: Options) -> bool:
     """Whether --qemu makes a bus or an IOMMU that must precede a function."""
     ports = (f"port{number}" for number in range(len(options.devices)))
     return options.has_own_iommu() or function.bus not in (ROOT_BUS, *ports)
+
+
+def folder_slot(options: Options) -> int:
+    """The slot of the root bus for the devices that share folders."""
+    placed = functions(options)
+    return free_slots(placed, options, len(placed) + 2)[-2]
 
 
 def root_ports(options: Options) -> list[str]:

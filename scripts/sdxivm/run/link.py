@@ -16,7 +16,8 @@ NODE_SHIFT = 12
 
 
 class Linked(Mode):
-    default_test = "link"
+    def default_test(self) -> str:
+        return "link"
 
     def run(self, command: list[str]) -> int:
         """Run both guests to their ends, or until one of them fails."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..architecture import Architecture
 from ..guest import examine
 from ..guest.session import Session
-from . import layout, module_parameters
+from . import folders, layout, module_parameters
 from .layout import Function
 from .options import Options
 
@@ -21,9 +21,12 @@ KERNEL_OPTIONS = (
     "rcupdate.rcu_cpu_stall_timeout=120",
     # Without ASPM, a kernel does not ask the firmware for hot-plug and AER.
     "pcie_ports=native",
-    # SeaBIOS leaves no room for the BARs of VFs.
+    # Firmware leaves no room for the BARs of VFs.
     "pci=realloc",
     "nokaslr", "kunit.enable=1", "kunit.autorun=1")
+# With these, vfio-pci takes every function of the SDXI class, and offers VFs.
+VFIO_OPTIONS = ("vfio_pci.ids=ffffffff:ffffffff:ffffffff:ffffffff:120100:"
+                "ffffff", "vfio_pci.enable_sriov=1")
 
 
 def cxl(ways: int) -> list[str]:
@@ -64,7 +67,7 @@ def memory(options: Options) -> list[str]:
 
 
 def has_kvm(architecture: Architecture, cpuinfo: str) -> bool:
-    return (os.access("/dev/kvm", os.R_OK | os.W_OK)
+    return (architecture.is_native and os.access("/dev/kvm", os.R_OK | os.W_OK)
             and bool(architecture.kvm_cpuinfo.search(cpuinfo)))
 
 
@@ -104,12 +107,13 @@ def arguments(options: Options, own: list[str], functions: list[Function],
     iommu = architecture.iommus[options.iommu]
     kernel_options = (*architecture.kernel_options, *KERNEL_OPTIONS,
                       *iommu.kernel_options,
+                      *(VFIO_OPTIONS if options.vfio else ()),
                       *map(module_parameters.normalized, options.append))
     args = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
             *architecture.board, "-accel", accelerator(options),
             "-smp", "2", "-m", f"{RAM_MIB}M",
             "-append", " ".join(kernel_options), *iommu.qemu_arguments,
-            *layout.root_ports(options), *own]
+            *layout.root_ports(options), *folders.arguments(options), *own]
     if options.debug_kernel:
         args += ["-device", f"sdxi-kasan,bus={layout.ROOT_BUS},"
                  f"addr={architecture.spare_function}"]

@@ -15,16 +15,13 @@ from ..guest import initramfs
 from ..guest.monitor import Monitor
 from ..guest.session import Session
 from ..messages import say
-from . import debugger, layout, machine
+from . import debugger, folders, layout, machine
 from .layout import Function
 from .options import Options
 from .parts import Parts
 
 
 class Mode:
-    # With no command, the guest runs "sdxi-" and this name.
-    default_test = "dmatest"
-
     def __init__(self, options: Options, parts: Parts,
                  cleanup: ExitStack) -> None:
         """What the mode starts or creates lasts until cleanup is closed."""
@@ -33,6 +30,10 @@ class Mode:
         self.cleanup = cleanup
         self.timeline: Timeline | None = None
         self.sessions: list[Session] = []
+
+    def default_test(self) -> str:
+        """With no command, the guest runs "sdxi-" and this name."""
+        return "example-vfio" if self.options.vfio else "dmatest"
 
     def run(self, command: list[str]) -> int:
         """Boot, and return the command's exit status."""
@@ -72,7 +73,8 @@ class Mode:
         archive = self.cleanup.enter_context(tempfile.TemporaryFile())
         initramfs.write(archive, parts.contents, initramfs.Job(
             command, parts.load, options.memory, not layout.is_plain(options),
-            terminal, environment))
+            terminal, environment, folders.mounts(options),
+            folders.surroundings(options), options.vfio))
 
         session = self.new_session(terminal)
         session.fds.append(archive.fileno())
@@ -83,7 +85,8 @@ class Mode:
                                     parts.contents.modules)
         monitor = self.attach(session, functions, own)
         if terminal:
-            say("leave with exit, or with Ctrl-A x if the guest is stuck")
+            say("leave with exit, or with Ctrl-A x if the guest is stuck. "
+                "Ctrl-A c goes to QEMU's monitor and back")
         return session, monitor
 
     def socket_folder(self) -> Path:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ..architecture import GUEST
+from ..architecture import HOST
 from ..build import (host, kernel, modules, programs, qemu, supervisor,
                      user_modules)
 from ..evidence.symbols import Symbols
 from ..files import PREBUILT, ROOT
-from ..guest.initramfs import Contents
+from ..guest.initramfs import Contents, module_name
 from ..messages import Failure, say
 from .options import Options
 
@@ -25,6 +25,8 @@ class Parts:
     load: list[Path]
     # Each of these modules was built from the files in this folder.
     sources: dict[Path, Path] = field(default_factory=dict)
+    # The guest may run these programs of the host's, which it does not copy.
+    host_programs: list[Path] = field(default_factory=list)
 
     @cached_property
     def symbols(self) -> Symbols:
@@ -32,25 +34,36 @@ class Parts:
         return Symbols(
             self.contents.modules,
             [*usr.glob("bin/*"), *usr.glob("lib/*.so.?"),
-             *self.contents.copies],
+             *self.contents.copied_files(),
+             *self.host_programs],
             build / "vmlinux" if build else None, self.sources)
 
 
-def build(options: Options) -> Parts:
+def build(options: Options, from_source: bool = False) -> Parts:
+    guest = options.architecture
+    prebuilt = PREBUILT.exists() and guest is HOST
     # Modules and gdb need more of a kernel than its image.
-    if PREBUILT.exists() and not (options.kernel or options.debug_kernel
-                                  or options.modules or options.gdb
-                                  or options.kconfig):
-        linux = kernel.Kernel(PREBUILT / GUEST.linux_image_name)
+    if prebuilt and not (options.kernel or options.debug_kernel
+                         or options.modules or options.gdb or options.kconfig
+                         or from_source):
+        linux = kernel.Kernel(guest, PREBUILT / guest.linux_image_name)
         available = sorted(PREBUILT.glob("modules/*.ko"))
         sources = {PREBUILT / "modules/sdxi.ko": ROOT}
         load = list(sources) if options.driver else []
     else:
-        host.prepare()
+        host.prepare(guest=guest)
         linux, available, load, sources = kernel_and_modules(options)
-    usr = PREBUILT / "usr" if PREBUILT.exists() else programs.installed()
-    contents = Contents(usr, supervisor.binary(), options.copies, available)
-    return Parts(qemu.binary(), linux, contents, load, sources)
+    if options.vfio:
+        load += [path for path in available if module_name(path) == "vfio_pci"]
+    usr = PREBUILT / "usr" if prebuilt else programs.installed(guest)
+    contents = Contents(guest, usr, supervisor.binary(guest), options.copies,
+                        available)
+    # A command in a shared folder is the host's own file.
+    command = [Path(path) for word in options.command[:1]
+               if (options.host_root or options.shares)
+               and (path := shutil.which(word))]
+    return Parts(qemu.binary(architecture=guest), linux, contents, load,
+                 sources, command)
 
 
 def kernel_and_modules(options: Options) -> tuple[
@@ -61,9 +74,10 @@ def kernel_and_modules(options: Options) -> tuple[
         for name in user_modules.options(path):
             more.pop(name, None)
     if options.kernel:
-        linux = kernel.users(options.kernel, options.debug_kernel, more)
+        linux = kernel.users(options.kernel, options.debug_kernel, more,
+                             options.architecture)
     else:
-        linux = kernel.ours(options.debug_kernel, more)
+        linux = kernel.ours(options.debug_kernel, more, options.architecture)
 
     ours = None
     # Our driver may not compile for another's kernel, so --no-driver spares
@@ -78,7 +92,7 @@ def kernel_and_modules(options: Options) -> tuple[
     theirs = []
     for path in options.modules:
         built = user_modules.build(path, linux, ours, dict(options.kconfig),
-                                   options.coverage)
+                                   options.coverage, options.compile_commands)
         theirs += built
         if not user_modules.is_built(path):
             sources |= dict.fromkeys(built,

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """scripts/vm: build what is missing, boot, and run one command."""
 
+import os
 from contextlib import ExitStack
 from functools import partial
 
@@ -22,14 +23,18 @@ def choose_mode(options: Options) -> type[Mode]:
     return Mode
 
 
+def shell(options: Options) -> str:
+    return options.host_root and os.environ.get("SHELL") or "sh"
+
+
 def run_default_test(mode: Mode) -> int:
     try:
-        status = mode.run([f"sdxi-{mode.default_test}"])
+        status = mode.run([f"sdxi-{mode.default_test()}"])
     except Failure as failure:
         say(str(failure))
         status = failure.status
     verdict = "FAIL" if status else "PASS"
-    write_all(1, f"{mode.default_test}: {verdict}\n".encode())
+    write_all(1, f"{mode.default_test()}: {verdict}\n".encode())
     return status
 
 
@@ -48,7 +53,7 @@ def build_and_run(options: Options, sessions: list[Session]) -> int:
         mode.timeline, mode.sessions = timeline, sessions
         try:
             if options.shell or options.command:
-                status = mode.run(options.command or ["sh"])
+                status = mode.run(options.command or [shell(options)])
             else:
                 status = run_default_test(mode)
         except SystemExit:
@@ -64,5 +69,6 @@ def main(args: list[str]) -> int:
         qemu.main(["-device", "sdxi,help"])
     # A layout that cannot work is refused before the builds, which are slow.
     layout.root_ports(options)
+    layout.warn_of_surprise(options.devices)
     run = partial(build_and_run, options)
     return results.with_json(options.json, run) if options.json else run([])

@@ -12,8 +12,8 @@ assert_match "$(cat /tmp/err)" 'cannot create a context'
 iommu=$(ls /sys/class/iommu)
 if [ -z "$iommu" ]; then
 	reason='there is no IOMMU'
-elif [ "$iommu" = ivhd0 ]; then
-	reason='the IOMMU ivhd0 does not support PASIDs$'
+elif [ "$iommu" != dmar0 ]; then
+	reason="the IOMMU $iommu does not support PASIDs$"
 elif ! grep -q sm_on /proc/cmdline; then
 	reason='VT-d needs scalable mode'
 else

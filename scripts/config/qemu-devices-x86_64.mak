@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+# What our QEMU for x86-64 adds to qemu-devices.mak.
+
+# The machine
+CONFIG_Q35=y
+CONFIG_HPET=y
+CONFIG_VTD=y
+CONFIG_AMD_IOMMU=y
+
+# Other memory to copy to and from
+CONFIG_CXL=y
+CONFIG_CXL_MEM_DEVICE=y
+CONFIG_ACPI_CXL=y
+CONFIG_ACPI_HMAT=y
+CONFIG_NVDIMM=y
+CONFIG_ACPI_NVDIMM=y
+CONFIG_IVSHMEM_DEVICE=y
+
+# Serving a function to another QEMU
+CONFIG_MULTIPROCESS=y
+CONFIG_VFIO_USER_SERVER=y
+
+# Test devices
+CONFIG_ISA_DEBUG=y
+CONFIG_PVPANIC_ISA=y

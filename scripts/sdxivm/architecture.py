@@ -177,7 +177,9 @@ ARM64 = Architecture(
     kernel_options=(
         "console=ttyAMA0",
         # There is no firmware, so Linux sizes the windows of the ports.
-        "pci=hpiosize=0,hpmmioprefsize=4G"),
+        "pci=hpiosize=0,hpmmioprefsize=4G",
+        # An empty port would go to sleep, and QEMU's does not wake for a plug.
+        "pcie_port_pm=off"),
     qemu_features=("--enable-fdt=system",),
     qemu_packages=("libfdt-dev",),
     firmware=(),

@@ -71,6 +71,10 @@ class Architecture:
         return self.machine == platform.machine()
 
     @property
+    def default_iommu(self) -> str:
+        return next(iter(self.iommus))
+
+    @property
     def suffix(self) -> str:
         """This tells its builds from those for the host's own kind."""
         return "" if self.is_native else f"-{self.name}"

@@ -63,7 +63,7 @@ def obstacle(machine: Machine, options: Options) -> str:
     """
     if options.modules or options.iommu:
         return ""
-    iommu = machine.iommu or next(iter(options.architecture.iommus))
+    iommu = machine.iommu or options.architecture.default_iommu
     if not IOMMUS[iommu].translates:
         return "a driver in user space needs an IOMMU"
     if options.driver and (iommu != "sva"

@@ -14,7 +14,6 @@ from ..arguments import Parser, one_of, seconds
 from ..build.steps import CORES
 from ..build.user_modules import is_built
 from ..files import command_name
-from ..run import layout
 from ..run import options as vm
 from .machines import Machine, split_properties
 
@@ -90,8 +89,7 @@ class Options:
 
     def machine(self) -> Machine:
         """What the user has asked of every scenario's machine."""
-        words = [f"--device={properties}" for properties in
-                 layout.with_common(self.devices, self.common_properties)]
+        words = [f"--device={properties}" for properties in self.devices]
         words += ["--vfio"] if self.vfio else []
         words += [f"--append={text}" for text in self.append]
         for flag, value in (*self.processor(), ("--iommu", self.iommu),

@@ -56,8 +56,7 @@ def with_common(devices: list[str], common: list[str]) -> list[str]:
     """Each --device, with those of --every-device that it does not set."""
     shared = {name: item for text in common
               for name, item in items(text).items()}
-    return [",".join((shared | items(text)).values())
-            for text in devices or [""]]
+    return [",".join((shared | items(text)).values()) for text in devices]
 
 
 def warn_of_surprise(devices: list[str]) -> None:

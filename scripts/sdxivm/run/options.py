@@ -343,7 +343,7 @@ def parse(args: list[str], speaker: Parser | None = None) -> Options:
     if not options.iommu:
         absent = options.vfio_user or options.has_own_iommu()
         options.iommu = ("none" if absent
-                         else next(iter(options.architecture.iommus)))
+                         else options.architecture.default_iommu)
     check_architecture(speaker or parser, options)
     check(speaker or parser, options)
     if option := options.architecture.page_sizes[options.page_size]:

@@ -6,7 +6,10 @@
 #include "debug/inject/inject.h"
 #include "debug/reorder.h"
 #include "debug/worst-case/worst-case.h"
+#include "ops/discovery.h"
+#include "ops/plugin.h"
 #include "ops/table.h"
+#include "qos/qos.h"
 #include "remote/remote.h"
 
 static bool check_config(const struct sdxi_config *config, char *why,
@@ -28,6 +31,7 @@ static bool check_config(const struct sdxi_config *config, char *why,
         {"completion_modes", config->completion_modes, 0,
          SDXI_COMPLETION_SIMPLE},
         {"atomics", config->atomics, 0, SDXI_ATOMICS_NONE},
+        {"version", config->version, 0, SDXI_VERSION_1_1},
     };
 
     for (size_t i = 0; i < SDXI_COUNT(fields); i++) {
@@ -40,6 +44,22 @@ static bool check_config(const struct sdxi_config *config, char *why,
         }
     }
     return true;
+}
+
+static bool check_discovered_groups(const struct sdxi_config *config, char *why,
+                                    size_t size)
+{
+    if (!sdxi_types_possible(config->types)) {
+        snprintf(why, size,
+                 "each discovered group needs a type of its own, from %d to %d",
+                 SDXI_FIRST_DISCOVERED_TYPE, SDXI_LAST_GATED_TYPE);
+        return false;
+    }
+    if (config->plugin && config->version == SDXI_VERSION_1_0) {
+        snprintf(why, size, "a plug-in needs version 1.1, to be discovered");
+        return false;
+    }
+    return !config->plugin || sdxi_plugin_check(config->plugin, why, size);
 }
 
 /* The most jobs in flight, as every context may be given a window later on. */
@@ -55,6 +75,19 @@ static bool attach_strict_mode(struct sdxi_fn *fn)
            (!fn->ops.watch_stores || sdxi_store_check_attach(fn));
 }
 
+static bool attach_discovered_groups(struct sdxi_fn *fn)
+{
+    const struct sdxi_config *config = &fn->config;
+
+    if (config->version == SDXI_VERSION_1_0)
+        return true;
+    sdxi_choose_types(&fn->config);
+    if (!config->no_crc)
+        sdxi_offer_group(fn, SDXI_DISCOVERED_CRC, &sdxi_crc_group);
+    return (config->no_qos || sdxi_qos_attach(fn)) &&
+           (!config->plugin || sdxi_plugin_attach(fn, most_jobs(config)));
+}
+
 static struct sdxi_fn *assemble(const struct sdxi_config *config,
                                 const struct sdxi_host_ops *ops, void *host)
 {
@@ -62,13 +95,13 @@ static struct sdxi_fn *assemble(const struct sdxi_config *config,
 
     if (!fn)
         return NULL;
-    if (!sdxi_remote_attach(fn) ||
+    sdxi_ops_attach(fn);
+    if (!sdxi_remote_attach(fn) || !attach_discovered_groups(fn) ||
         (config->strict && !attach_strict_mode(fn)) ||
         !sdxi_inject_attach(fn) || !sdxi_worst_case_attach(fn)) {
         sdxi_fn_free(fn);
         return NULL;
     }
-    sdxi_ops_attach(fn);
     sdxi_fn_power_on(fn);
     if (!sdxi_fn_set_worst_case(fn, config->worst_case,
                                 config->worst_case_seed)) {
@@ -84,7 +117,8 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
 {
     struct sdxi_fn *fn;
 
-    if (!check_config(config, why, why_size))
+    if (!check_config(config, why, why_size) ||
+        !check_discovered_groups(config, why, why_size))
         return NULL;
     if (!ops->map || !ops->interrupt || !ops->now) {
         snprintf(why, why_size,

@@ -46,11 +46,21 @@ sdxi_engine_sources = files(
   'debug/worst-case/worst-case.c',
   'ops/admin.c',
   'ops/atomic.c',
+  'ops/buffer.c',
   'ops/copy.c',
+  'ops/crc-math.c',
+  'ops/crc.c',
+  'ops/discovery.c',
   'ops/dma.c',
   'ops/intr.c',
   'ops/movers.c',
+  'ops/plugin-file.c',
+  'ops/plugin.c',
   'ops/table.c',
+  'ops/team.c',
+  'qos/pools.c',
+  'qos/reports.c',
+  'qos/scheduler.c',
   'remote/fn-group.c',
   'remote/link/access.c',
   'remote/link/channel.c',
@@ -59,13 +69,22 @@ sdxi_engine_sources = files(
   'remote/refusals.c',
   'remote/rkeys.c',
   'state/context.c',
+  'state/discovered.c',
   'state/function.c',
   'state/numbering.c',
   'state/stream.c',
   'state/version-1.c',
 )
 
-# QEMU reads this file too, and wants only the list.
+# Without ISA-L, each CRC is computed from tables.
+sdxi_isal = dependency('libisal', required: false)
+sdxi_engine_needs = [
+  dependency('dl'),
+  sdxi_isal.found() ? sdxi_isal
+                    : declare_dependency(compile_args: '-DSDXI_WITHOUT_ISAL'),
+]
+
+# QEMU reads this file too, and wants only the lists.
 if meson.project_name() != 'sdxi'
   subdir_done()
 endif
@@ -74,6 +93,7 @@ endif
 sdxi_engine_inc = [sdxi_inc, include_directories('.')]
 # It is static because its structures may change from one release to the next.
 sdxi_engine = static_library('sdxi-engine', sdxi_engine_sources,
+                             dependencies: sdxi_engine_needs,
                              include_directories: sdxi_inc, install: true)
 sdxi_engine_dep = declare_dependency(include_directories: sdxi_inc,
                                      link_with: sdxi_engine)

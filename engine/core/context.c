@@ -378,7 +378,7 @@ static void record_fault(struct sdxi_task *task, const struct sdxi_fault *fault)
     cxt->error_index = job ? job->index : 0;
     if (job)
         cxt->error |= SDXI_ERRLOG_DIV;
-    if (fault->buffer != SDXI_NO_BUFFER)
+    if (fault->buffer >= 0)
         cxt->error |= SDXI_ERRLOG_BV | SDXI_PUT(SDXI_ERRLOG_BUF, fault->buffer);
     cxt->counters.errors++;
     sdxi_report_send(task->fn, sdxi_report_about(SDXI_REPORT_FAULT, cxt, job),

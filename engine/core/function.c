@@ -204,6 +204,7 @@ static void give_turn(struct sdxi_fn *fn)
         collect_work(fn);
         sdxi_task_ready(task);
     }
+    SDXI_NOTIFY(fn, turn_ended, task);
     if (fn->turn.remote)
         SDXI_NOTIFY(fn, remote_turn_ended, fn);
     fn->turn.remote = false;

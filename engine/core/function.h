@@ -38,6 +38,13 @@ struct sdxi_turn {
     struct sdxi_recent_page recent[SDXI_ERRV_FN_RKEY + 1];
 };
 
+/* What the last copies suggest of the next. Only its speed depends on this. */
+struct sdxi_move_hints {
+    uintptr_t ended_at;    /* where the last one ended */
+    uint64_t run;          /* the bytes written end to end, up to there */
+    uintptr_t expected_at; /* where the next one should begin */
+};
+
 /* Room for the jobs of all contexts. */
 struct sdxi_job_pool {
     size_t in_flight;
@@ -70,6 +77,7 @@ struct sdxi_fn {
     /* What the folders above the core have registered. */
     const struct sdxi_op_group *op_groups[SDXI_OP_TYPES];
     uint32_t op_group_gates;        /* MMIO_CAP1.opb_000_cap */
+    uint32_t types_asked_for;       /* a bit for each record that DISC wrote */
     const struct sdxi_order *order; /* that of every context but context 0 */
     const struct sdxi_order *admin_order;
     const struct sdxi_peer_ops *peers;
@@ -77,7 +85,7 @@ struct sdxi_fn {
     struct sdxi_feature *features;
     uint64_t hooked; /* a bit for each hook that some feature has set */
 
-    uintptr_t moved_up_to; /* where the last copy ended, as a hint */
+    struct sdxi_move_hints hints;
     struct sdxi_turn turn;
     struct sdxi_sched sched;
     struct sdxi_doorbells doorbells;

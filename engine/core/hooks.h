@@ -12,6 +12,7 @@
 
 struct sdxi_cxt_job;
 struct sdxi_feature;
+struct sdxi_operand;
 struct sdxi_ref;
 
 /*
@@ -35,6 +36,8 @@ struct sdxi_hooks {
     void (*contexts_dropped)(struct sdxi_feature *self, struct sdxi_fn *fn);
     /* A context has stopped, or the last of all requests has been served. */
     void (*contexts_settled)(struct sdxi_feature *self, struct sdxi_fn *fn);
+    /* A task's turn is over, and the task is ready if it wants another. */
+    void (*turn_ended)(struct sdxi_feature *self, struct sdxi_task *task);
     /* A turn that reached another function is over. */
     void (*remote_turn_ended)(struct sdxi_feature *self, struct sdxi_fn *fn);
     /* The function is about to leave its function group. */
@@ -116,10 +119,9 @@ struct sdxi_hooks {
                          unsigned int index, struct sdxi_key_ent *key);
     void (*replace_rkey)(struct sdxi_feature *self, unsigned int index,
                          struct sdxi_key_ent *key);
-    /* These are the job's buffers. The second may be NULL. This comes once. */
-    void (*buffers_found)(struct sdxi_feature *self, struct sdxi_cxt_job *job,
-                          const struct sdxi_ref *first, uint64_t first_size,
-                          const struct sdxi_ref *second, uint64_t second_size);
+    /* These are the job's SDXI_OPERANDS operands. This comes once. */
+    void (*operands_found)(struct sdxi_feature *self, struct sdxi_cxt_job *job,
+                           const struct sdxi_operand *operands);
     /* An admin operation, perhaps of its PF, begins on this function. */
     void (*admin_begins)(struct sdxi_feature *self, struct sdxi_cxt_job *job);
 };

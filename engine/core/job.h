@@ -35,6 +35,7 @@ struct sdxi_cxt_job {
     bool applied;    /* the part that must not be repeated is done */
     uint64_t offset; /* the bytes moved, or the contexts visited */
     uint64_t result; /* a value that one slice keeps for a later one */
+    uint32_t parts;  /* the blocks or pieces that are wholly done */
 
     uint64_t not_before; /* a hook delays it until this time */
     uint64_t ticket;     /* for the order that confirms it */
@@ -42,6 +43,8 @@ struct sdxi_cxt_job {
     bool withdrawn;      /* a soft stop is putting it back into the ring */
     bool marked_to_fail; /* a hook will fail it in place of its operation */
     bool buffers_shown;  /* the hooks have seen its buffers */
+    bool awaits_channel; /* it has found every channel of the link in use */
+    bool has_staged;     /* its operation has read ahead into a scratch area */
     bool stores_zero;    /* a hook has chosen the other simple completion */
 };
 

@@ -10,7 +10,10 @@
 
 #include "hooks.h"
 
-#define SDXI_NO_BUFFER (-1)
+/* These stand in place of a buffer's number, for memory that has no AKey. */
+#define SDXI_NO_BUFFER     (-1)
+#define SDXI_RESULT_BUFFER (-2)
+#define SDXI_SEED_BUFFER   (-3)
 
 /* How many times dearer a byte is when it has to go through transfer(). */
 #define SDXI_TRANSFER_COST 16
@@ -22,7 +25,7 @@ struct sdxi_ref {
     uint64_t addr;
     uint32_t pasid;
     enum sdxi_err_step step; /* the kind of object that is there */
-    int8_t buffer;           /* 0 for addr0, 1 for addr1, or SDXI_NO_BUFFER */
+    int8_t buffer;           /* 0 for addr0, 1 for addr1, or negative */
 
     /* The rest are for a place that a key leads to. */
     uint16_t key_flags;     /* those of the last key on the way */

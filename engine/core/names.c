@@ -79,5 +79,7 @@ const char *sdxi_ref_name(const struct sdxi_ref *ref)
 {
     if (ref->step != SDXI_ERRV_DSC_BUF || ref->buffer == SDXI_NO_BUFFER)
         return sdxi_step_object(ref->step);
+    if (ref->buffer < 0)
+        return ref->buffer == SDXI_SEED_BUFFER ? "the seed" : "the result";
     return ref->buffer ? "the addr1 buffer" : "the addr0 buffer";
 }

@@ -28,6 +28,8 @@ struct sdxi_op_def {
 
     /* How many of addr0 and addr1 are buffers. The last is the destination. */
     unsigned int buffers;
+    bool only_reads; /* it has no destination after all */
+    bool copies;     /* its destination gets the bytes of its source */
     /* The bits that are not reserved in param, and in bytes 8 to 55. */
     uint32_t defined_param;
     uint64_t defined_words[6];
@@ -37,7 +39,8 @@ struct sdxi_op_def {
 struct sdxi_op_group {
     const char *name;       /* as in the standard, such as "AtomicGrp" */
     const char *short_name; /* as in inject rules, or NULL */
-    uint32_t gate; /* its bit in the opb_000 fields, or 0 if it has none */
+    struct sdxi_guid guid;  /* all zeros if discovery does not name it */
+    uint32_t gate; /* its bit in the opb_000 fields, if its type is fixed */
     bool admin_only;
     /*
      * The group's jobs count bytes in their offset, and may overlap on a link.
@@ -64,17 +67,44 @@ sdxi_op_find(const struct sdxi_op_group *const *groups, enum sdxi_op op)
     return &group->ops[subtype];
 }
 
+/* Returns the bit that gates a type in the opb_000 fields, or 0. */
+static inline uint32_t sdxi_op_gate(const struct sdxi_op_group *group,
+                                    unsigned int type)
+{
+    return type < SDXI_FIRST_DISCOVERED_TYPE ? group->gate : SDXI_BIT(type);
+}
+
 /* The job must have an operation. */
 static inline const struct sdxi_op_group *
 sdxi_job_op_group(const struct sdxi_cxt_job *job)
 {
-    return sdxi_job_fn(job)->op_groups[SDXI_OP_TYPE(sdxi_desc_op(&job->desc))];
+    return sdxi_job_fn(job)->op_groups[sdxi_desc_type(&job->desc)];
 }
 
 static inline bool sdxi_job_moves_data(const struct sdxi_cxt_job *job)
 {
     return job->op && sdxi_job_op_group(job)->moves_data;
 }
+
+enum sdxi_use {
+    SDXI_USE_READ,
+    SDXI_USE_WRITE,
+    SDXI_USE_ATOMIC,
+};
+
+/* Memory that an operation touches. One of size 0 is not used. */
+struct sdxi_operand {
+    const struct sdxi_ref *ref;
+    uint64_t size;
+    enum sdxi_use use;
+};
+
+/* The places of an operation's operands. Its buffers are at 0 and 1. */
+enum sdxi_operand_place {
+    SDXI_OPERAND_RESULT = 2,
+    SDXI_OPERAND_SEED,
+    SDXI_OPERANDS,
+};
 
 /* Applies the checks that every descriptor must pass, and runs a slice. */
 enum sdxi_status sdxi_op_run(struct sdxi_cxt_job *job);

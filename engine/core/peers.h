@@ -11,7 +11,7 @@ struct sdxi_peer_ops {
      * ref. The result holds for the task's current turn.
      */
     enum sdxi_status (*resolve)(struct sdxi_task *task, struct sdxi_ref *ref);
-    /* Returns the PF's enabled VF of this number, or NULL. */
+    /* Returns the PF's enabled VF of this vf_num, counted from 0, or NULL. */
     struct sdxi_fn *(*find_vf)(const struct sdxi_fn *pf, uint16_t number);
     /* Parks the task until something changes in another function. */
     enum sdxi_status (*wait)(struct sdxi_task *task, enum sdxi_wait reason);

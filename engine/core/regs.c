@@ -46,14 +46,13 @@ static uint64_t clamp(uint64_t mask, uint64_t value, uint64_t limit)
     return sdxi_min(value & mask, SDXI_PUT(mask, limit));
 }
 
-static uint64_t clamp_ctl2(const struct sdxi_fn *fn, uint64_t value)
+static uint64_t clamp_ctl2(const struct sdxi_config *config, uint32_t gates,
+                           uint64_t value)
 {
-    const struct sdxi_config *config = &fn->config;
-
     return clamp(SDXI_CTL2_MAX_BUFFER, value, config->max_buffer) |
            clamp(SDXI_CTL2_MAX_AKEY_SZ, value, config->max_akey_sz) |
            clamp(SDXI_CTL2_MAX_CXT, value, config->contexts - 1) |
-           (value & SDXI_PUT(SDXI_CTL2_OPB_000_AVL, fn->op_group_gates));
+           (value & SDXI_PUT(SDXI_CTL2_OPB_000_AVL, gates));
 }
 
 static uint64_t clamp_rkey(const struct sdxi_config *config, uint64_t value)
@@ -71,18 +70,19 @@ static uint64_t clamp_err_cfg(const struct sdxi_config *config, uint64_t value)
                  config->max_errlog_sz + ERR_CFG_SZ_BIAS);
 }
 
-bool sdxi_regs_possible(const struct sdxi_fn *fn, const struct sdxi_regs *regs)
+bool sdxi_regs_possible(const struct sdxi_config *config, uint32_t gates,
+                        const struct sdxi_regs *regs)
 {
-    return regs->ctl2 == clamp_ctl2(fn, regs->ctl2) &&
-           regs->err_cfg == clamp_err_cfg(&fn->config, regs->err_cfg) &&
-           regs->rkey == clamp_rkey(&fn->config, regs->rkey) &&
+    return regs->ctl2 == clamp_ctl2(config, gates, regs->ctl2) &&
+           regs->err_cfg == clamp_err_cfg(config, regs->err_cfg) &&
+           regs->rkey == clamp_rkey(config, regs->rkey) &&
            !(regs->cxt_l2 & ~SDXI_CXT_L2_PTR);
 }
 
 void sdxi_regs_reset(struct sdxi_fn *fn)
 {
     fn->regs = (struct sdxi_regs){
-        .ctl2 = clamp_ctl2(fn, ~SDXI_CTL2_OPB_000_AVL),
+        .ctl2 = clamp_ctl2(&fn->config, 0, UINT64_MAX),
     };
 }
 
@@ -102,7 +102,8 @@ static uint64_t read_register(const struct sdxi_fn *fn, uint64_t offset)
     case SDXI_MMIO_CAP1:
         return cap1(fn);
     case SDXI_MMIO_VERSION:
-        return SDXI_PUT(SDXI_VERSION_MAJOR, 1);
+        return SDXI_PUT(SDXI_VERSION_MAJOR, 1) |
+               SDXI_PUT(SDXI_VERSION_MINOR, fn->config.version);
     case SDXI_MMIO_CXT_L2:
         return fn->regs.cxt_l2;
     case SDXI_MMIO_RKEY:
@@ -159,7 +160,7 @@ static void write_register(struct sdxi_fn *fn, uint64_t offset, uint64_t value,
         regs->grp_enum = value & SDXI_GRP_ENUM_PROBE;
         break;
     case SDXI_MMIO_CTL2:
-        regs->ctl2 = clamp_ctl2(fn, value);
+        regs->ctl2 = clamp_ctl2(&fn->config, fn->op_group_gates, value);
         break;
     case SDXI_MMIO_CXT_L2:
         write_cxt_l2(fn, value);

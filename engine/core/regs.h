@@ -17,6 +17,7 @@ struct sdxi_regs {
 void sdxi_regs_reset(struct sdxi_fn *fn);
 
 /* Whether the registers that give sizes and addresses could hold these. */
-bool sdxi_regs_possible(const struct sdxi_fn *fn, const struct sdxi_regs *regs);
+bool sdxi_regs_possible(const struct sdxi_config *config, uint32_t gates,
+                        const struct sdxi_regs *regs);
 
 #endif

@@ -11,7 +11,10 @@ uint64_t sdxi_ring_slot(const struct sdxi_cxt *cxt, uint64_t index)
 {
     const struct sdxi_layout *layout = &cxt->layout;
     /* An update can bring a size of 0, which only the next take rejects. */
-    uint64_t slot = layout->ring_entries ? index % layout->ring_entries : 0;
+    uint32_t entries = layout->ring_entries ?: 1;
+    /* Most rings have a power of two, and are spared the division. */
+    uint64_t slot =
+        entries & (entries - 1) ? index % entries : index & (entries - 1);
 
     return layout->ring + slot * sizeof(struct sdxi_desc);
 }
@@ -137,6 +140,25 @@ enum sdxi_status sdxi_ring_take(struct sdxi_cxt *cxt)
     job = sdxi_job_prepare(cxt);
     job->index = cxt->read_index;
     return take_slot(job);
+}
+
+bool sdxi_ring_glimpse(const struct sdxi_cxt_job *job, uint64_t addrs[2])
+{
+    const struct sdxi_turn *turn = &sdxi_job_fn(job)->turn;
+    const struct sdxi_recent_page *page = &turn->recent[SDXI_ERRV_DSC_GEN];
+    uint64_t skip = sdxi_ring_slot(job->cxt, job->index + 1) - page->addr;
+    _Atomic uint64_t *words;
+
+    if (job->index + 1 >= job->cxt->write_index ||
+        !(turn->recent_valid & SDXI_BIT(SDXI_ERRV_DSC_GEN)) ||
+        !page->mapping.ptr || skip >= page->mapping.len)
+        return false;
+    words =
+        (void *)(page->mapping.ptr + skip + offsetof(struct sdxi_desc, addr0));
+    for (int i = 0; i < 2; i++)
+        addrs[i] = sdxi_from_le(
+            64, atomic_load_explicit(&words[i], memory_order_relaxed));
+    return true;
 }
 
 enum sdxi_status sdxi_ring_put_back(struct sdxi_cxt_job *job)

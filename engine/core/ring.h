@@ -24,4 +24,10 @@ enum sdxi_status sdxi_ring_put_back(struct sdxi_cxt_job *job);
 /* Writes Read_Index past the job, which gives its slot back to software. */
 enum sdxi_status sdxi_ring_advance(struct sdxi_cxt_job *job);
 
+/*
+ * Gives addr0 and addr1 of the descriptor behind the job, if that takes no call
+ * of the host. The slot may not be valid yet, so they are good only as a hint.
+ */
+bool sdxi_ring_glimpse(const struct sdxi_cxt_job *job, uint64_t addrs[2]);
+
 #endif

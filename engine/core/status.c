@@ -20,6 +20,7 @@ static const char *waiting_for(const struct sdxi_cxt *cxt)
         [SDXI_WAIT_CHANNEL] = "a free channel of the link",
         [SDXI_WAIT_PEER] = "the peer",
         [SDXI_WAIT_PAUSE] = "the end of a pause of worst-case",
+        [SDXI_WAIT_BANDWIDTH] = "bandwidth from its QoS pool",
     };
 
     if (cxt->task.ready)

@@ -37,6 +37,27 @@ void sdxi_task_wake(struct sdxi_task *task)
     sdxi_fn_kick(task->fn);
 }
 
+void sdxi_task_hasten(struct sdxi_task *task, bool second)
+{
+    struct sdxi_sched *sched = &task->fn->sched;
+    struct sdxi_task *before = NULL, **place;
+
+    sdxi_task_wake(task);
+    if (task == sched->head)
+        return;
+    for (place = &sched->head; *place != task; place = &before->next_ready)
+        before = *place;
+    *place = task->next_ready;
+    if (!*place)
+        sched->tail = before;
+
+    place = second ? &sched->head->next_ready : &sched->head;
+    task->next_ready = *place;
+    *place = task;
+    if (!task->next_ready)
+        sched->tail = task;
+}
+
 void sdxi_task_wake_at(struct sdxi_task *task, uint64_t when)
 {
     struct sdxi_sched *sched = &task->fn->sched;

@@ -25,6 +25,7 @@ enum sdxi_wait {
     SDXI_WAIT_CHANNEL,
     SDXI_WAIT_PEER,
     SDXI_WAIT_PAUSE,
+    SDXI_WAIT_BANDWIDTH,
 };
 
 struct sdxi_task_ops {
@@ -80,6 +81,9 @@ void sdxi_task_ready(struct sdxi_task *task);
 
 /* Also kicks the host, for a caller that is outside the function's turns. */
 void sdxi_task_wake(struct sdxi_task *task);
+
+/* Wakes the task, and moves it to the first or second place in the queue. */
+void sdxi_task_hasten(struct sdxi_task *task, bool second);
 
 /* Has the task run at this time, in place of any time that was set before. */
 void sdxi_task_wake_at(struct sdxi_task *task, uint64_t when);

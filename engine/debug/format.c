@@ -2,15 +2,16 @@
 /* Descriptors in words, for traces. */
 #include <stdio.h>
 
-#include "../ops/table.h"
+#include "../core/operation.h"
 
-void sdxi_desc_format(const struct sdxi_desc *desc, char *buf, size_t size)
+void sdxi_desc_format(const struct sdxi_fn *fn, const struct sdxi_desc *desc,
+                      char *buf, size_t size)
 {
     enum sdxi_op code = sdxi_desc_op(desc);
-    const struct sdxi_op_def *op = sdxi_op_find(sdxi_op_groups, code);
+    const struct sdxi_op_def *op = sdxi_op_find(fn->op_groups, code);
     uint32_t opcode = sdxi_from_le(32, desc->opcode);
     uint64_t csb = sdxi_from_le(64, desc->csb_ptr);
-    char operands[128] = "", completion[32] = "";
+    char operands[192] = "", completion[32] = "";
 
     if (!op)
         snprintf(operands, sizeof(operands), " type=0x%x subtype=0x%x",

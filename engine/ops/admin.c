@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "../core/peers.h"
+#include "discovery.h"
 #include "table.h"
 
 typedef enum sdxi_status admin_action(struct sdxi_cxt_job *job,
@@ -17,6 +18,14 @@ typedef enum sdxi_status admin_action(struct sdxi_cxt_job *job,
 static uint32_t param_of(const struct sdxi_desc *desc)
 {
     return sdxi_from_le(32, desc->param);
+}
+
+enum sdxi_status sdxi_reject_vf_num(struct sdxi_cxt_job *job)
+{
+    return sdxi_job_reject(job,
+                           "vf is 1, but no enabled VF has vf_num %llu: the "
+                           "first is 0",
+                           SDXI_GET(SDXI_ADMIN_VF_NUM, param_of(&job->desc)));
 }
 
 static enum sdxi_status find_vf(struct sdxi_cxt_job *job, struct sdxi_fn **vf)
@@ -29,11 +38,7 @@ static enum sdxi_status find_vf(struct sdxi_cxt_job *job, struct sdxi_fn **vf)
     *vf = pf->peers->find_vf(pf, number);
     /* A VF that goes while the operation waits for it leaves nothing to do. */
     if (!*vf && !job->applied)
-        return sdxi_job_reject(
-            job,
-            "vf is 1, but there is no VF %u: vf_num counts the "
-            "enabled ones from 1",
-            number);
+        return sdxi_reject_vf_num(job);
     if (*vf && (*vf)->must_drop_contexts)
         return pf->peers->wait(&job->cxt->task, SDXI_WAIT_CONTEXTS);
     return SDXI_DONE;
@@ -290,6 +295,9 @@ static const struct sdxi_op_def rows[] = {
     ADMIN_ROW(SYNC, run_sync, format_sync),
     ADMIN_ROW(RKEY_UPD, run_rkey_upd, format_rkey_upd),
     ADMIN_ROW(CXT_START_RS, run_cxt_request, format_start_stop),
+    SDXI_ROW(DISC, .run = sdxi_run_disc, .format = sdxi_format_disc,
+             .defined_param = SDXI_DISC_INDEX_START | SDXI_DISC_INDEX_END,
+             .defined_words = {0, SDXI_DISC_ADDR}),
 };
 
 const struct sdxi_op_group sdxi_admin_group = {
@@ -298,4 +306,12 @@ const struct sdxi_op_group sdxi_admin_group = {
     .admin_only = true,
     .ops = rows,
     .count = SDXI_COUNT(rows),
+};
+
+const struct sdxi_op_group sdxi_admin_group_1_0 = {
+    .name = "AdminGrp",
+    .short_name = "admin",
+    .admin_only = true,
+    .ops = rows,
+    .count = SDXI_OP_SUBTYPE(SDXI_OP_DISC),
 };

@@ -117,7 +117,9 @@ static enum sdxi_status apply(struct sdxi_cxt_job *job, unsigned int size,
     if (status)
         return status;
     job->applied = true;
-    sdxi_job_show_buffers(job, &ref, size, ret, size);
+    SDXI_SHOW_OPERANDS(
+        job, {&ref, size, SDXI_USE_ATOMIC},
+        [SDXI_OPERAND_RESULT] = {ret, ret ? size : 0, SDXI_USE_WRITE});
     return SDXI_DONE;
 }
 
@@ -185,6 +187,7 @@ static const struct sdxi_op_def rows[] = {
 const struct sdxi_op_group sdxi_atomic_group = {
     .name = "AtomicGrp",
     .short_name = "atomic",
+    .guid = SDXI_GUID_ATOMIC,
     .gate = SDXI_OPB_ATOMIC,
     .ops = rows,
     .count = SDXI_COUNT(rows),

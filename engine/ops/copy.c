@@ -2,64 +2,21 @@
 /* Moves a job's bytes, a slice at a time, between buffers in any spaces. */
 #include "copy.h"
 
+#include "../core/ring.h"
 #include "movers.h"
 
 /* From this size on, a copy is worth the cost of dropping the host's lock. */
 #define LONG_MOVE 0x10000
 
-/* A destination of this size or more is written past the CPU's cache. */
-#define STREAM_BYTES 0x800000
-
 /* A source with this many repeats is tested for being all one byte. */
 #define FILL_REPEATS 8
-
-/* The number of bytes that are mapped from this offset on. */
-static size_t mapped(const struct sdxi_buffer *buf, uint64_t offset)
-{
-    uint64_t skip = offset - buf->mapped_at;
-
-    return skip < buf->mapping.len ? buf->mapping.len - skip : 0;
-}
-
-static uint8_t *pointer(const struct sdxi_buffer *buf, uint64_t offset)
-{
-    return buf->mapping.ptr + (offset - buf->mapped_at);
-}
-
-static const struct sdxi_ref *ref_at(struct sdxi_buffer *buf, uint64_t offset)
-{
-    buf->ref.addr += offset - buf->ref_at;
-    buf->ref_at = offset;
-    return &buf->ref;
-}
-
-static inline enum sdxi_status map_buffer(struct sdxi_task *task,
-                                          struct sdxi_buffer *buf,
-                                          uint64_t offset, bool write)
-{
-    uint64_t budget = task->fn->turn.budget;
-    uint64_t slice = ((budget - 1) / SDXI_PAGE_SIZE + 1) * SDXI_PAGE_SIZE;
-    uint64_t ahead = buf->size - offset;
-
-    if (mapped(buf, offset))
-        return SDXI_DONE;
-    buf->mapped_at = offset;
-    return sdxi_mem_map(task, ref_at(buf, offset), sdxi_min(ahead, slice),
-                        ahead, write, &buf->mapping);
-}
 
 static bool is_one_byte_repeated(const struct sdxi_buffer *src)
 {
     const uint8_t *bytes = src->mapping.ptr;
 
-    return mapped(src, 0) == src->size &&
+    return sdxi_buffer_mapped(src, 0) == src->size &&
            memcmp(bytes, bytes + 1, src->size - 1) == 0;
-}
-
-/* A staging buffer is read back at once, so it had better stay in the cache. */
-static bool bypasses_cache(const struct sdxi_buffer *dst)
-{
-    return dst->size >= STREAM_BYTES && !dst->ref.space->staged;
 }
 
 static sdxi_mover *choose_mover(struct sdxi_fn *fn,
@@ -67,16 +24,35 @@ static sdxi_mover *choose_mover(struct sdxi_fn *fn,
                                 const struct sdxi_buffer *src, uint64_t from,
                                 size_t len)
 {
-    uintptr_t start = (uintptr_t)pointer(dst, to);
-    bool follows = start == fn->moved_up_to;
+    /* A staging buffer is read back at once, so it stays in the cache. */
+    if (dst->ref.space->staged)
+        return sdxi_move_ahead;
+    return sdxi_choose_mover(&fn->hints, sdxi_buffer_at(dst, to),
+                             sdxi_buffer_at(src, from), len, dst->size,
+                             src->size == dst->size);
+}
 
-    fn->moved_up_to = start + len;
-    /* An overlap is software's mistake, but it would slow our movers badly. */
-    if (start - (uintptr_t)pointer(src, from) < len)
-        return memmove;
-    if (bypasses_cache(dst) && src->size == dst->size)
-        return sdxi_stream_move;
-    return follows ? sdxi_move_ahead : memmove;
+/*
+ * Moves a whole, short copy, and prefetches the buffers of the next descriptor.
+ * Those are taken to be as far away in the host as in the guest, for as long as
+ * that proves right. Returns false, and moves nothing, if it has not.
+ */
+static bool move_before_next(const struct sdxi_cxt_job *job, uint8_t *to,
+                             const uint8_t *from, size_t len)
+{
+    struct sdxi_move_hints *hints = &sdxi_job_fn(job)->hints;
+    bool was_expected = (uintptr_t)to == hints->expected_at;
+    uint64_t next[2];
+
+    if (!sdxi_ring_glimpse(job, next))
+        return false;
+    next[0] -= sdxi_from_le(64, job->desc.addr0);
+    next[1] -= sdxi_from_le(64, job->desc.addr1);
+    hints->expected_at = (uintptr_t)to + next[1];
+    if (!was_expected || (uintptr_t)to - (uintptr_t)from < len)
+        return false;
+    sdxi_move_and_fetch(to, from, len, next[1], next[0]);
+    return true;
 }
 
 /* Moves what the two mappings allow, straight from one to the other. */
@@ -84,18 +60,25 @@ static size_t move_mapped(struct sdxi_task *task, struct sdxi_buffer *dst,
                           const struct sdxi_buffer *src, uint64_t start)
 {
     uint64_t offset = start, from = start % src->size;
-    size_t len = mapped(dst, offset);
+    size_t len = sdxi_buffer_mapped(dst, offset);
 
     /* The usual REPCOPY is a fill, which memset() does faster. */
     if (len >= FILL_REPEATS * src->size && is_one_byte_repeated(src)) {
-        (bypasses_cache(dst) ? sdxi_stream_set : memset)(
-            pointer(dst, offset), *src->mapping.ptr, len);
+        bool streams =
+            dst->size >= SDXI_STREAM_BYTES && !dst->ref.space->staged;
+
+        (streams ? sdxi_stream_set : memset)(sdxi_buffer_at(dst, offset),
+                                             *src->mapping.ptr, len);
         offset += len;
     }
-    while ((len = sdxi_min(mapped(dst, offset), mapped(src, from)))) {
+    while ((len = sdxi_min(sdxi_buffer_mapped(dst, offset),
+                           sdxi_buffer_mapped(src, from)))) {
         sdxi_mover *mover = choose_mover(task->fn, dst, offset, src, from, len);
+        uint8_t *to = sdxi_buffer_at(dst, offset);
 
-        mover(pointer(dst, offset), pointer(src, from), len);
+        if (mover != memmove || len != dst->size || src->bytes ||
+            !move_before_next(dst->ref.job, to, sdxi_buffer_at(src, from), len))
+            mover(to, sdxi_buffer_at(src, from), len);
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
@@ -112,7 +95,8 @@ static bool move_by_host(struct sdxi_cxt_job *job, struct sdxi_buffer *dst,
 {
     struct sdxi_fn *fn = sdxi_job_fn(job);
     uint64_t to = job->offset, from = to % src->size;
-    size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
+    size_t len =
+        sdxi_min(sdxi_buffer_mapped(dst, to), sdxi_buffer_mapped(src, from));
 
     if (len < LONG_MOVE || !fn->ops.move || fn->turn.remote)
         return false;
@@ -122,9 +106,34 @@ static bool move_by_host(struct sdxi_cxt_job *job, struct sdxi_buffer *dst,
      */
     sdxi_job_add_progress(job, len, 1);
     fn->ops.move(fn->host, choose_mover(fn, dst, to, src, from, len),
-                 &dst->mapping, to - dst->mapped_at, pointer(src, from), len);
+                 &dst->mapping, to - dst->mapped_at, sdxi_buffer_at(src, from),
+                 len);
     dst->mapping.len = src->mapping.len = fn->turn.recent_valid = 0;
     return true;
+}
+
+/* Has the host copy between local mappings with no pointer, if it can. */
+static bool copy_by_host(struct sdxi_cxt_job *job, struct sdxi_buffer *dst,
+                         struct sdxi_buffer *src)
+{
+    struct sdxi_task *task = &job->cxt->task;
+    struct sdxi_fn *fn = task->fn;
+    uint64_t to = job->offset, from = to % src->size;
+    size_t len =
+        sdxi_min(sdxi_buffer_mapped(dst, to), sdxi_buffer_mapped(src, from));
+    struct sdxi_access write, read;
+
+    if (!fn->ops.copy || dst->mapping.ptr || src->mapping.ptr ||
+        dst->ref.sfunc || src->ref.sfunc)
+        return false;
+    write = sdxi_mem_describe(task, sdxi_buffer_ref(dst, to), len,
+                              dst->size - to, true);
+    read = sdxi_mem_describe(task, sdxi_buffer_ref(src, from), len,
+                             src->size - from, false);
+    len = fn->ops.copy(fn->host, &write, &read);
+    if (len)
+        sdxi_job_add_progress(job, len, 1);
+    return len;
 }
 
 /* Moves up to a page, where one end or both have no pointer. */
@@ -134,16 +143,17 @@ static enum sdxi_status move_bounced(struct sdxi_cxt_job *job,
 {
     struct sdxi_task *task = &job->cxt->task;
     uint64_t to = job->offset, from = to % src->size;
-    const struct sdxi_ref *dst_ref = ref_at(dst, to);
-    const struct sdxi_ref *src_ref = ref_at(src, from);
-    size_t len = sdxi_min(mapped(dst, to), mapped(src, from));
+    const struct sdxi_ref *dst_ref = sdxi_buffer_ref(dst, to);
+    const struct sdxi_ref *src_ref = sdxi_buffer_ref(src, from);
+    size_t len =
+        sdxi_min(sdxi_buffer_mapped(dst, to), sdxi_buffer_mapped(src, from));
     enum sdxi_status status = SDXI_DONE;
     uint8_t bounce[SDXI_PAGE_SIZE];
 
     len = sdxi_min(len, sdxi_page_left(dst_ref->addr));
     len = sdxi_min(len, sdxi_page_left(src_ref->addr));
     if (src->mapping.ptr)
-        memcpy(bounce, pointer(src, from), len);
+        memcpy(bounce, sdxi_buffer_at(src, from), len);
     else
         status = sdxi_mem_transfer(task, src_ref, bounce, len, false);
 
@@ -172,12 +182,15 @@ enum sdxi_status sdxi_copy(struct sdxi_cxt_job *job, struct sdxi_buffer *dst,
 
         if (task->fn->turn.budget <= 0)
             return SDXI_AGAIN;
-        status = map_buffer(task, src, job->offset % src->size, false);
+        status = sdxi_buffer_map(task, src, job->offset % src->size, src->size,
+                                 false);
         if (!status)
-            status = map_buffer(task, dst, job->offset, true);
+            status = sdxi_buffer_map(task, dst, job->offset, dst->size, true);
         if (status)
             return status;
 
+        if (copy_by_host(job, dst, src))
+            continue;
         if (!dst->mapping.ptr || !src->mapping.ptr)
             status = move_bounced(job, dst, src);
         else if (!move_by_host(job, dst, src))

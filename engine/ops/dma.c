@@ -29,7 +29,7 @@ static enum sdxi_status run_wrt_imm(struct sdxi_cxt_job *job)
 
     if (status)
         return status;
-    sdxi_job_show_buffers(job, &dst.ref, dst.size, NULL, 0);
+    SDXI_SHOW_OPERANDS(job, {&dst.ref, dst.size, SDXI_USE_WRITE});
     return sdxi_copy(job, &dst, &src);
 }
 
@@ -46,28 +46,14 @@ struct copy {
     uint64_t src_size, copies;
 };
 
-static enum sdxi_status check_size(struct sdxi_cxt_job *job, const char *fields,
-                                   uint64_t size)
-{
-    unsigned int own = job->cxt->layout.max_buffer;
-    unsigned int all =
-        SDXI_GET(SDXI_CTL2_MAX_BUFFER, sdxi_job_fn(job)->regs.ctl2);
-    uint64_t limit = SDXI_BUFFER_BYTES(sdxi_min(own, all));
-
-    if (size <= limit)
-        return SDXI_DONE;
-    return sdxi_job_reject(
-        job, "%s for %" PRIu64 " bytes, above the %" PRIu64 " of %s.max_buffer",
-        fields, size, limit, own < all ? "CXT_L1_ENT" : "MMIO_CTL2");
-}
-
 static inline enum sdxi_status copy_buffers(struct sdxi_cxt_job *job,
                                             struct copy copy,
                                             const char *size_fields)
 {
     struct sdxi_buffer src = {.size = copy.src_size};
     struct sdxi_buffer dst = {.size = copy.src_size * copy.copies};
-    enum sdxi_status status = check_size(job, size_fields, dst.size);
+    enum sdxi_status status =
+        sdxi_check_buffer_size(job, size_fields, dst.size);
 
     if (!status)
         status = sdxi_akey_resolve(job, 0, copy.from, &src.ref);
@@ -75,7 +61,8 @@ static inline enum sdxi_status copy_buffers(struct sdxi_cxt_job *job,
         status = sdxi_akey_resolve(job, 1, copy.to, &dst.ref);
     if (status)
         return status;
-    sdxi_job_show_buffers(job, &src.ref, src.size, &dst.ref, dst.size);
+    SDXI_SHOW_OPERANDS(job, {&src.ref, src.size, SDXI_USE_READ},
+                       {&dst.ref, dst.size, SDXI_USE_WRITE});
     return sdxi_copy(job, &dst, &src);
 }
 
@@ -144,10 +131,10 @@ static const struct sdxi_op_def rows[] = {
                                SDXI_WHOLE_WORD, SDXI_WHOLE_WORD,
                                SDXI_WHOLE_WORD}),
     SDXI_ROW(COPY, .run = run_copy, .format = format_copy, .buffers = 2,
-             .defined_param = SDXI_COPY_SIZE,
+             .copies = true, .defined_param = SDXI_COPY_SIZE,
              .defined_words = {TWO_BUFFERS, SDXI_WHOLE_WORD, SDXI_WHOLE_WORD}),
     SDXI_ROW(REPCOPY, .run = run_repcopy, .format = format_repcopy,
-             .buffers = 2, .defined_param = SDXI_REPCOPY_NSIZE,
+             .buffers = 2, .copies = true, .defined_param = SDXI_REPCOPY_NSIZE,
              .defined_words = {TWO_BUFFERS, SDXI_REPCOPY_ADDR | SDXI_REPCOPY_AZ,
                                SDXI_REPCOPY_ADDR, SDXI_REPCOPY_NUM}),
 };
@@ -155,6 +142,7 @@ static const struct sdxi_op_def rows[] = {
 const struct sdxi_op_group sdxi_dma_group = {
     .name = "DmaBaseGrp",
     .short_name = "dma",
+    .guid = SDXI_GUID_DMA,
     .moves_data = true,
     .ops = rows,
     .count = SDXI_COUNT(rows),

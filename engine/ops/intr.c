@@ -56,6 +56,7 @@ static const struct sdxi_op_def rows[] = {
 
 const struct sdxi_op_group sdxi_intr_group = {
     .name = "IntrGrp",
+    .guid = SDXI_GUID_INTR,
     .gate = SDXI_OPB_INTR,
     .ops = rows,
     .count = SDXI_COUNT(rows),

@@ -2,15 +2,14 @@
 /* Copies and fills that make better use of the cache than the C library can. */
 #include "movers.h"
 
-#include "../core/util.h"
-
 #define LINE_BYTES 64
 
 /* The same line in a page nearby. It may not exist: a prefetch never faults. */
 #define NEARBY(ptr, pages) \
     ((void *)((uintptr_t)(ptr) + (pages) * (intptr_t)SDXI_PAGE_SIZE))
 
-void *sdxi_move_ahead(void *to, const void *from, size_t len)
+void sdxi_move_and_fetch(void *to, const void *from, size_t len,
+                         uint64_t next_to, uint64_t next_from)
 {
     const uint8_t *in = from;
     uint8_t *out = to;
@@ -18,15 +17,40 @@ void *sdxi_move_ahead(void *to, const void *from, size_t len)
     for (; len >= LINE_BYTES; len -= LINE_BYTES) {
         uint8_t line[LINE_BYTES];
 
-        __builtin_prefetch(NEARBY(in, 1), 0);
-        __builtin_prefetch(NEARBY(out, 1), 1);
+        __builtin_prefetch((void *)((uintptr_t)in + (uintptr_t)next_from), 0);
+        __builtin_prefetch((void *)((uintptr_t)out + (uintptr_t)next_to), 1);
         memcpy(line, in, LINE_BYTES);
         memcpy(out, line, LINE_BYTES);
         in += LINE_BYTES;
         out += LINE_BYTES;
     }
     memmove(out, in, len);
+}
+
+void *sdxi_move_ahead(void *to, const void *from, size_t len)
+{
+    sdxi_move_and_fetch(to, from, len, SDXI_PAGE_SIZE, SDXI_PAGE_SIZE);
     return to;
+}
+
+sdxi_mover *sdxi_choose_mover(struct sdxi_move_hints *hints, const void *to,
+                              const void *from, size_t len, uint64_t size,
+                              bool may_stream)
+{
+    uintptr_t start = (uintptr_t)to;
+    bool follows = start == hints->ended_at;
+
+    hints->ended_at = start + len;
+    hints->run = (follows ? hints->run : 0) + len;
+    /* An overlap is software's mistake, but it would slow our movers badly. */
+    if (start - (uintptr_t)from < len)
+        return memmove;
+    /* A streamed move ends in a fence, which a short one is not worth. */
+    if (len >= SDXI_PAGE_SIZE)
+        size = sdxi_max(size, hints->run);
+    if (may_stream && size >= SDXI_STREAM_BYTES)
+        return sdxi_stream_move;
+    return follows ? sdxi_move_ahead : memmove;
 }
 
 #ifdef __SSE2__

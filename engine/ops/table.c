@@ -17,6 +17,8 @@ void sdxi_ops_attach(struct sdxi_fn *fn)
         if (sdxi_op_groups[type])
             fn->op_group_gates |= sdxi_op_groups[type]->gate;
     }
+    if (fn->config.version == SDXI_VERSION_1_0)
+        fn->op_groups[SDXI_GRP_ADMIN] = &sdxi_admin_group_1_0;
     if (fn->config.atomics != SDXI_ATOMICS_FULL)
         fn->op_group_gates &= ~SDXI_OPB_ATOMIC;
     if (fn->config.atomics == SDXI_ATOMICS_MINIMAL)

@@ -9,9 +9,9 @@
 #include "../core/operation.h"
 
 extern const struct sdxi_op_group sdxi_dma_group, sdxi_admin_group,
-    sdxi_atomic_group, sdxi_intr_group;
+    sdxi_admin_group_1_0, sdxi_atomic_group, sdxi_intr_group, sdxi_crc_group;
 
-/* The operation groups by type. A type that has none is NULL. */
+/* The operation groups of fixed type. Any other type is NULL. */
 extern const struct sdxi_op_group *const sdxi_op_groups[SDXI_OP_TYPES];
 
 /* Starts the row of an operation: SDXI_ROW(COPY) is that of SDXI_OP_COPY. */
@@ -23,22 +23,23 @@ extern const struct sdxi_op_group *const sdxi_op_groups[SDXI_OP_TYPES];
 #define SDXI_WORD_AKEY0 SDXI_BITS(47, 32)
 #define SDXI_WORD_AKEY1 SDXI_BITS(63, 48)
 
-/* Lets the checks see a job's buffers, once. The second may be NULL. */
-static inline void sdxi_job_show_buffers(struct sdxi_cxt_job *job,
-                                         const struct sdxi_ref *first,
-                                         uint64_t first_size,
-                                         const struct sdxi_ref *second,
-                                         uint64_t second_size)
-{
-    struct sdxi_fn *fn = sdxi_job_fn(job);
+/* Lets the checks see a job's operands, once. The rest initialises the array.
+ */
+#define SDXI_SHOW_OPERANDS(job, ...)                                       \
+    do {                                                                   \
+        if (SDXI_HOOKED(sdxi_job_fn(job), operands_found) &&               \
+            !(job)->buffers_shown) {                                       \
+            const struct sdxi_operand all_[SDXI_OPERANDS] = {__VA_ARGS__}; \
+                                                                           \
+            (job)->buffers_shown = true;                                   \
+            SDXI_NOTIFY(sdxi_job_fn(job), operands_found, job, all_);      \
+        }                                                                  \
+    } while (0)
 
-    if (!SDXI_HOOKED(fn, buffers_found) || job->buffers_shown)
-        return;
-    job->buffers_shown = true;
-    SDXI_NOTIFY(fn, buffers_found, job, first, first_size, second, second_size);
-}
-
-/* Registers every operation group with a new function. */
+/* Registers the operation groups of fixed type with a new function. */
 void sdxi_ops_attach(struct sdxi_fn *fn);
+
+/* Fails an admin job whose vf_num names no enabled VF. */
+enum sdxi_status sdxi_reject_vf_num(struct sdxi_cxt_job *job);
 
 #endif

@@ -85,11 +85,39 @@ struct sdxi_fn *sdxi_fn_group_find(const struct sdxi_fn *fn, uint32_t sfunc)
     return NULL;
 }
 
-static struct sdxi_fn *find_vf(const struct sdxi_fn *pf, uint16_t number)
+static struct sdxi_fn *find_vf(const struct sdxi_fn *pf, uint16_t vf_num)
 {
+    uint32_t number = vf_num + 1;
     struct sdxi_fn *vf = sdxi_fn_group_find(pf, pf->config.sfunc + number);
 
-    return number && vf && vf->config.vf_num == number ? vf : NULL;
+    return vf && vf->config.vf_num == number ? vf : NULL;
+}
+
+struct sdxi_fn *sdxi_pf_of(struct sdxi_fn *fn)
+{
+    const struct sdxi_config *config = &fn->config;
+
+    return config->vf_num
+               ? sdxi_fn_group_find(fn, config->sfunc - config->vf_num)
+               : fn;
+}
+
+struct sdxi_fn *sdxi_next_vf(const struct sdxi_fn *pf, const struct sdxi_fn *fn)
+{
+    const struct sdxi_fn_group *fn_group = fn_group_of(pf);
+    struct sdxi_member *member;
+
+    if (!fn_group)
+        return NULL;
+    member = fn == pf ? fn_group->members : sdxi_member_of(fn)->next;
+    for (; member; member = member->next) {
+        const struct sdxi_config *config = &member->feature.fn->config;
+
+        if (config->vf_num &&
+            config->sfunc - config->vf_num == pf->config.sfunc)
+            return member->feature.fn;
+    }
+    return NULL;
 }
 
 enum sdxi_status sdxi_fn_group_wait(struct sdxi_task *task,

@@ -20,4 +20,12 @@ struct sdxi_refusals {
 struct sdxi_refusals sdxi_refusals_get(const struct sdxi_fn *fn);
 void sdxi_refusals_set(struct sdxi_fn *fn, struct sdxi_refusals refusals);
 
+/* Returns a VF's PF, or NULL if it is not in the function group, or a PF
+ * itself. */
+struct sdxi_fn *sdxi_pf_of(struct sdxi_fn *fn);
+
+/* Goes from a PF through its enabled VFs, in no set order, and then to NULL. */
+struct sdxi_fn *sdxi_next_vf(const struct sdxi_fn *pf,
+                             const struct sdxi_fn *fn);
+
 #endif

@@ -2,6 +2,7 @@
 /* A context and its jobs in the saved state. */
 #include "../core/operation.h"
 #include "../debug/reorder.h"
+#include "../ops/plugin.h"
 #include "format.h"
 
 _Static_assert(SDXI_REORDER_WINDOW == SDXI_STATE_MAX_JOBS,
@@ -48,16 +49,7 @@ void sdxi_walk_cxt_fields(struct sdxi_state_stream *s, struct sdxi_cxt *cxt)
 void sdxi_walk_job_progress(struct sdxi_state_stream *s,
                             struct sdxi_cxt_job *job)
 {
-    sdxi_le64 words[sizeof(job->desc) / sizeof(sdxi_le64)];
-
-    memcpy(words, &job->desc, sizeof(words));
-    for (size_t i = 0; i < SDXI_COUNT(words); i++) {
-        uint64_t word = sdxi_walk_number(s, sdxi_from_le(64, words[i]));
-
-        words[i] = sdxi_to_le(64, word);
-    }
-    memcpy(&job->desc, words, sizeof(words));
-
+    sdxi_walk_bytes(s, &job->desc, sizeof(job->desc));
     WALK(job->index);
     WALK_UP_TO(job->offset, SDXI_BUFFER_BYTES(SDXI_MAX_BUFFER_LIMIT));
     WALK(job->result);
@@ -83,7 +75,21 @@ static void walk_saved(struct sdxi_state_stream *s,
         WALK_FLAG(job->withdrawn);
         WALK_FLAG(job->marked_to_fail);
         WALK_FLAG(job->buffers_shown);
+        if (s->version >= 3) {
+            WALK_UP_TO(job->parts, UINT32_MAX);
+            WALK_UP_TO(saved->state_sizes[i], SDXI_PLUGIN_STATE_BYTES);
+            sdxi_walk_bytes(s, saved->states[i], saved->state_sizes[i]);
+        }
     }
+}
+
+/* Before version 3, the first VF had a vf_num of 1, and none had 0. */
+static void count_vfs_from_0(struct sdxi_desc *desc)
+{
+    uint32_t param = sdxi_from_le(32, desc->param);
+
+    if (sdxi_desc_type(desc) == SDXI_GRP_ADMIN && param & SDXI_ADMIN_VF)
+        desc->param = sdxi_to_le(32, param - SDXI_PUT(SDXI_ADMIN_VF_NUM, 1));
 }
 
 static void check_jobs(struct sdxi_state_stream *s,
@@ -118,7 +124,13 @@ static void copy_jobs_out(struct sdxi_saved_cxt *saved,
                           const struct sdxi_cxt *cxt)
 {
     FOR_EACH_JOB (job, cxt) {
-        saved->jobs[saved->job_count++] = *job;
+        unsigned int place = saved->job_count++;
+        uint8_t *state;
+
+        saved->jobs[place] = *job;
+        saved->state_sizes[place] = sdxi_plugin_state(job, &state);
+        if (saved->state_sizes[place])
+            memcpy(saved->states[place], state, saved->state_sizes[place]);
         if (job == cxt->current)
             saved->current = saved->job_count;
     }
@@ -134,11 +146,16 @@ static void install(struct sdxi_cxt *cxt, const struct sdxi_saved_cxt *saved)
     fn->requested += cxt->requests != 0;
     for (unsigned int i = 0; i < saved->job_count; i++) {
         struct sdxi_cxt_job *job = sdxi_job_prepare(cxt), *next = job->next;
+        uint8_t *state;
+        size_t state_size;
 
         *job = saved->jobs[i];
         job->cxt = cxt;
         job->next = next;
         job->op = sdxi_op_find(fn->op_groups, sdxi_desc_op(&job->desc));
+        state_size = sdxi_plugin_state(job, &state);
+        if (state_size)
+            memcpy(state, saved->states[i], state_size);
         sdxi_job_add(job);
         if (i + 1 == saved->current)
             cxt->current = job;
@@ -161,6 +178,8 @@ void sdxi_walk_context(struct sdxi_state_stream *s, struct sdxi_cxt *cxt)
         sdxi_read_version_1_context(s, &saved);
     else
         walk_saved(s, &saved);
+    for (unsigned int i = 0; s->version < 3 && i < saved.job_count; i++)
+        count_vfs_from_0(&saved.jobs[i].desc);
     check_saved(s, &saved);
     if (s->pass == SDXI_PASS_LOAD)
         install(cxt, &saved);

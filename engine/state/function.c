@@ -6,14 +6,15 @@
 #include "../debug/check/check.h"
 #include "../debug/inject/inject.h"
 #include "../debug/worst-case/worst-case.h"
+#include "../qos/qos.h"
 #include "../remote/remote.h"
 #include "format.h"
 
-/* Walks a choice of hardware that version 1 lacks, and in which it had 0. */
-static void walk_variant(struct sdxi_state_stream *s, unsigned int ours,
-                         const char *name)
+/* Walks a choice of hardware that was always 0 before some version. */
+static void walk_variant(struct sdxi_state_stream *s, unsigned int since,
+                         unsigned int ours, const char *name)
 {
-    unsigned int theirs = s->version == 1 ? 0 : sdxi_walk_number(s, ours);
+    unsigned int theirs = s->version < since ? 0 : sdxi_walk_number(s, ours);
 
     if (theirs != ours)
         sdxi_walk_refuse(s, "the saved function differs from this one in %s",
@@ -36,17 +37,20 @@ static void walk_config(struct sdxi_state_stream *s,
                    "max-rkeys");
     sdxi_walk_same(s, SDXI_DOORBELL_BYTES(config->db_stride),
                    "doorbell-stride");
-    walk_variant(s, config->max_errlog_sz, "max-log-entries");
-    walk_variant(s, config->completion_modes, "completion-modes");
-    walk_variant(s, config->atomics, "atomics");
-    walk_variant(s, config->no_intr_group, "intr-group");
-    walk_variant(s, config->no_mmio64, "mmio64");
+    walk_variant(s, 2, config->max_errlog_sz, "max-log-entries");
+    walk_variant(s, 2, config->completion_modes, "completion-modes");
+    walk_variant(s, 2, config->atomics, "atomics");
+    walk_variant(s, 2, config->no_intr_group, "intr-group");
+    walk_variant(s, 2, config->no_mmio64, "mmio64");
+    walk_variant(s, 3, config->version, "version");
+    if (config->version != SDXI_VERSION_1_0)
+        walk_variant(s, 3, config->no_crc | config->no_qos << 1, "op-groups");
     /* Version 1 has a context in one of two forms, which this tells apart. */
     if (s->version == 1)
         sdxi_walk_same(s, config->reorder, "reordering");
 }
 
-static void walk_registers(struct sdxi_state_stream *s)
+static void walk_registers(struct sdxi_state_stream *s, uint32_t gates)
 {
     struct sdxi_regs regs = s->fn->regs;
 
@@ -60,7 +64,8 @@ static void walk_registers(struct sdxi_state_stream *s)
     WALK(regs.err_cfg);
     WALK(regs.err_wrt);
     WALK(regs.err_rd);
-    sdxi_walk_require(s, sdxi_regs_possible(s->fn, &regs), "register");
+    sdxi_walk_require(s, sdxi_regs_possible(&s->fn->config, gates, &regs),
+                      "register");
     if (s->pass == SDXI_PASS_LOAD)
         s->fn->regs = regs;
 }
@@ -269,7 +274,8 @@ static void walk_function(struct sdxi_state_stream *s)
                          "the saved state is in the format of a later release");
 
     walk_config(s, &s->fn->config);
-    walk_registers(s);
+    walk_registers(s, sdxi_walk_discovered_groups(s));
+    sdxi_walk_qos(s);
     rules_replaced = walk_function_state(s);
     walk_refusals(s);
     walk_injection(s);
@@ -325,6 +331,7 @@ bool sdxi_fn_load(struct sdxi_fn *fn, const void *state, size_t size, char *why,
         fn->cxts[id].loss.valid = false;
     s.pass = SDXI_PASS_LOAD;
     walk_function(&s);
+    sdxi_qos_changed(fn);
     sdxi_inject_resume(fn);
     sdxi_worst_case_resume(fn);
     sdxi_check_restart(fn);

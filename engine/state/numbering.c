@@ -51,7 +51,8 @@ NUMBERING(sdxi_saved_waits,
     [6] = SDXI_WAIT_REQUESTERS,
     [7] = SDXI_WAIT_CHANNEL,
     [8] = SDXI_WAIT_PEER,
-    [9] = SDXI_WAIT_PAUSE
+    [9] = SDXI_WAIT_PAUSE,
+    [10] = SDXI_WAIT_BANDWIDTH
 );
 
 /*

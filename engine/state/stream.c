@@ -84,6 +84,20 @@ uint64_t sdxi_walk_bits(struct sdxi_state_stream *s, uint64_t value,
     return s->failed ? 0 : value;
 }
 
+void sdxi_walk_bytes(struct sdxi_state_stream *s, void *bytes, size_t len)
+{
+    for (size_t at = 0; at < len; at += sizeof(sdxi_le64)) {
+        size_t part = sdxi_min(len - at, sizeof(sdxi_le64));
+        sdxi_le64 word = 0;
+        uint64_t number;
+
+        memcpy(&word, (uint8_t *)bytes + at, part);
+        number = sdxi_walk_number(s, sdxi_from_le(64, word));
+        word = sdxi_to_le(64, number);
+        memcpy((uint8_t *)bytes + at, &word, part);
+    }
+}
+
 uint64_t sdxi_walk_time(struct sdxi_state_stream *s, uint64_t when,
                         const char *field)
 {

@@ -54,6 +54,9 @@ uint64_t sdxi_walk_up_to(struct sdxi_state_stream *s, uint64_t value,
 uint64_t sdxi_walk_bits(struct sdxi_state_stream *s, uint64_t value,
                         uint64_t mask, const char *field);
 
+/* Walks bytes in place, as little-endian numbers of up to 8 bytes each. */
+void sdxi_walk_bytes(struct sdxi_state_stream *s, void *bytes, size_t len);
+
 /* A time is saved as what is left of it. A time of 0 stands for none. */
 uint64_t sdxi_walk_time(struct sdxi_state_stream *s, uint64_t when,
                         const char *field);

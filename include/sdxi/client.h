@@ -10,6 +10,7 @@
 #ifndef SDXI_CLIENT_H
 #define SDXI_CLIENT_H
 
+#include "crc.h"
 #include "desc.h"
 #include "ioctl.h"
 #include "regs.h"
@@ -54,7 +55,7 @@ int sdxi_client_close(struct sdxi_client *client);
 
 enum sdxi_client_query {
     SDXI_QUERY_MAX_BATCH = 0,  /* descriptors in one submission */
-    SDXI_QUERY_MAX_BUFFER = 1, /* bytes that one descriptor may write */
+    SDXI_QUERY_MAX_BUFFER = 1, /* bytes in a buffer of one descriptor */
     SDXI_QUERY_GROUPS = 2,     /* the optional groups granted: SDXI_OPB_* */
     SDXI_QUERY_CXT_FD = 3,     /* the context fd, for ioctl.h and poll() */
     SDXI_QUERY_EVENT_FD = 4,   /* watch it edge-triggered, and never read it */
@@ -64,6 +65,14 @@ enum sdxi_client_query {
 
 int64_t sdxi_client_query(const struct sdxi_client *client,
                           enum sdxi_client_query what);
+
+/*
+ * Returns the type that stands for an operation group in this client's
+ * descriptors. Gives -EOPNOTSUPP if the function lacks the group, and -EPERM if
+ * it is not granted to the context.
+ */
+int sdxi_client_find_group(struct sdxi_client *client,
+                           const struct sdxi_guid *guid);
 
 /*
  * Copies a batch into the ring, whole or not at all, and starts it. The job
@@ -92,9 +101,9 @@ int sdxi_client_wait(struct sdxi_client *client, struct sdxi_job *job,
 /*
  * Explains a failure in one line, or returns null if there is none to explain.
  * If the context is dead, the line says why, and lasts until the client is
- * closed. Otherwise it says why this thread's last submission was refused or,
- * for a null client, why its last open failed. Such a line lasts until the
- * thread's next open, submission or wait.
+ * closed. Otherwise it says why this thread's last submission, search or switch
+ * was refused or, for a null client, why its last open failed. Such a line
+ * lasts until the thread's next such call, or wait.
  */
 const char *sdxi_client_reason(const struct sdxi_client *client);
 

@@ -44,7 +44,7 @@ struct sdxi_desc {
 #define SDXI_ADMIN_HS      SDXI_BIT(13)
 #define SDXI_ADMIN_DV      SDXI_BIT(14)
 #define SDXI_ADMIN_VF      SDXI_BIT(15)
-#define SDXI_ADMIN_VF_NUM  SDXI_BITS(31, 16)
+#define SDXI_ADMIN_VF_NUM  SDXI_BITS(31, 16) /* the first VF is 0 */
     union {
         sdxi_le32 attr;
 #define SDXI_DSC_ATTR0 SDXI_BITS(3, 0)
@@ -73,8 +73,13 @@ struct sdxi_desc {
         uint8_t data[32];
         struct {
             sdxi_le64 addr1;
-            sdxi_le32 num;
+            union {
+                sdxi_le32 num;
 #define SDXI_REPCOPY_NUM SDXI_BITS(31, 12)
+                sdxi_le64 seed;
+            };
+            sdxi_le64 result_ptr; /* for CRC, this is crc_dst_addr */
+            sdxi_le64 control;
         };
         struct {
             sdxi_le64 op1, op2;
@@ -115,6 +120,7 @@ enum sdxi_op {
     SDXI_OP_SYNC = 0x206,
     SDXI_OP_RKEY_UPD = 0x207,
     SDXI_OP_CXT_START_RS = 0x208,
+    SDXI_OP_DISC = 0x209, /* SDXI 1.1: see discovery.h */
 
     SDXI_OP_SWAP = 0x301,
     SDXI_OP_UADD = 0x302,
@@ -131,6 +137,9 @@ enum sdxi_op {
     SDXI_OP_CMPSWAP = 0x30e,
 
     SDXI_OP_INTR = 0x400,
+
+    /* A discovered group's operations have codes up to this one. */
+    SDXI_OP_HIGHEST = 0x7ffff,
 };
 
 /* Whether an operation is in the minimal atomic group, SDXI_OPB_MIN_ATOMIC. */
@@ -163,6 +172,33 @@ static inline enum sdxi_op sdxi_desc_op(const struct sdxi_desc *d)
     return (enum sdxi_op)SDXI_GET(SDXI_DSC_OP, sdxi_from_le(32, d->opcode));
 }
 
+/* The type is wider than an enum sdxi_group: SDXI 1.1 discovers further ones.
+ */
+static inline unsigned int sdxi_desc_type(const struct sdxi_desc *d)
+{
+    return SDXI_GET(SDXI_DSC_TYPE, sdxi_from_le(32, d->opcode));
+}
+
+static inline unsigned int sdxi_desc_subtype(const struct sdxi_desc *d)
+{
+    return SDXI_GET(SDXI_DSC_SUBTYPE, sdxi_from_le(32, d->opcode));
+}
+
+/* Bits 127:64 as one word, for operations that have no attr or AKey there. */
+static inline uint64_t sdxi_desc_second_word(const struct sdxi_desc *d)
+{
+    return sdxi_from_le(32, d->attr) |
+           (uint64_t)sdxi_from_le(16, d->akey0) << 32 |
+           (uint64_t)sdxi_from_le(16, d->akey1) << 48;
+}
+
+static inline void sdxi_desc_set_second_word(struct sdxi_desc *d, uint64_t word)
+{
+    d->attr = sdxi_to_le(32, word & 0xffffffff);
+    d->akey0 = sdxi_to_le(16, word >> 32 & 0xffff);
+    d->akey1 = sdxi_to_le(16, word >> 48);
+}
+
 /* Any operation, with an empty body. */
 static inline void sdxi_prep(struct sdxi_desc *d, enum sdxi_op op)
 {
@@ -192,6 +228,17 @@ enum sdxi_bad_arg {
     SDXI_BAD_ATOMIC_ADDR = 12,
     SDXI_BAD_ATOMIC_RET = 13,
     SDXI_BAD_VECTOR = 14,
+    SDXI_BAD_TYPE = 15,
+    SDXI_BAD_SUBTYPE = 16,
+    SDXI_BAD_LEN = 17,
+    SDXI_BAD_DISC_INDEX = 18,
+    SDXI_BAD_RECORD_ADDR = 19,
+    SDXI_BAD_CRC_KIND = 20,
+    SDXI_BAD_CRC_SEED = 21,
+    SDXI_BAD_CRC_ADDR = 22,
+    SDXI_BAD_CRC_BLOCK = 23,
+    SDXI_BAD_CRC_BLOCKS_LEN = 24,
+    SDXI_BAD_QOS_POOL = 25,
 };
 
 /* Type 0 is no operation's. A descriptor of all zeros is invalid too. */

@@ -19,6 +19,7 @@
 #include <stddef.h>
 
 #include "desc.h"
+#include "discovery.h"
 #include "regs.h"
 #include "tables.h"
 
@@ -71,6 +72,25 @@ enum sdxi_atomics {
     SDXI_ATOMICS_NONE,
 };
 
+enum sdxi_version {
+    SDXI_VERSION_1_0,
+    SDXI_VERSION_1_1,
+};
+
+/* The operation groups whose types software has to discover. */
+enum sdxi_discovered_group {
+    SDXI_DISCOVERED_CRC,
+    SDXI_DISCOVERED_QOS,
+    SDXI_DISCOVERED_PLUGIN,
+    SDXI_DISCOVERED_GROUPS
+};
+
+/* The pools of the QoS group, and the bandwidth in MB/s that is no limit. */
+#define SDXI_QOS_POOLS    128
+#define SDXI_QOS_NO_LIMIT 1000000
+
+struct sdxi_plugin;
+
 struct sdxi_config {
     uint32_t contexts; /* 1 to SDXI_MAX_CONTEXTS, with the admin context */
     uint32_t vectors;  /* 1 to SDXI_MAX_VECTORS */
@@ -89,6 +109,16 @@ struct sdxi_config {
     enum sdxi_atomics atomics;
     bool no_intr_group; /* it lacks IntrGrp, and so the operation INTR */
     bool no_mmio64;     /* it takes a 64-bit register write as two halves */
+
+    /* What follows the version needs SDXI_VERSION_1_1. */
+    enum sdxi_version version;
+    bool no_crc, no_qos;              /* a VF never has the QoS group */
+    const struct sdxi_plugin *plugin; /* from sdxi_plugin_load(), or NULL */
+    /*
+     * The type of each discovered group, from 6 to 31. With 0 it is the lowest
+     * that is free or, if the function is made with worst_case, one by chance.
+     */
+    uint8_t types[SDXI_DISCOVERED_GROUPS];
 
     bool no_rkeys; /* it neither reaches other functions nor can be reached */
     bool strict;   /* it also reports what works only by luck */
@@ -234,6 +264,14 @@ struct sdxi_host_ops {
     enum sdxi_status (*transfer)(void *host, struct sdxi_access *access,
                                  void *buf);
     /*
+     * Copies between two of this function's mappings that have no pointer, and
+     * returns how many of the first bytes it has copied. The accesses have the
+     * same length, which may span pages. After 0, the engine tries the next
+     * page with transfer(), and so learns of a failure or a wait.
+     */
+    size_t (*copy)(void *host, const struct sdxi_access *to,
+                   const struct sdxi_access *from);
+    /*
      * Reads an operand that has no pointer, applies the change and writes it
      * back, with no other access in between. It ends all mappings, as
      * transfer() does. Without it, the engine makes two calls of transfer().
@@ -311,6 +349,19 @@ struct sdxi_fn *sdxi_fn_new(const struct sdxi_config *config,
                             const struct sdxi_host_ops *ops, void *host,
                             char *why, size_t why_size);
 
+/*
+ * Loads a plug-in (plugin.h) from a file, for as long as the process lives.
+ * Returns NULL if it is not a valid one, and leaves the reason in why.
+ */
+const struct sdxi_plugin *sdxi_plugin_load(const char *path, char *why,
+                                           size_t why_size);
+
+/*
+ * Does what DISC would, for a host that has no admin context. Returns the type
+ * of an operation group, or 0 if the function does not offer it.
+ */
+unsigned int sdxi_fn_discover(struct sdxi_fn *fn, const struct sdxi_guid *guid);
+
 /* A member of a function group must leave it first. */
 void sdxi_fn_free(struct sdxi_fn *fn);
 
@@ -374,6 +425,19 @@ bool sdxi_fn_turn_is_cancelled(const struct sdxi_fn *fn);
 
 /* Whether this turn may have mappings from another function's host. */
 bool sdxi_fn_turn_is_remote(const struct sdxi_fn *fn);
+
+/*
+ * A team lets a host's move() use several threads. One thread begins a move,
+ * and then calls sdxi_team_finish() until that returns true. Any others may
+ * call sdxi_team_help() at any time, which returns whether it found a part to
+ * move. How the threads wait is the host's choice.
+ */
+struct sdxi_team *sdxi_team_new(void); /* NULL if memory runs out */
+void sdxi_team_free(struct sdxi_team *team);
+void sdxi_team_begin(struct sdxi_team *team, sdxi_mover *mover, void *to,
+                     const void *from, size_t len);
+bool sdxi_team_finish(struct sdxi_team *team);
+bool sdxi_team_help(struct sdxi_team *team);
 
 /* Tasks that wait for the same thing. Only the engine looks inside. */
 struct sdxi_task_queue {
@@ -453,19 +517,21 @@ void sdxi_fn_raise(struct sdxi_fn *fn, const char *id, uint32_t cxt,
                    uint64_t index, uint64_t site, const char *detail);
 
 /* No saved state is larger than this. */
-#define SDXI_STATE_MAX_BYTES 0x10000000
+#define SDXI_STATE_MAX_BYTES 0x40000000
 
 /*
- * Returns the function's state for free(), or NULL if memory runs out or it has
- * work under way on a link. A host operation that is in progress must have had
- * no effect yet, since the function that loads the state repeats it.
+ * Returns the function's state for free(), or NULL if memory runs out, it has
+ * work under way on a link, or its plug-in has no state_version. A host
+ * operation that is in progress must have had no effect yet, since the function
+ * that loads the state repeats it.
  */
 void *sdxi_fn_save(struct sdxi_fn *fn, size_t *size);
 
 /*
  * Carries on from a saved state, given the same memory, config and inject
- * rules. Call sdxi_fn_run() next. A state that is damaged, or that of a
- * different function, changes nothing and leaves its reason in why.
+ * rules. The types of the discovered groups become those of the state. Call
+ * sdxi_fn_run() next. A state that is damaged, or that of a different function,
+ * changes nothing and leaves its reason in why.
  */
 bool sdxi_fn_load(struct sdxi_fn *fn, const void *state, size_t size, char *why,
                   size_t why_size);
@@ -494,11 +560,12 @@ bool sdxi_fn_cxt_status(const struct sdxi_fn *fn, uint16_t cxt,
 const char *sdxi_fn_state_name(enum sdxi_fn_gsv state);
 const char *sdxi_cxt_state_name(enum sdxi_cxt_state state);
 const char *sdxi_severity_name(enum sdxi_severity severity); /* "error" */
-const char *sdxi_op_name(enum sdxi_op op);       /* NULL if there is none */
+const char *sdxi_op_name(enum sdxi_op op); /* NULL unless its type is fixed */
 const char *sdxi_register_name(uint64_t offset); /* NULL if it is reserved */
 
-/* Spells out a descriptor on one line, cut to fit. */
-void sdxi_desc_format(const struct sdxi_desc *desc, char *buf, size_t size);
+/* Spells out what a descriptor means to a function on one line, cut to fit. */
+void sdxi_desc_format(const struct sdxi_fn *fn, const struct sdxi_desc *desc,
+                      char *buf, size_t size);
 
 #ifdef __cplusplus
 }

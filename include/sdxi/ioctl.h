@@ -209,13 +209,14 @@ struct sdxi_set_keys_args {
  * SDXI_CREATE_CXT (D): starts a context whose ring, status block and write
  * index are in the caller's memory. It zeroes the last two, and does not check
  * its reserved fields. An open device has one context at a time.
- *   EPERM       the admin operation group (bit 2) was requested
+ *   EPERM       the admin operation group (bit 2) or the QoS group was
+ *               requested
  *   EINVAL      an operation group that the function lacks; a ring below 1024
  *               entries or above the function's limit; a null or misaligned
  *               address
  *   EOPNOTSUPP  an operation group that the driver cannot permit, such as the
- *               atomics where PCIe AtomicOps are off; a doorbell smaller than
- *               a page
+ *               atomics where PCIe AtomicOps are off, or an unknown group that
+ *               no administrator has allowed; a doorbell smaller than a page
  *   EFAULT      an address outside user space; a status block or write index
  *               that cannot be written
  *   EBUSY       this open device has a context, by its fd or its doorbell
@@ -224,6 +225,11 @@ struct sdxi_set_keys_args {
  *   ERANGE      the PASID is too wide
  *   ENODEV      the machine lacks shared virtual addressing
  *   others      from the IOMMU layer, which could not bind the address space
+ *
+ * From bit 6 on, bit n of opb_000_enb stands for the group to which discovery
+ * gives the type n. A context that asks for SDXI_OPB_INTR by name takes its
+ * interrupt vector now. One that asks for all takes none until it attaches an
+ * eventfd.
  *
  * The context fd is close-on-exec. It polls POLLERR once the context is dead,
  * POLLHUP once its resources are gone, and POLLERR in any other process. The
@@ -256,9 +262,10 @@ struct sdxi_create_cxt_args {
 
 /*
  * SDXI_CXT_EVENTFD (C): an interrupt descriptor with intr_akey then signals
- * the eventfd. Attaching again swaps the eventfd and keeps the slot.
+ * the eventfd. Attaching again swaps the eventfd and keeps the slot. Once the
+ * context has an interrupt vector, it keeps that until it ends.
  *   EOPNOTSUPP     the context lacks the interrupt operation group
- *   ENOSPC         no AKey slot is free
+ *   ENOSPC         no AKey slot or interrupt vector is free
  *   ENODEV         the context is dead
  *   EBADF, EINVAL  eventfd is not open, or not an eventfd
  */
@@ -275,10 +282,12 @@ struct sdxi_cxt_eventfd_args {
 #define SDXI_CXT_EVENTFD SDXI_IOCTL(0x09, sdxi_cxt_eventfd_args)
 
 /*
- * SDXI_ADMIN_DISC (D): the discovery records of SDXI 1.1, 16 bytes each.
+ * SDXI_ADMIN_DISC (D): the discovery records of SDXI 1.1, as in discovery.h.
+ * The driver reads them when it binds, so the request never waits for them.
  *   EOPNOTSUPP  the function is of version 1.0
  *   EINVAL      a bad range or a null buffer
  *   ENOSPC      buf_size is too small
+ *   EFAULT      the buffer cannot be written
  */
 #define SDXI_DISC_MAX_INDEX 2047
 
@@ -298,9 +307,19 @@ struct sdxi_admin_disc_args {
 #define SDXI_ADMIN_DISC SDXI_IOCTL(0x0d, sdxi_admin_disc_args)
 
 /*
- * SDXI_ADMIN_VENDOR (D): a request for a vendor's extension.
- *   EINVAL      op is 0, which only probes, and a buffer field is not
- *   EOPNOTSUPP  the driver has no handler for the GUID
+ * SDXI_ADMIN_VENDOR (D): a request for a vendor's extension. An op of 0 only
+ * asks whether the driver handles the GUID on this function. Every other op
+ * needs CAP_SYS_ADMIN. The driver waits for the function as long as its module
+ * parameter timeout_ms says, whatever the request's timeout_ms is.
+ *   EOPNOTSUPP  no handler for the GUID, or an unknown op
+ *   EPERM       the capability is missing
+ *   EINVAL      timeout_ms is above its limit; in_size is not the size of the
+ *               op's input; a buffer is null; an op with no input, or with no
+ *               output, has a pointer or a size for it
+ *   EFAULT      a buffer cannot be read or written
+ *   ENOSPC      out_size is too small
+ *   EIO         the function failed the operation, and is being restarted
+ *   ETIMEDOUT   it did not answer, and is being restarted
  */
 #define SDXI_VENDOR_MAX_TIMEOUT_MS 60000
 
@@ -321,6 +340,65 @@ struct sdxi_admin_vendor_args {
 };
 
 #define SDXI_ADMIN_VENDOR SDXI_IOCTL(0x0e, sdxi_admin_vendor_args)
+
+/*
+ * These are the ops of SDXI_GUID_AMD_QOS, which only a physical function has.
+ * qos.h has their outputs, and the values of operation and query. A bandwidth
+ * is in MB/s, and counts as rounded down to the function's granularity. A field
+ * that the flags, operation or query give no meaning is ignored.
+ *   EEXIST  the pool to create exists
+ *   ENOENT  any other pool that is named does not exist
+ *   EINVAL  a reserved byte or flag is set; an unknown operation or query; a
+ *           pool, VF or context that the function cannot have now; pool 0 is to
+ *           be destroyed; pool_minbw is above pool_maxbw; the sum of all
+ *           pool_minbw would be above device_maxbw, or that above its limit
+ */
+enum sdxi_qos_op {
+    SDXI_QOS_OP_CAP = 1,     /* out: struct sdxi_qos_cap */
+    SDXI_QOS_OP_DEVUPD = 2,  /* in: struct sdxi_qos_devupd_in */
+    SDXI_QOS_OP_POOLUPD = 3, /* in: struct sdxi_qos_poolupd_in */
+    SDXI_QOS_OP_FNUPD = 4,   /* in: struct sdxi_qos_fnupd_in */
+    SDXI_QOS_OP_TEL = 5,     /* in: struct sdxi_qos_tel_in; out: a report */
+};
+
+/* With neither flag, a request is about the whole physical function. */
+#define SDXI_QOS_FLAG_CXT (1U << 0)
+#define SDXI_QOS_FLAG_VF  (1U << 1)
+
+struct sdxi_qos_devupd_in {
+    __u32 device_maxbw;
+};
+
+/* The members of a pool that is destroyed go to pool 0. */
+struct sdxi_qos_poolupd_in {
+    __u16 pool_num;
+    __u8 operation; /* an enum sdxi_qos_operation */
+    __u8 rsvd0;
+    __u32 pool_maxbw;
+    __u32 pool_minbw;
+};
+
+/*
+ * A function takes all of its contexts into the pool. A context that joins one
+ * by itself stays until it ends, and its number then returns to its function's
+ * pool. A range is cut off at the function's last context.
+ */
+struct sdxi_qos_fnupd_in {
+    __u16 pool_num;
+    __u16 flags;              /* SDXI_QOS_FLAG_* */
+    __u16 vf_num;             /* the first VF is 0 */
+    __u16 cxt_start, cxt_end; /* inclusive */
+    __u16 rsvd0;
+};
+
+struct sdxi_qos_tel_in {
+    __u16 pool_num;
+    __u16 flags;  /* SDXI_QOS_FLAG_* */
+    __u16 vf_num; /* the first VF is 0 */
+    __u16 cxt_num;
+    __u8 query; /* an enum sdxi_qos_query */
+    __u8 rsvd0[3];
+};
 
 /*
  * SDXI_QUIESCE_CXT (C): stops the context for good, and waits until the
@@ -469,9 +547,10 @@ struct sdxi_attach_rkey_args {
  * request does not wait for a reset to end, and never gives ENODEV.
  *
  * On a context fd, the text says why the context died. On a device fd, it says
- * why the last SDXI_CREATE_CXT on that fd failed or, if that one did not, what
- * is known to stand in the way of the next. The text is empty if there is
- * nothing to explain.
+ * why the last SDXI_CREATE_CXT or SDXI_ADMIN_VENDOR on that fd failed, or why
+ * its context got no interrupt vector. Failing that, it says what is known to
+ * stand in the way of the next context. The text is empty if there is nothing
+ * to explain.
  */
 #define SDXI_REASON_SIZE 248
 

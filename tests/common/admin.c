@@ -246,7 +246,7 @@ static void test_bad_fields(struct rig *rig)
                        "context 0, descriptor 2 (SYNC): flt is 5: *");
     cxt_expect_refusal(rig->admin,
                        desc_admin(SDXI_OP_CXT_STOP, SDXI_ADMIN_VF, 1, 1),
-                       "*there is no VF*");
+                       "*no enabled VF has vf_num 0*");
     assert_eq(cxt_state(cxt), SDXI_CXTV_RUN);
 }
 

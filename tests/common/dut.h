@@ -29,6 +29,10 @@ struct dut_config {
     enum sdxi_completion_modes completion_modes;
     enum sdxi_atomics atomics;
     bool no_intr_group, no_mmio64;
+    enum sdxi_version version;
+    bool no_qos;
+    uint8_t crc_type;
+    bool has_plugin; /* that of test-plugin.c */
     bool strict;
     bool reorder, worst_case;
     uint64_t reorder_seed, worst_case_seed;

@@ -2,6 +2,8 @@
 # Read by this project's build and by QEMU's.
 sdxi_common_test_sources = files(
   'admin.c',
+  'crc.c',
+  'discovery.c',
   'drivers.c',
   'error-log.c',
   'findings-bring-up.c',
@@ -14,14 +16,18 @@ sdxi_common_test_sources = files(
   'inject.c',
   'operations.c',
   'order.c',
+  'plugin.c',
+  'qos.c',
   'registers.c',
   'rig-context.c',
   'rig-descriptors.c',
+  'rig-discovery.c',
   'rig-findings.c',
   'rig-keys.c',
   'rig.c',
   'ring.c',
   'suites.c',
   'tables.c',
+  'test-plugin.c',
   'variants.c',
 )

@@ -179,7 +179,7 @@ static void test_unknown(struct rig *rig)
     for (size_t i = 0; i < G_N_ELEMENTS(ops); i++)
         cxt_expect_refusal(cxt, desc_of(ops[i]),
                            "context 1, descriptor ?: type 0x* with subtype 0x* "
-                           "is not an operation");
+                           "is not an operation*");
     cxt_expect_refusal(cxt, with_flags(NOP, SDXI_DSC_CH), "*ch must be 0*");
 }
 

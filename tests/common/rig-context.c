@@ -26,7 +26,7 @@ struct cxt *cxt_new(struct rig *rig, uint16_t id, uint32_t entries)
     cxt->akeys = rig_alloc(rig, PAGE);
     cxt->ring = rig_alloc(rig, MAX(entries * sizeof(struct sdxi_desc), PAGE));
     cxt->entries = entries;
-    cxt->op_groups = RIG_OP_GROUPS;
+    cxt->op_groups = rig->op_groups;
     cxt->max_buffer = 11;
     cxt->l1_flags = SDXI_L1_VL;
     cxt->ctl_flags = SDXI_CXT_CTL_VL;

@@ -14,6 +14,7 @@ struct rig *rig_new(const struct dut_config *config)
     rig->dut = dut_new(config);
     rig->strict = config->strict;
     rig->unused = DUT_RAM_BASE;
+    rig->op_groups = RIG_OP_GROUPS;
     rig->cxts = g_ptr_array_new_with_free_func(g_free);
     rig->doorbell_stride = SDXI_DOORBELL_BYTES(
         SDXI_GET(SDXI_CAP0_DB_STRIDE, rig_read(rig, SDXI_MMIO_CAP0)));
@@ -134,10 +135,14 @@ enum sdxi_fn_gsv rig_state(struct rig *rig)
 
 void rig_prepare(struct rig *rig)
 {
+    uint64_t offered =
+        SDXI_GET(SDXI_CAP1_OPB_000_CAP, rig_read(rig, SDXI_MMIO_CAP1));
+
+    rig->op_groups |= offered & SDXI_BITS(31, SDXI_FIRST_DISCOVERED_TYPE);
     rig->l2 = rig_alloc(rig, PAGE);
     rig->log = rig_alloc(rig, PAGE);
     rig_modify(rig, SDXI_MMIO_CTL2, SDXI_CTL2_OPB_000_AVL,
-               SDXI_PUT(SDXI_CTL2_OPB_000_AVL, RIG_OP_GROUPS));
+               SDXI_PUT(SDXI_CTL2_OPB_000_AVL, rig->op_groups));
     rig_write(rig, SDXI_MMIO_CXT_L2, rig->l2);
     rig_write(rig, SDXI_MMIO_ERR_CTL, SDXI_ERR_CTL_INTR_EN);
     rig_write(rig, SDXI_MMIO_ERR_CFG, rig->log | SDXI_ERR_CFG_EN);

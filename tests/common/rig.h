@@ -12,7 +12,9 @@
 #include <glib.h>
 
 #include "dut.h"
+#include "sdxi/crc.h"
 #include "sdxi/desc.h"
+#include "sdxi/qos.h"
 #include "sdxi/regs.h"
 #include "sdxi/tables.h"
 
@@ -44,7 +46,9 @@ struct rig {
     struct cxt *admin;
     uint64_t unused; /* RAM from here on */
     uint64_t doorbell_stride;
-    uint32_t block_flags; /* cxt_queue() sets these in each descriptor */
+    uint32_t block_flags;  /* cxt_queue() sets these in each descriptor */
+    uint32_t op_groups;    /* RIG_OP_GROUPS, and every discovered one */
+    unsigned int qos_type; /* 0 until it is needed */
     GPtrArray *cxts;
     bool strict;
 
@@ -197,6 +201,47 @@ struct sdxi_desc desc_admin(enum sdxi_op op, uint32_t param, uint16_t first,
 struct sdxi_desc with_flags(struct sdxi_desc desc, uint32_t flags);
 struct sdxi_desc with_keys(struct sdxi_desc desc, uint16_t key0, uint16_t key1);
 struct sdxi_desc with_block(struct sdxi_desc desc, uint64_t block);
+
+/* rig-discovery.c: SDXI 1.1. */
+
+#define VERSION_1_1(...) \
+    (&(struct dut_config){.version = SDXI_VERSION_1_1, __VA_ARGS__})
+#define GUID(name) ((struct sdxi_guid)SDXI_GUID_##name)
+
+/* Activates the function if need be. Returns a group's type, or 0. */
+unsigned int rig_discover(struct rig *rig, struct sdxi_guid guid);
+
+/* With a dst of 0, it does not copy. */
+struct sdxi_desc desc_crc(unsigned int type, struct sdxi_crc crc,
+                          uint64_t result, uint64_t dst, uint64_t src,
+                          uint64_t len);
+/* Computes a CRC without the function. */
+uint64_t rig_crc(struct rig *rig, struct sdxi_crc crc, uint64_t addr,
+                 uint64_t len);
+
+#define WHOLE_PF    ((struct sdxi_qos_target){0})
+#define WHOLE_VF(n) ((struct sdxi_qos_target){.vf = true, .vf_num = (n)})
+#define CXTS(first, last)      \
+    ((struct sdxi_qos_target){ \
+        .cxt = true, .cxt_start = (first), .cxt_end = (last)})
+
+/* The QoS descriptors DEVUPD, POOLUPD, FNUPD and TEL. */
+struct sdxi_desc desc_limit(struct rig *pf, uint32_t maxbw);
+struct sdxi_desc desc_pool(struct rig *pf, enum sdxi_qos_operation operation,
+                           unsigned int pool, uint32_t maxbw, uint32_t minbw);
+struct sdxi_desc desc_join(struct rig *pf, unsigned int pool,
+                           struct sdxi_qos_target target);
+struct sdxi_desc desc_query(struct rig *pf, uint64_t addr,
+                            enum sdxi_qos_query query, unsigned int pool,
+                            struct sdxi_qos_target target);
+/* Runs one of them, which must succeed. */
+void rig_qos(struct rig *pf, struct sdxi_desc desc);
+/* Creates a pool with one member. */
+void rig_pool(struct rig *pf, unsigned int pool, uint32_t maxbw, uint32_t minbw,
+              struct sdxi_qos_target member);
+/* Returns the address of a report, in a page that has no other zeros. */
+uint64_t rig_query(struct rig *pf, enum sdxi_qos_query query, unsigned int pool,
+                   struct sdxi_qos_target target);
 
 #define NOP  desc_of(SDXI_OP_NOP)
 #define INTR desc_of(SDXI_OP_INTR)

@@ -5,6 +5,8 @@ void add_common_tests(void)
 {
     add_admin_tests();
     add_bring_up_finding_tests();
+    add_crc_tests();
+    add_discovery_tests();
     add_driver_tests();
     add_error_log_tests();
     add_field_finding_tests();
@@ -14,6 +16,8 @@ void add_common_tests(void)
     add_operation_tests();
     add_order_finding_tests();
     add_order_tests();
+    add_plugin_tests();
+    add_qos_tests();
     add_register_tests();
     add_ring_finding_tests();
     add_ring_tests();

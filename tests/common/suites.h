@@ -7,6 +7,8 @@
 
 void add_admin_tests(void);
 void add_bring_up_finding_tests(void);
+void add_crc_tests(void);
+void add_discovery_tests(void);
 void add_driver_tests(void);
 void add_error_log_tests(void);
 void add_field_finding_tests(void);
@@ -16,6 +18,8 @@ void add_lifecycle_finding_tests(void);
 void add_operation_tests(void);
 void add_order_finding_tests(void);
 void add_order_tests(void);
+void add_plugin_tests(void);
+void add_qos_tests(void);
 void add_register_tests(void);
 void add_ring_finding_tests(void);
 void add_ring_tests(void);

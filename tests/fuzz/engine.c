@@ -6,7 +6,10 @@
  * bounded, and at the end a hard stop must work and leave the function idle.
  */
 #include "sdxi/engine.h"
+#include "../common/test-plugin.h"
 #include "fuzz.h"
+#include "sdxi/crc.h"
+#include "sdxi/qos.h"
 
 #define CONTEXTS     4
 #define VECTORS      4
@@ -191,9 +194,9 @@ static void pcie_error(void *host, enum sdxi_pcie_severity severity)
 static void trace_desc(void *host, uint16_t cxt, uint64_t index,
                        const struct sdxi_desc *desc)
 {
-    char text[192];
+    char text[256];
 
-    sdxi_desc_format(desc, text, sizeof(text));
+    sdxi_desc_format(run.fn, desc, text, sizeof(text));
     CHECK(strlen(text) < sizeof(text) - 1);
 }
 
@@ -205,7 +208,7 @@ static void build_context(unsigned int id)
         .cxt_ctl_ptr = sdxi_to_le(64, address_of(&c->ctl) | SDXI_L1_VL),
         .akey_ptr = sdxi_to_le(64, address_of(c->keys)),
         .misc = sdxi_to_le(32, SDXI_PUT(SDXI_L1_MAX_BUFFER, id * 3)),
-        .opb_000_enb = sdxi_to_le(32, SDXI_OPB_ATOMIC | SDXI_OPB_INTR),
+        .opb_000_enb = sdxi_to_le(32, UINT32_MAX),
     };
     c->ctl = (struct sdxi_cxt_ctl){
         .ds_ring_ptr = sdxi_to_le(64, address_of(c->ring) | SDXI_CXT_CTL_VL),
@@ -243,6 +246,32 @@ static uint64_t take_address(void)
     return kind < 0xf0 ? take(2) + (kind & 1 ? MEMORY_END : 0) : take(8);
 }
 
+/* Gives a descriptor an operation of SDXI 1.1, and the fields that it needs. */
+static void make_discovered(struct sdxi_desc *d, unsigned int choice)
+{
+    static const struct sdxi_guid guids[] = {SDXI_GUID_CRC, TEST_PLUGIN_GUID,
+                                             SDXI_GUID_AMD_QOS};
+    unsigned int kind = choice % 4, subtype = choice / 4 % 6;
+    unsigned int op =
+        kind == 3 ? SDXI_OP_DISC
+                  : sdxi_fn_discover(run.fn, &guids[kind]) << 8 | subtype;
+
+    d->opcode &= ~sdxi_to_le(32, SDXI_DSC_OP);
+    d->opcode |= sdxi_to_le(32, SDXI_PUT(SDXI_DSC_OP, op));
+    if (kind == 2) {
+        /* There are few pools, and low rates, so that the rules come to bite.
+         */
+        d->param = sdxi_to_le(32, take(2) & 0xb003);
+        sdxi_desc_set_second_word(d, take(5) & 0x0700070007);
+        return;
+    }
+    if (choice & 0x80)
+        d->param |= sdxi_to_le(32, 0x1ff);
+    d->seed = sdxi_to_le(64, take_address() & ~7ULL);
+    d->result_ptr = sdxi_to_le(64, take_address() & ~7ULL);
+    d->control = sdxi_to_le(64, take(2) & 0x1ee7);
+}
+
 /* Submits a descriptor that is mostly well formed. damage() spoils others. */
 static void submit(struct context *c)
 {
@@ -264,6 +293,8 @@ static void submit(struct context *c)
         d->op2 = sdxi_to_le(64, take(4));
         d->ret_data_ptr = sdxi_to_le(64, take_address());
     }
+    if (op % 16 >= 12 && op & 0x10)
+        make_discovered(d, take(1));
     c->write_index = sdxi_to_le(64, index + 1);
 }
 
@@ -454,6 +485,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     config.strict = !(options & 1);
     config.reorder = options & 2;
     config.reorder_seed = options / 8;
+    if (options < 0xc0) {
+        config.version = SDXI_VERSION_1_1;
+        config.plugin = &sdxi_plugin;
+    }
     run.fn = sdxi_fn_new(&config, &ops, NULL, NULL, 0);
     CHECK(run.fn);
 

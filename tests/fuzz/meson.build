@@ -17,7 +17,7 @@ fuzz_compile = [clang, '-g', '-O1', '-Wall', '-Werror', sanitizers,
 
 # The fuzzers share one instrumented copy of the engine.
 fuzz_engine = []
-foreach source : sdxi_engine_sources
+foreach source : sdxi_engine_sources + files('../common/test-plugin.c')
   object = fs.relative_to(source, root).underscorify() + '.o'
   fuzz_engine += custom_target(
     input: source,
@@ -34,7 +34,7 @@ foreach name, plan : fuzzers
     input: [name + '.c', fuzz_engine],
     output: 'fuzz-' + name,
     depend_files: 'fuzz.h',
-    command: [fuzz_compile, '-fsanitize=fuzzer'],
+    command: [fuzz_compile, '-fsanitize=fuzzer', '-lisal'],
   )
   test('fuzz-' + name, fuzzer, suite: 'fuzz', timeout: 900,
        args: ['-seed=1', '-verbosity=0', '-print_funcs=0',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "debug/inject/rules.h"
+#include "ops/table.h"
 
 static bool is_sound(const struct sdxi_rule *rule,
                      const struct sdxi_config *config)
@@ -20,16 +21,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct sdxi_config config = {.contexts = 128, .vectors = 16};
+    static const struct sdxi_fn fn = {
+        .config = {.contexts = 128, .vectors = 16},
+        .op_groups = {[1] = &sdxi_dma_group,
+                      [2] = &sdxi_admin_group,
+                      [3] = &sdxi_atomic_group,
+                      [4] = &sdxi_intr_group,
+                      [31] = &sdxi_crc_group},
+    };
     char *text = calloc(1, size + 1), why[64] = "";
     struct sdxi_rules rules;
 
     if (!text)
         abort();
     memcpy(text, data, size);
-    if (sdxi_rules_parse(&rules, text, &config, why, sizeof(why))) {
+    if (sdxi_rules_parse(&rules, text, &fn, why, sizeof(why))) {
         for (unsigned int i = 0; i < rules.count; i++)
-            if (!is_sound(&rules.list[i], &config))
+            if (!is_sound(&rules.list[i], &fn.config))
                 abort();
     } else if (!*why) {
         abort();

@@ -4,7 +4,10 @@
  * the state saved there. The checksum is then put right. What loads must run
  * without harm, and what does not must change nothing.
  */
+#include "../common/test-plugin.h"
 #include "fuzz.h"
+#include "sdxi/crc.h"
+#include "sdxi/qos.h"
 #include "state/stream.h"
 
 #define CONTEXTS 3
@@ -68,16 +71,39 @@ static uint64_t now(void *host)
     return 1;
 }
 
+enum {
+    CRC_TYPE = SDXI_FIRST_DISCOVERED_TYPE,
+    QOS_TYPE,
+    PLUGIN_TYPE
+};
+
+static void prepare_discovered(struct sdxi_desc *desc, unsigned int n)
+{
+    uint64_t data = address_of(memory.data);
+
+    if (n % 8 == 1) {
+        sdxi_prep_buffers(desc, PLUGIN_TYPE, TEST_HASH, data, 0, data, 0, 0,
+                          SDXI_PAGE_SIZE + 64);
+        return;
+    }
+    sdxi_prep_crc(desc, CRC_TYPE, sdxi_crc_32c(), data, 0, data + 64, 2048);
+    sdxi_desc_set_crc_blocks(desc, 512);
+}
+
 static void prepare(struct sdxi_desc *desc, struct context *c, unsigned int n)
 {
     static const enum sdxi_op admin[] = {SDXI_OP_CXT_UPD, SDXI_OP_CXT_STOP,
                                          SDXI_OP_SYNC, SDXI_OP_CXT_START_NM};
 
-    if (c == memory.contexts)
+    if (c == memory.contexts && n == 4)
+        sdxi_prep_qos_poolupd(desc, QOS_TYPE, SDXI_QOS_UPDATE, 0, 50, 10);
+    else if (c == memory.contexts)
         sdxi_prep_admin(desc, admin[n % 4], n % 4 == 2 ? SDXI_SYNC_STOP : 0, 2,
                         2);
     else if (n == ENTRIES - 1)
         sdxi_prep(desc, 0);
+    else if (n % 4 == 1)
+        prepare_discovered(desc, n);
     else if (n % 3 == 0)
         sdxi_prep_copy(desc, 0, address_of(memory.data[0]) + 1, 0,
                        address_of(memory.data[1]), SDXI_PAGE_SIZE);
@@ -97,7 +123,7 @@ static void build_context(unsigned int id)
     memory.l1[id] = (struct sdxi_cxt_l1_ent){
         .cxt_ctl_ptr = sdxi_to_le(64, address_of(&c->ctl) | SDXI_L1_VL),
         .akey_ptr = sdxi_to_le(64, address_of(c->keys)),
-        .opb_000_enb = sdxi_to_le(32, SDXI_OPB_ATOMIC | SDXI_OPB_INTR),
+        .opb_000_enb = sdxi_to_le(32, UINT32_MAX),
     };
     c->ctl = (struct sdxi_cxt_ctl){
         .ds_ring_ptr = sdxi_to_le(64, address_of(c->ring) | SDXI_CXT_CTL_VL),
@@ -107,7 +133,7 @@ static void build_context(unsigned int id)
     };
     c->keys[0].flags = sdxi_to_le(16, SDXI_KEY_VL | SDXI_KEY_IV);
     c->sts.state = SDXI_CXTV_RUN;
-    c->write_index = sdxi_to_le(64, id ? ENTRIES : 4);
+    c->write_index = sdxi_to_le(64, id ? ENTRIES : 5);
     for (unsigned int n = 0; n < ENTRIES; n++)
         prepare(&c->ring[n], c, n);
 }
@@ -120,6 +146,8 @@ static struct sdxi_fn *busy_function(unsigned int options)
         .contexts = CONTEXTS,
         .vectors = VECTORS,
         .sfunc = 1,
+        .version = SDXI_VERSION_1_1,
+        .plugin = &sdxi_plugin,
         .strict = options & 1,
         .reorder = options & 2,
     };
@@ -199,7 +227,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             CHECK(!sdxi_fn_cxt_status(fn, id, &status) || status.waiting_for);
         run(fn, TURNS, 64);
         sdxi_fn_reset(fn);
-        run(fn, CONTEXTS + 1, 0);
+        run(fn, CONTEXTS + 2, 0);
         CHECK(!sdxi_fn_run(fn));
     } else {
         after = sdxi_fn_save(fn, &after_size);

@@ -27,6 +27,7 @@ class Layer(NamedTuple):
 
 
 CORE, OPS, REMOTE = "engine/core", "engine/ops", "engine/remote"
+QOS = "engine/qos"
 DEBUG = ("engine/debug", "engine/debug/check", "engine/debug/inject",
          "engine/debug/worst-case")
 DRIVER_CORE = "linux-driver/core"
@@ -34,18 +35,19 @@ DRIVER_DMA, DRIVER_USER = "linux-driver/dma", "linux-driver/user"
 
 LAYERS = (
     Layer(CORE),
-    Layer(OPS, (CORE,), private=("copy.h", "movers.h")),
+    Layer(OPS, (CORE,), private=("copy.h", "crc-math.h")),
     Layer(REMOTE, (CORE, OPS)),
     Layer("engine/remote/link", (CORE, OPS, REMOTE),
           private=("link.h", "wire.h")),
+    Layer(QOS, (CORE, OPS, REMOTE), private=("pools.h",)),
     Layer("engine/debug", (CORE, OPS, REMOTE)),
     Layer("engine/debug/check", (CORE, OPS, REMOTE), private=("checker.h",),
           subfolders=("ring",)),
     Layer("engine/debug/inject", (CORE, OPS, REMOTE)),
     Layer("engine/debug/worst-case", (CORE, "engine/debug")),
-    Layer("engine/state", (CORE, OPS, REMOTE, *DEBUG),
+    Layer("engine/state", (CORE, OPS, REMOTE, QOS, *DEBUG),
           private=("format.h", "stream.h")),
-    Layer("engine", (CORE, OPS, REMOTE, *DEBUG)),
+    Layer("engine", (CORE, OPS, REMOTE, QOS, *DEBUG)),
     Layer(DRIVER_CORE),
     Layer(DRIVER_DMA, (DRIVER_CORE,), private=("dma.h", "queue.h")),
     Layer(DRIVER_USER, (DRIVER_CORE,), private=("user.h",)),

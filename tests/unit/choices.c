@@ -35,6 +35,7 @@ static const char *const globs[] = {
     "/function/reset-drops-work",
     "/inject/delay",
     "/inject/throttle",
+    "/qos/timed/*",
     "/registers/halves",
 
     /* Any doorbell rings, and both completion modes subtract. */
@@ -42,6 +43,10 @@ static const char *const globs[] = {
     "/doorbell/stride",
     "/findings/doorbell-width/provoked",
     "/completion/signal-subtracts",
+
+    /* The discovered groups have the lowest types. */
+    "/discovery/usual/*",
+    "/findings/type-not-discovered/*",
 
     /* These are about the other orders. */
     "/order/*",

@@ -2,7 +2,8 @@
 /* Within a function group: discovery, and a PF that acts on its VF. */
 #include "remote.h"
 
-#define VF(n) (SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, n))
+/* The param for the PF's nth VF. */
+#define VF(n) (SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, (n)-1))
 
 static void test_discovery(struct pair *p)
 {
@@ -131,10 +132,11 @@ static void test_vf_numbers(struct rig *pf)
 
     rig_activate(pf);
     rig_activate(vf);
-    cxt_expect_refusal(pf->admin, desc_admin(SDXI_OP_FN_UPD, VF(0), 0, 0),
-                       "*there is no VF 0*");
+    rig_admin(pf, SDXI_OP_FN_UPD, SDXI_ADMIN_VF, 0, 0);
     cxt_expect_refusal(pf->admin, desc_admin(SDXI_OP_FN_UPD, VF(2), 0, 0),
-                       "*there is no VF 2*");
+                       "*no enabled VF has vf_num 1: the first is 0*");
+    cxt_expect_refusal(pf->admin, desc_admin(SDXI_OP_FN_UPD, VF(0x10000), 0, 0),
+                       "*no enabled VF has vf_num 65535*");
     cxt_expect_refusal(vf->admin, desc_admin(SDXI_OP_FN_UPD, VF(1), 0, 0),
                        "*vf must be 0*");
     rig_free(other_pf);

@@ -5,6 +5,7 @@
 
 #include "rig.h"
 #include "sdxi/engine.h"
+#include "test-plugin.h"
 
 /* 8 GiB in which one small buffer repeats, for operations of any size. */
 #define ENDLESS       0x1000000000ULL
@@ -96,9 +97,12 @@ void host_connect(struct world *world);
 void add_abandon_tests(void);
 void add_finding_tests(void);
 void add_fn_group_tests(void);
+void add_host_copy_tests(void);
 void add_interface_tests(void);
 void add_link_tests(void);
 void add_remote_tests(void);
+void add_remote_operation_tests(void);
+void add_scheduler_tests(void);
 void add_layout_tests(void);
 void add_memory_tests(void);
 void add_pcie_tests(void);
@@ -110,6 +114,7 @@ void add_load_tests(void);
 void add_model_tests(void);
 void add_state_tests(void);
 void add_status_tests(void);
+void add_thread_tests(void);
 void add_worst_case_tests(void);
 
 #endif

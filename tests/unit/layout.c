@@ -27,13 +27,16 @@ static void assert_bytes(const void *object, size_t size, const char *text)
 static void check(struct sdxi_desc desc, const char *body, const char *footer,
                   const char *words)
 {
-    char text[200];
+    /* These types are those of the vectors. */
+    struct dut *dut = dut_new(VERSION_1_1(.has_plugin = true));
+    char text[256];
 
     sdxi_desc_set_flags(&desc, SDXI_DSC_VL);
     assert_eq(sizeof(desc), 64);
     assert_bytes(&desc, 56, body);
     assert_bytes((uint8_t *)&desc + 56, 8, footer);
-    sdxi_desc_format(&desc, text, sizeof(text));
+    sdxi_desc_format(dut->fn, &desc, text, sizeof(text));
+    dut_free(dut);
     g_assert_cmpstr(text, ==, words);
 }
 
@@ -92,6 +95,58 @@ static void test_data_descriptors(void)
 
     check(with_flags(desc_of(0x7ff09), SDXI_DSC_SE), "0309ff0700000000 ",
           NO_BLOCK, "unknown type=0x7ff subtype=0x9 se");
+}
+
+static void test_discovered_descriptors(void)
+{
+    struct sdxi_qos_target some = {true, true, 2, 1, 4};
+    struct sdxi_desc d;
+
+    sdxi_prep_disc(&d, 0x5000, 1, 2047);
+    check(d, "010902000100ff07 " ZERO "0050000000000000 ", NO_BLOCK,
+          "DISC index=1..2047 to=0x5000");
+
+    sdxi_prep_crc_copy(&d, 6, sdxi_crc_zlib(), 0x30000, 1, 0x20000, 1, 0x10000,
+                       4096);
+    check(with_flags(d, SDXI_DSC_FE),
+          "05000600ff0f0000 0000000001000100 0000010000000000 0000020000000000 "
+          "ffffffff00000000 0000030000000000 8016000000000000 ",
+          NO_BLOCK,
+          "CRC_COPY src=1:0x10000 dst=1:0x20000 len=4096 result=0x30000 "
+          "seed=0xffffffff crcsel=2 reflect=3 invert=2 fe");
+    sdxi_prep_crc(&d, 6, sdxi_crc_t10dif(), 0x30000, 1, 0x10000, 8192);
+    sdxi_desc_set_crc_blocks(&d, 4096);
+    sdxi_desc_set_crc_seed_addr(&d, 0x40000);
+    check(d,
+          "01030600ff1f0000 0000000001000000 0000010000000000 " ZERO
+          "0000040000000000 0000030000000000 2200000000000000 ",
+          NO_BLOCK,
+          "CRC_ONLY_BLOCKS src=1:0x10000 len=8192 block=4096 result=0x30000 "
+          "seed-at=0x40000 crcsel=0 reflect=0 invert=0");
+
+    sdxi_prep_qos_cap(&d, 7, 0x5000);
+    check(d, "0100070000000000 0050000000000000 ", NO_BLOCK,
+          "QOS_CAP to=0x5000");
+    sdxi_prep_qos_devupd(&d, 7, 50000);
+    check(d, "0101070000000000 50c3000000000000 ", NO_BLOCK,
+          "QOS_DEVUPD maxbw=50000");
+    sdxi_prep_qos_poolupd(&d, 7, SDXI_QOS_UPDATE, 3, 50000, 1000);
+    check(d, "0102070003100000 50c30000e8030000 ", NO_BLOCK,
+          "QOS_POOLUPD update pool=3 maxbw=50000 minbw=1000");
+    sdxi_prep_qos_fnupd(&d, 7, 3, some);
+    check(d, "0103070003900200 0100040000000000 ", NO_BLOCK,
+          "QOS_FNUPD pool=3 vf_num=2 cxt=1..4");
+    sdxi_prep_qos_tel(&d, 7, 0x5000, SDXI_QOS_QUERY_POOL, 3, WHOLE_PF);
+    check(d, "0104070003000000 0000010000000000 0050000000000000 ", NO_BLOCK,
+          "QOS_TEL query=1 pool=3 to=0x5000");
+
+    sdxi_prep_buffers(&d, 8, TEST_HASH, 0x30000, 1, 0x10000, 0, 0, 3);
+    check(d,
+          "0100080002000000 0000000001000000 0000010000000000 " ZERO ZERO
+          "0000030000000000 ",
+          NO_BLOCK,
+          "HASH addr0=1:0x10000 addr1=0:0x0 len=3 result=0x30000 seed=0x0 "
+          "control=0x0");
 }
 
 static uint32_t on_vf(unsigned int vf)
@@ -201,6 +256,8 @@ static void test_atomic_subtypes(void)
 
 void add_layout_tests(void)
 {
+    g_test_add_func("/layout/discovered-descriptors",
+                    test_discovered_descriptors);
     g_test_add_func("/layout/data-descriptors", test_data_descriptors);
     g_test_add_func("/layout/admin-descriptors", test_admin_descriptors);
     g_test_add_func("/layout/tables", test_tables);

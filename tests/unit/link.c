@@ -168,6 +168,23 @@ static void test_silent_peer(struct pair *p)
     assert_eq(cxt_run(p->cxt, store_there(there, 2)), SUCCEEDED);
 }
 
+/* QoS takes a context out of the queue for a channel whenever it wakes. */
+static void test_silent_peer_under_qos(struct pair *p)
+{
+    uint64_t there = rig_alloc(p->target, 8), here = rig_alloc(p->rig, 8);
+    uint64_t last = 0;
+
+    rig_write(p->rig, SDXI_MMIO_ERR_CFG, 0);
+    rig_qos(p->rig, desc_limit(p->rig, 1000));
+    dut_advance(p->rig->dut, 10 * MSEC);
+    world_of(p)->deaf[1] = true;
+    for (int i = 0; i <= SDXI_WIRE_CHANNELS; i++)
+        last = cxt_submit(pair_start(p, 2 + i), desc_put(there, here, 8));
+    dut_advance(p->rig->dut, PEER_TIMEOUT_NS);
+    assert_eq(rig_outcome(p->rig, last), FAILED);
+    g_free(dut_take_reports(p->rig->dut));
+}
+
 static void test_reconnect(struct pair *p)
 {
     uint64_t here = rig_random(p->rig, MIB), there = rig_alloc(p->target, MIB);
@@ -411,6 +428,8 @@ void add_link_tests(void)
     pair_add("/link/timeout-is-not-renewed", test_timeout_is_not_renewed,
              FAR_SFUNC, NULL);
     pair_add("/link/silent-peer", test_silent_peer, FAR_SFUNC, NULL);
+    pair_add("/link/silent-peer-under-qos", test_silent_peer_under_qos,
+             FAR_SFUNC, VERSION_1_1());
     pair_add("/link/reconnect", test_reconnect, FAR_SFUNC, NULL);
     pair_add("/link/other-members", test_other_members, FAR_SFUNC, NULL);
     pair_add("/link/is-replaced", test_link_is_replaced, FAR_SFUNC, NULL);

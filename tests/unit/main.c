@@ -17,12 +17,14 @@ int main(int argc, char **argv)
     add_model_tests();
     add_pasid_tests();
     add_remote_tests();
+    add_remote_operation_tests();
     if (!host_worst_case_seed) {
         add_abandon_tests();
         add_link_tests();
     }
     if (!host_is_erratic && !host_worst_case_seed) {
         add_finding_tests();
+        add_host_copy_tests();
         add_interface_tests();
         add_layout_tests();
         add_load_tests();
@@ -30,8 +32,10 @@ int main(int argc, char **argv)
         add_pcie_tests();
         add_poison_tests();
         add_producer_tests();
+        add_scheduler_tests();
         add_state_tests();
         add_status_tests();
+        add_thread_tests();
         add_worst_case_tests();
         add_store_tests();
     }

@@ -2,15 +2,16 @@
 unit_sources = [
   sdxi_engine_sources,
   sdxi_common_test_sources,
-  files('abandon.c', 'choices.c',
+  files('abandon.c', 'choices.c', 'host-copy.c',
         'findings.c', 'fn-group.c', 'host.c', 'interface.c', 'layout.c',
         'link.c', 'load.c', 'main.c', 'memory.c', 'model.c', 'pasid.c', 'pcie.c',
-        'poison.c', 'producers.c', 'remote.c', 'state.c', 'status.c',
-        'stores.c', 'worst-case.c'),
+        'poison.c', 'producers.c', 'remote.c', 'remote-operations.c',
+        'scheduler.c', 'state.c', 'status.c', 'stores.c', 'threads.c',
+        'worst-case.c'),
 ]
 unit_build = {
   'include_directories': [sdxi_engine_inc, include_directories('../common')],
-  'dependencies': dependency('glib-2.0'),
+  'dependencies': [dependency('glib-2.0'), sdxi_engine_needs],
   'build_by_default': false,
 }
 # findings.c reads the manual.
@@ -30,6 +31,14 @@ foreach seed : ['1', '2']
        args: [unit_seed, '--worst-case', seed], timeout: 600)
 endforeach
 
+# ThreadSanitizer cannot share a build with the other sanitizers.
+raced_test = executable('engine-raced', unit_sources, kwargs: unit_build,
+                        c_args: '-fsanitize=thread',
+                        link_args: '-fsanitize=thread',
+                        override_options: ['optimization=0'])
+test('engine-threads', raced_test, args: [unit_seed, '-p', '/threads'],
+     suite: 'unit', protocol: 'tap', timeout: 600)
+
 example_host = files('../../examples/embedding/host.c')
 check_example_host = find_program('embedding.sh')
 test('embedding', check_example_host, suite: 'unit',
@@ -46,7 +55,7 @@ test('embedding-c++', check_example_host, suite: 'unit', args: custom_target(
   output: 'example-host-c++',
   command: ['env', 'clang++', '-std=c++11', '-Wall', '-Werror',
             '-I' + meson.project_source_root() / 'include', '-o', '@OUTPUT@',
-            '-x', 'c++', '@INPUT0@', '-x', 'none', '@INPUT1@'],
+            '-x', 'c++', '@INPUT0@', '-x', 'none', '@INPUT1@', '-lisal'],
 ))
 
 counted_test = executable('engine-counted', unit_sources, kwargs: unit_build,

@@ -77,6 +77,7 @@ static void replay_from_everywhere(struct rig *rig,
         struct dut *copy = dut_new(config);
 
         memcpy(copy->ram, g_bytes_get_data(at->ram, NULL), used);
+        copy->now = dut->now;
         memcpy(copy->interrupts, at->interrupts, sizeof(at->interrupts));
         g_assert_cmpstr(load(copy, at->state), ==, "");
         dut_settle(copy);
@@ -93,6 +94,40 @@ static void replay_from_everywhere(struct rig *rig,
         g_bytes_unref(at->ram);
     }
     g_array_unref(film.snapshots);
+}
+
+/* CRCs, a plug-in's operation and a report, under a QoS reserve. */
+static void test_any_moment_of_1_1(const void *data)
+{
+    struct dut_config config = *VERSION_1_1(.has_plugin = true, .crc_type = 20,
+                                            .reorder = data != NULL);
+    struct rig *rig = rig_new(&config);
+    struct cxt *cxt = rig_start(rig, 1);
+    unsigned int crc = rig_discover(rig, GUID(CRC));
+    uint64_t len = SDXI_SLICE_BYTES + PAGE, src = rig_random(rig, len);
+    uint64_t seeds = rig_random(rig, 64);
+    struct sdxi_desc desc =
+        desc_crc(crc, sdxi_crc_nvme(), seeds, rig_alloc(rig, PAGE), src, PAGE);
+
+    rig_pool(rig, 5, SDXI_QOS_NO_LIMIT, 100, CXTS(1, 1));
+    dut_advance(rig->dut, 100 * MSEC);
+    rig->dut->paused = true;
+    sdxi_desc_set_crc_blocks(&desc, 512);
+    sdxi_desc_set_crc_seed_addr(&desc, seeds);
+    cxt_queue(cxt, desc);
+    cxt_queue(cxt,
+              desc_crc(crc, sdxi_crc_32c(), rig_alloc(rig, 4), 0, src, len));
+    sdxi_prep_buffers(&desc, 7, TEST_SCRAMBLE, rig_alloc(rig, 8), 0, src + 1, 0,
+                      rig_alloc(rig, 4 * PAGE) + 9, 3 * PAGE);
+    cxt_submit(cxt, desc);
+    cxt_submit(rig->admin, desc_query(rig, rig_alloc(rig, PAGE),
+                                      SDXI_QOS_QUERY_POOL, 5, WHOLE_PF));
+
+    /* The function that loads has other types, and takes those of the state. */
+    config.crc_type = 0;
+    replay_from_everywhere(rig, &config, 50);
+    assert_eq(cxt_read_index(cxt), 3);
+    rig_free(rig);
 }
 
 static void test_any_moment(const void *config)
@@ -294,6 +329,24 @@ static void test_version_1_abandoned(struct rig *rig)
     cxt_expect_error(cxt, FAULT(DSC_GEN, OTHER), "*left it unfinished*");
 }
 
+/* Commit 00647c7 saved this in the middle of an FN_UPD for its third VF. */
+static void test_version_1_vf_num(struct rig *rig)
+{
+    static const char recorded[] =
+        "04jhygQBBAQBAICAgIAQgICAgBCAgASAgASAIAADAIuADoCAgAgAAAAAAAACAAAAAAEA"
+        "AAEBAAEDAAABAAUAAAAAAQAAAQAAgICECIDCgAiAxIAIgOCACIAIAAAA/////w+BgIiA"
+        "gIDgAQAAAAAAAAEAAADBhD0AAAAAAAAAAAEAAJPx9bbohCrH";
+    size_t size;
+    guchar *bytes = g_base64_decode(recorded, &size);
+    g_autoptr(GBytes) state = g_bytes_new_take(bytes, size);
+
+    rig_inject(rig, "delay:op=admin:time=1ms");
+    g_assert_cmpstr(load(rig->dut, state), ==, "");
+    dut_advance(rig->dut, MSEC);
+    dut_settle(rig->dut);
+    rig_expect_reports(rig, "*(FN_UPD): * no enabled VF has vf_num 2: *");
+}
+
 static void test_damage(struct rig *rig)
 {
     struct cxt *cxt = rig_start(rig, 1);
@@ -357,10 +410,15 @@ void add_state_tests(void)
     static const struct dut_config few_reordered = {.contexts = 4,
                                                     .reorder = true};
 
+    g_test_add_data_func("/state/any-moment-of-1-1/in-order", NULL,
+                         test_any_moment_of_1_1);
+    g_test_add_data_func("/state/any-moment-of-1-1/reordered", "",
+                         test_any_moment_of_1_1);
     g_test_add_data_func("/state/version-1/in-order", &few, test_version_1);
     g_test_add_data_func("/state/version-1/reordered", &few_reordered,
                          test_version_1);
     rig_add("/state/version-1/abandoned", test_version_1_abandoned, &few);
+    rig_add("/state/version-1/vf-num", test_version_1_vf_num, &few);
     g_test_add_data_func("/state/any-moment/plain", &plain, test_any_moment);
     g_test_add_data_func("/state/any-moment/strict", &strict, test_any_moment);
     g_test_add_data_func("/state/any-moment/reorder", &reorder,

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "../../core/operation.h"
 #include "checker.h"
 #include "ring/rings.h"
 
@@ -15,14 +16,23 @@ static void on_state_changed(struct sdxi_feature *self, struct sdxi_fn *fn)
 
 static void on_taken(struct sdxi_feature *self, struct sdxi_cxt_job *job)
 {
-    if (job->op)
-        sdxi_check_descriptor_fields(job);
+    unsigned int type = sdxi_desc_type(&job->desc);
+
+    if (!job->op)
+        return;
+    sdxi_check_descriptor_fields(job);
+    if (type >= SDXI_FIRST_DISCOVERED_TYPE &&
+        !(self->fn->types_asked_for & SDXI_BIT(type)))
+        sdxi_job_finding(job, SDXI_CHECK_TYPE_NOT_DISCOVERED,
+                         "type %u is %s on this function, but no DISC has "
+                         "asked it for that record",
+                         type, sdxi_job_op_group(job)->name);
 }
 
 static const struct sdxi_hooks hooks = {
     .state_changed = on_state_changed,
     .taken = on_taken,
-    .buffers_found = sdxi_check_buffers,
+    .operands_found = sdxi_check_operands,
 };
 
 static void free_checker(struct sdxi_feature *self)

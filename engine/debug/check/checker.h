@@ -34,8 +34,7 @@ void sdxi_check_table_fields(struct sdxi_feature *self, struct sdxi_cxt *cxt,
 void sdxi_check_akey_fields(struct sdxi_cxt_job *job,
                             const struct sdxi_key_ent *key);
 void sdxi_check_descriptor_fields(struct sdxi_cxt_job *job);
-void sdxi_check_buffers(struct sdxi_feature *self, struct sdxi_cxt_job *job,
-                        const struct sdxi_ref *first, uint64_t first_size,
-                        const struct sdxi_ref *second, uint64_t second_size);
+void sdxi_check_operands(struct sdxi_feature *self, struct sdxi_cxt_job *job,
+                         const struct sdxi_operand *operands);
 
 #endif

@@ -6,26 +6,26 @@
 #include "checker.h"
 
 #define MAX_WORDS 8
-#define ANY_OP    0
+#define ANY_OP    NULL
+#define ATOMICS   "an atomic operation"
 
 /* Reserved bits beside a field, which a bad value of that field spills into. */
 struct spill {
     enum sdxi_err_step structure;
-    enum sdxi_op op; /* of a descriptor; SDXI_OP_SWAP stands for all atomics */
-    struct sdxi_span bits;
     enum sdxi_check_id check;
+    const char *op; /* the name of a descriptor's operation, or ATOMICS */
+    struct sdxi_span bits;
     const char *field, *rule;
 };
 
-#define ADDRESS(structure, op, first, last, field, alignment) \
-    {                                                         \
-        SDXI_ERRV_##structure, op, {first, last},             \
-            SDXI_CHECK_MISALIGNED_ADDRESS, field,             \
-            "must be a multiple of " #alignment               \
+#define ADDRESS(structure, op, first, last, field, alignment)         \
+    {                                                                 \
+        SDXI_ERRV_##structure, SDXI_CHECK_MISALIGNED_ADDRESS, op,     \
+            {first, last}, field, "must be a multiple of " #alignment \
     }
 #define VALUE(structure, op, first, last, field, rule)                     \
     {                                                                      \
-        SDXI_ERRV_##structure, op, {first, last}, SDXI_CHECK_BAD_ENCODING, \
+        SDXI_ERRV_##structure, SDXI_CHECK_BAD_ENCODING, op, {first, last}, \
             field, rule                                                    \
     }
 
@@ -41,24 +41,27 @@ static const struct spill spills[] = {
     VALUE(DSC_AKEY, ANY_OP, 15, 15, "intr_num", "must be below 2048"),
     VALUE(DSC_AKEY, ANY_OP, 52, 52, "pasid", "has only 20 bits"),
     ADDRESS(DSC_GEN, ANY_OP, 449, 452, "csb_ptr", 32),
-    VALUE(DSC_GEN, SDXI_OP_WRT_IMM, 37, 63, "bsize",
+    VALUE(DSC_GEN, "WRT_IMM", 37, 63, "bsize",
           "is the length less 1, for 1 to 32 bytes"),
-    VALUE(DSC_GEN, SDXI_OP_REPCOPY, 32, 63, "nsize",
+    VALUE(DSC_GEN, "REPCOPY", 32, 63, "nsize",
           "is the source's length less 4096, for a multiple of 4096 bytes up "
           "to 2 MiB"),
-    ADDRESS(DSC_GEN, SDXI_OP_REPCOPY, 129, 139, "addr0", 4096),
-    ADDRESS(DSC_GEN, SDXI_OP_REPCOPY, 192, 203, "addr1", 4096),
-    VALUE(DSC_GEN, SDXI_OP_REPCOPY, 256, 267, "num",
+    ADDRESS(DSC_GEN, "REPCOPY", 129, 139, "addr0", 4096),
+    ADDRESS(DSC_GEN, "REPCOPY", 192, 203, "addr1", 4096),
+    VALUE(DSC_GEN, "REPCOPY", 256, 267, "num",
           "is the number of copies less 1, in bits 287:268"),
-    VALUE(DSC_GEN, SDXI_OP_SWAP, 32, 33, "osz",
+    VALUE(DSC_GEN, ATOMICS, 32, 33, "osz",
           "is 0 for 4 bytes and 1 for 8 bytes, in bits 36:34"),
-    ADDRESS(DSC_GEN, SDXI_OP_SWAP, 321, 321, "ret_data_ptr", 4),
+    ADDRESS(DSC_GEN, ATOMICS, 321, 321, "ret_data_ptr", 4),
+    ADDRESS(DSC_GEN, "DISC", 128, 131, "the address", 16),
+    ADDRESS(DSC_GEN, "QOS_CAP", 64, 75, "the address", 4096),
+    ADDRESS(DSC_GEN, "QOS_TEL", 128, 139, "the address", 4096),
 };
 
 /* A copy of a structure, and the bits of it that are not reserved. */
 struct structure {
     enum sdxi_err_step kind;
-    enum sdxi_op op;
+    const char *op;
     const void *bytes;
     size_t size;
     const uint64_t *defined;
@@ -74,7 +77,7 @@ static void report_bit(struct sdxi_fn *fn, struct sdxi_subject subject,
         const struct spill *spill = &spills[i];
 
         if (spill->structure == s->kind && sdxi_span_has(spill->bits, bit) &&
-            (spill->op == ANY_OP || spill->op == s->op)) {
+            (spill->op == ANY_OP || strcmp(spill->op, s->op) == 0)) {
             sdxi_finding(fn, spill->check, subject,
                          "%s %s, but bit %u of %s is set", spill->field,
                          spill->rule, bit, name);
@@ -111,8 +114,8 @@ static void check_bits(struct sdxi_fn *fn, struct sdxi_subject subject,
         report_bit(fn, subject, s, bit);
 }
 
-#define ENTRY(kind, entry, defined)                                         \
-    (&(struct structure){SDXI_ERRV_##kind, ANY_OP, entry, sizeof(*(entry)), \
+#define ENTRY(kind, entry, defined)                                     \
+    (&(struct structure){SDXI_ERRV_##kind, "", entry, sizeof(*(entry)), \
                          defined})
 
 void sdxi_check_table_fields(struct sdxi_feature *self, struct sdxi_cxt *cxt,
@@ -174,7 +177,7 @@ void sdxi_check_descriptor_fields(struct sdxi_cxt_job *job)
     };
     struct structure desc = {
         .kind = SDXI_ERRV_DSC_GEN,
-        .op = job->op->modify ? SDXI_OP_SWAP : sdxi_desc_op(&job->desc),
+        .op = job->op->modify ? ATOMICS : job->op->name,
         .bytes = &job->desc,
         .size = sizeof(job->desc),
         .defined = defined,
@@ -196,16 +199,21 @@ static bool in_same_address_space(struct sdxi_fn *fn, const struct sdxi_ref *a,
     return (a->target ?: fn) == (b->target ?: fn) && a->pasid == b->pasid;
 }
 
-static void check_overlap(struct sdxi_cxt_job *job, const struct sdxi_ref *a,
-                          uint64_t a_size, const struct sdxi_ref *b,
-                          uint64_t b_size)
+static void check_overlap(struct sdxi_cxt_job *job,
+                          const struct sdxi_operand *a,
+                          const struct sdxi_operand *b)
 {
-    if (a && b && in_same_address_space(sdxi_job_fn(job), a, b) &&
-        (a->addr - b->addr < b_size || b->addr - a->addr < a_size))
+    if (!a->size || !b->size ||
+        (a->use == SDXI_USE_READ && b->use == SDXI_USE_READ))
+        return;
+    if (in_same_address_space(sdxi_job_fn(job), a->ref, b->ref) &&
+        (a->ref->addr - b->ref->addr < b->size ||
+         b->ref->addr - a->ref->addr < a->size))
         sdxi_job_finding(job, SDXI_CHECK_BUFFERS_OVERLAP,
                          "%s at 0x%" PRIx64 " and %s at 0x%" PRIx64
                          " overlap: the result is undefined",
-                         sdxi_ref_name(a), a->addr, sdxi_ref_name(b), b->addr);
+                         sdxi_ref_name(a->ref), a->ref->addr,
+                         sdxi_ref_name(b->ref), b->ref->addr);
 }
 
 /* To keep the cost down, this reads only the source's first page. */
@@ -227,20 +235,25 @@ static void check_zero_source(struct sdxi_cxt_job *job,
                          source->addr);
 }
 
-void sdxi_check_buffers(struct sdxi_feature *self, struct sdxi_cxt_job *job,
-                        const struct sdxi_ref *first, uint64_t first_size,
-                        const struct sdxi_ref *second, uint64_t second_size)
+void sdxi_check_operands(struct sdxi_feature *self, struct sdxi_cxt_job *job,
+                         const struct sdxi_operand *operands)
 {
-    const struct sdxi_ref *block =
+    const struct sdxi_operand *result = &operands[SDXI_OPERAND_RESULT];
+    const struct sdxi_operand *seed = &operands[SDXI_OPERAND_SEED];
+    const struct sdxi_operand block = {
         SDXI_REF(job, sdxi_from_le(64, job->desc.csb_ptr) & SDXI_DSC_CSB_PTR,
-                 job->cxt->layout.pasid, SDXI_ERRV_DSC_CSB);
+                 job->cxt->layout.pasid, SDXI_ERRV_DSC_CSB),
+        sdxi_job_has_block(job) ? sizeof(struct sdxi_cst_blk) : 0,
+        SDXI_USE_ATOMIC,
+    };
 
-    if (sdxi_job_has_block(job)) {
-        check_overlap(job, first, first_size, block,
-                      sizeof(struct sdxi_cst_blk));
-        check_overlap(job, second, second_size, block,
-                      sizeof(struct sdxi_cst_blk));
-    }
-    check_overlap(job, first, first_size, second, second_size);
-    check_zero_source(job, first);
+    for (unsigned int i = 0; i < SDXI_OPERANDS; i++)
+        check_overlap(job, &operands[i], &block);
+    for (unsigned int i = 0; i < SDXI_OPERAND_RESULT; i++)
+        for (unsigned int j = i + 1; j < SDXI_OPERANDS; j++)
+            check_overlap(job, &operands[i], &operands[j]);
+    /* A result may take the place of its own seed, to carry a CRC on. */
+    if (seed->size && seed->ref->addr != result->ref->addr)
+        check_overlap(job, result, seed);
+    check_zero_source(job, operands[0].ref);
 }

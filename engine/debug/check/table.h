@@ -120,10 +120,17 @@ CHECK(BAD_ENCODING, "bad-encoding", ERROR,
       "`sdxi/desc.h`.")
 
 CHECK(BUFFERS_OVERLAP, "buffers-overlap", ERROR,
-      "`addr0`, `addr1`, `ret_data_ptr`, `csb_ptr`",
+      "`addr0`, `addr1`, `ret_data_ptr`, `crc_dst_addr`, `csb_ptr`",
       "A descriptor's source, destination, returned value and completion "
       "block must not overlap.",
       "Move overlapping data through a third buffer.")
+
+CHECK(TYPE_NOT_DISCOVERED, "type-not-discovered", WARNING,
+      "`type`",
+      "In SDXI 1.1, each function chooses the types of its discovered groups, "
+      "so a number that suits one function means something else on another.",
+      "Send `DISC` to each function, and use the index of the record that has "
+      "the group's GUID.")
 
 CHECK(SOURCE_NOT_ZERO, "source-not-zero", ERROR,
       "`az` of a `REPCOPY`",

@@ -43,14 +43,24 @@ static bool is_immediate(const struct sdxi_rule *rule)
            !(rule->fields & ~SDXI_FIELD_SEVERITY);
 }
 
+static bool selects_op(const struct sdxi_rule *rule,
+                       const struct sdxi_cxt_job *job)
+{
+    unsigned int type = sdxi_desc_type(&job->desc);
+
+    return !rule->op_group ||
+           (type < SDXI_OP_TYPES &&
+            sdxi_job_fn(job)->op_groups[type] == rule->op_group &&
+            sdxi_span_has(rule->subtypes, sdxi_desc_subtype(&job->desc)));
+}
+
 static bool selects_job(const struct sdxi_rule *rule,
                         const struct sdxi_cxt_job *job)
 {
     if (rule->action == SDXI_ACT_DROP_IRQ || rule->fields & SDXI_FIELD_STATE ||
         is_immediate(rule))
         return false;
-    return sdxi_span_has(rule->cxts, job->cxt->id) &&
-           sdxi_span_has(rule->ops, sdxi_desc_op(&job->desc));
+    return sdxi_span_has(rule->cxts, job->cxt->id) && selects_op(rule, job);
 }
 
 static bool selects_vector(const struct sdxi_rule *rule, unsigned int vector)
@@ -189,7 +199,7 @@ static void on_taken(struct sdxi_feature *self, struct sdxi_cxt_job *job)
         job->not_before = sdxi_fn_now(self->fn) + delay;
 }
 
-/* A job with a destination fails as if that could not be written. */
+/* A job with buffers fails as if the last of them could not be reached. */
 static enum sdxi_status fail_job(struct sdxi_cxt_job *job)
 {
     int buffers = job->op ? (int)job->op->buffers : 0;
@@ -341,7 +351,7 @@ bool sdxi_fn_inject(struct sdxi_fn *fn, const char *text, char *why,
     struct sdxi_feature *self = sdxi_feature_find(fn, &injector_kind);
     struct sdxi_rules rules;
 
-    if (!sdxi_rules_parse(&rules, text, &fn->config, why, size) ||
+    if (!sdxi_rules_parse(&rules, text, fn, why, size) ||
         !host_supports(fn, &rules, why, size))
         return false;
     injector_of(self)->state.rules = rules;

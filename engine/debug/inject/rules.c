@@ -9,8 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../../ops/table.h"
-
 #define RULE_BYTES   256
 #define MAX_DELAY_S  3600
 #define MAX_OP_NAMES 128
@@ -22,7 +20,7 @@
 #define TRIGGERS  (SDXI_FIELD_NTH | SDXI_FIELD_RATE | SDXI_FIELD_SEED)
 
 struct parser {
-    const struct sdxi_config *config;
+    const struct sdxi_fn *fn;
     struct sdxi_rule *rule;
     char text[RULE_BYTES]; /* the rule as typed, for messages */
     char *why;
@@ -190,24 +188,27 @@ static bool parse_op(struct parser *p, const char *text)
     struct candidates seen = {0};
 
     for (uint32_t type = 0; type < SDXI_OP_TYPES; type++) {
-        const struct sdxi_op_group *group = sdxi_op_groups[type];
-        uint32_t first = type << 8;
+        const struct sdxi_op_group *group = p->fn->op_groups[type];
 
+        p->rule->op_group = group;
         if (group && is_named(&seen, group->short_name, text)) {
-            p->rule->ops = (struct sdxi_span){first, first | 0xff};
+            p->rule->subtypes = (struct sdxi_span){0, UINT8_MAX};
             return true;
         }
         for (uint32_t i = 0; group && i < group->count; i++) {
             if (is_named(&seen, group->ops[i].name, text)) {
-                p->rule->ops = (struct sdxi_span){first + i, first + i};
+                p->rule->subtypes = (struct sdxi_span){i, i};
                 return true;
             }
         }
     }
     return refuse_word(
         p,
-        "op must be an operation, such as COPY or CXT_STOP, or one "
-        "of dma, atomic and admin",
+        p->fn->config.version == SDXI_VERSION_1_0
+            ? "op must be an operation of SDXI 1.0, such as COPY or CXT_STOP, "
+              "or one of dma, atomic and admin"
+            : "op must be an operation that the function has, such as COPY or "
+              "CRC_ONLY, or a group of them, such as dma, admin or crc",
         text, seen.names, seen.count);
 }
 
@@ -276,9 +277,9 @@ static bool parse_value(struct parser *p, enum sdxi_field field, char *text)
 
     switch (field) {
     case SDXI_FIELD_CXT:
-        return parse_span(p, "cxt", text, p->config->contexts, &rule->cxts);
+        return parse_span(p, "cxt", text, p->fn->config.contexts, &rule->cxts);
     case SDXI_FIELD_VECTOR:
-        return parse_span(p, "vector", text, p->config->vectors,
+        return parse_span(p, "vector", text, p->fn->config.vectors,
                           &rule->vectors);
     case SDXI_FIELD_OP:
         return parse_op(p, text);
@@ -389,7 +390,6 @@ static bool parse_rule(struct parser *p, char *text)
     *p->rule = (struct sdxi_rule){
         .action = action,
         .cxts = {0, UINT32_MAX},
-        .ops = {0, UINT32_MAX},
         .vectors = {0, UINT32_MAX},
         .rate = SDXI_ALWAYS,
         .severity = SDXI_PCIE_FATAL,
@@ -419,9 +419,9 @@ static size_t rule_length(const char *text)
 }
 
 bool sdxi_rules_parse(struct sdxi_rules *rules, const char *text,
-                      const struct sdxi_config *config, char *why, size_t size)
+                      const struct sdxi_fn *fn, char *why, size_t size)
 {
-    struct parser p = {.config = config, .why = why, .why_size = size};
+    struct parser p = {.fn = fn, .why = why, .why_size = size};
 
     rules->count = 0;
     if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))

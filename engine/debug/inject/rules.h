@@ -3,7 +3,7 @@
 #ifndef SDXI_DEBUG_INJECT_RULES_H
 #define SDXI_DEBUG_INJECT_RULES_H
 
-#include "../../core/util.h"
+#include "../../core/operation.h"
 
 #define SDXI_MAX_RULES 32
 
@@ -35,8 +35,9 @@ enum sdxi_field {
 
 struct sdxi_rule {
     enum sdxi_action action;
-    unsigned int fields; /* those that were given */
-    struct sdxi_span cxts, ops, vectors;
+    unsigned int fields;                  /* those that were given */
+    const struct sdxi_op_group *op_group; /* or NULL for every descriptor */
+    struct sdxi_span cxts, subtypes, vectors;
     enum sdxi_fn_gsv state;
     enum sdxi_pcie_severity severity;
     uint64_t nth, rate, seed, ns, bps;
@@ -52,6 +53,6 @@ struct sdxi_rules {
 
 /* Returns false, and leaves the reason in why, if any rule is bad. */
 bool sdxi_rules_parse(struct sdxi_rules *rules, const char *text,
-                      const struct sdxi_config *config, char *why, size_t size);
+                      const struct sdxi_fn *fn, char *why, size_t size);
 
 #endif

@@ -61,25 +61,36 @@ static uint64_t address_of(const struct sdxi_cxt_job *job, unsigned int buffer)
     return sdxi_from_le(64, buffer ? job->desc.addr1 : job->desc.addr0);
 }
 
-/* Any order is legal, so a guess will do for all but a copy. */
+/* Any order is legal, so a guess will do where there is no size field. */
 static uint64_t length_of(const struct sdxi_cxt_job *job)
 {
-    if (sdxi_desc_op(&job->desc) == SDXI_OP_COPY)
+    if (job->op->defined_param == SDXI_COPY_SIZE)
         return sdxi_from_le(32, job->desc.param) + 1ULL;
     return buffers_of(job) == 2 ? SDXI_PAGE_SIZE : sizeof(uint32_t);
+}
+
+static bool has_result(const struct sdxi_cxt_job *job)
+{
+    return buffers_of(job) &&
+           sdxi_desc_type(&job->desc) >= SDXI_FIRST_DISCOVERED_TYPE &&
+           job->desc.result_ptr;
 }
 
 static bool writes_buffer_of(const struct sdxi_cxt_job *writer,
                              const struct sdxi_cxt_job *other)
 {
-    for (unsigned int i = 0; buffers_of(writer) && i < buffers_of(other); i++) {
+    bool has_destination = buffers_of(writer) && !writer->op->only_reads;
+
+    for (unsigned int i = 0; has_destination && i < buffers_of(other); i++) {
         uint64_t written = address_of(writer, buffers_of(writer) - 1);
 
         if (address_of(other, i) - written < length_of(writer) ||
             written - address_of(other, i) < length_of(other))
             return true;
     }
-    return false;
+    /* One CRC may go on from the result of another. */
+    return has_result(writer) && has_result(other) &&
+           writer->desc.result_ptr == other->desc.seed;
 }
 
 /* Whether the job interrupts, or depends on an earlier one, with no fence. */

@@ -105,7 +105,8 @@ static void read_ahead(struct sdxi_channel *channel, uint64_t end)
     struct sdxi_stream *data = &channel->data;
     struct sdxi_ref *next = &channel->next_read;
 
-    while (next->addr != end) {
+    /* The job's other source may have read past the end of this one. */
+    while ((int64_t)(end - next->addr) > 0) {
         struct sdxi_wire_request request = request_for(next, SDXI_WIRE_READ);
         size_t len = sdxi_min(end - next->addr, SDXI_WIRE_CHUNK);
 

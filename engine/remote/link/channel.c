@@ -51,6 +51,7 @@ static void lend(struct sdxi_channel *channel, struct sdxi_cxt *cxt)
     cxt->order = &linked_order;
     cxt->order_data = channel;
     cxt->current->todo |= SDXI_STAGE_CONFIRM;
+    cxt->current->awaits_channel = false;
 }
 
 static void lend_to_next_waiter(struct sdxi_channel *channel)
@@ -193,8 +194,10 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
             return SDXI_DONE;
         }
     }
-    if (!link->waiting.head)
+    /* A wait for bandwidth takes a context out of the queue meanwhile. */
+    if (!link->waiting.head && !ref->job->awaits_channel)
         link->stalled_at = now_of(cxt);
+    ref->job->awaits_channel = true;
     if (may_keep_waiting(cxt, link->stalled_at)) {
         sdxi_task_queue_join(&link->waiting, &cxt->task);
         return sdxi_task_wait(&cxt->task, SDXI_WAIT_CHANNEL);

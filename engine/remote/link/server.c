@@ -5,6 +5,7 @@
  */
 #include "../../core/error.h"
 #include "../../core/operation.h"
+#include "../../ops/movers.h"
 #include "link.h"
 
 /* A request's worth in bytes copied. It bounds a turn of small ones. */
@@ -114,7 +115,9 @@ static enum sdxi_status write_part(struct sdxi_server *server,
     if (status)
         return status;
     if (mapping.ptr) {
-        memcpy(mapping.ptr, bytes, mapping.len);
+        sdxi_choose_mover(&server->task.fn->hints, mapping.ptr, bytes,
+                          mapping.len, sdxi_from_le(64, request->wire.op1),
+                          true)(mapping.ptr, bytes, mapping.len);
         sdxi_mem_written(&server->task, &ref, &mapping, 0, mapping.len);
     }
     record_progress(server, &mapping);

@@ -7,14 +7,10 @@
 #include "../../../core/operation.h"
 #include "watch.h"
 
-static enum sdxi_role role_of(const struct sdxi_desc *desc)
+static enum sdxi_role role_of(const struct sdxi_op_def *op,
+                              const struct sdxi_desc *desc)
 {
-    enum sdxi_op op = sdxi_desc_op(desc);
-
-    switch (op) {
-    case SDXI_OP_COPY:
-    case SDXI_OP_REPCOPY:
-        return SDXI_ROLE_COPY;
+    switch (sdxi_desc_op(desc)) {
     case SDXI_OP_WRT_IMM:
         return SDXI_GET(SDXI_WRT_IMM_BSIZE, sdxi_from_le(32, desc->param)) <
                        sizeof(uint64_t)
@@ -23,9 +19,9 @@ static enum sdxi_role role_of(const struct sdxi_desc *desc)
     case SDXI_OP_INTR:
         return SDXI_ROLE_INTERRUPT;
     default:
-        return SDXI_OP_TYPE(op) == SDXI_GRP_ATOMIC && sdxi_op_name(op)
-                   ? SDXI_ROLE_FLAG
-                   : SDXI_ROLE_OTHER;
+        if (!op || !op->buffers)
+            return SDXI_ROLE_OTHER;
+        return op->modify ? SDXI_ROLE_FLAG : SDXI_ROLE_COPY;
     }
 }
 
@@ -52,7 +48,7 @@ void sdxi_order_publish(struct sdxi_ring_watch *watch,
     uint64_t index = watch->published - 1;
     struct sdxi_record *record = sdxi_record_at(watch, index);
 
-    record->role = role_of(desc);
+    record->role = role_of(record->op, desc);
     /* A fence holds back the descriptors behind it too. */
     watch->floor = record->opcode & SDXI_DSC_FE
                        ? index
@@ -161,8 +157,7 @@ static bool write_alike(const struct sdxi_record *a,
     const struct sdxi_extent *x = a->extents, *y = b->extents;
     bool repeats = x[0].size != x[1].size || y[0].size != y[1].size;
 
-    if (a->role != SDXI_ROLE_COPY || b->role != SDXI_ROLE_COPY ||
-        x[0].space != y[0].space)
+    if (!a->op->copies || !b->op->copies || x[0].space != y[0].space)
         return false;
     if (repeats && x[0].size != y[0].size)
         return false;
@@ -180,13 +175,14 @@ struct race {
 static struct race find_race(const struct sdxi_record *earlier,
                              const struct sdxi_record *later)
 {
-    for (size_t i = 0; i < 4; i++) {
-        const struct sdxi_extent *a = &earlier->extents[i / 2];
-        const struct sdxi_extent *b = &later->extents[i % 2];
+    for (size_t i = 0; i < (size_t)SDXI_OPERANDS * SDXI_OPERANDS; i++) {
+        const struct sdxi_extent *a = &earlier->extents[i / SDXI_OPERANDS];
+        const struct sdxi_extent *b = &later->extents[i % SDXI_OPERANDS];
+        bool are_destinations =
+            a == &earlier->extents[1] && b == &later->extents[1];
 
-        if (!overlap(a, b) ||
-            (a->use == b->use &&
-             (a->use != SDXI_USE_WRITE || write_alike(earlier, later))))
+        if (!overlap(a, b) || (a->use == b->use && a->use != SDXI_USE_WRITE) ||
+            (are_destinations && write_alike(earlier, later)))
             continue;
         /* The se flag orders a descriptor's writes, but not its reads. */
         if (b->use == SDXI_USE_READ || !(later->opcode & SDXI_DSC_SE))
@@ -241,35 +237,32 @@ static void compare(struct sdxi_ring_watch *watch, uint64_t earlier_index,
         report_race(watch, index);
 }
 
-static struct sdxi_extent extent_of(const struct sdxi_ref *ref, uint64_t size,
-                                    enum sdxi_use use)
+static struct sdxi_extent extent_of(const struct sdxi_operand *operand)
 {
-    if (!ref)
+    const struct sdxi_ref *ref = operand->ref;
+
+    if (!operand->size)
         return (struct sdxi_extent){0};
     return (struct sdxi_extent){
         .space = (uint64_t)ref->sfunc << 48 |
                  (ref->sfunc ? (uint64_t)ref->rkey << 32 : ref->pasid),
         .addr = ref->addr,
-        .size = size,
-        .use = use,
+        .size = operand->size,
+        .use = operand->use,
     };
 }
 
 /* Only its keys say where a buffer is, so a pair is compared when both run. */
 void sdxi_check_extents(struct sdxi_ring_watch *watch, struct sdxi_cxt_job *job,
-                        const struct sdxi_ref *first, uint64_t first_size,
-                        const struct sdxi_ref *second, uint64_t second_size)
+                        const struct sdxi_operand *operands)
 {
     uint64_t index = job->index, end;
     struct sdxi_record *record = sdxi_record_find(watch, index);
 
     if (!record || !moves_data(record))
         return;
-    record->extents[0] = extent_of(first, first_size,
-                                   job->op->modify ? SDXI_USE_ATOMIC
-                                   : second        ? SDXI_USE_READ
-                                                   : SDXI_USE_WRITE);
-    record->extents[1] = extent_of(second, second_size, SDXI_USE_WRITE);
+    for (unsigned int i = 0; i < SDXI_OPERANDS; i++)
+        record->extents[i] = extent_of(&operands[i]);
     watch->executing = sdxi_max(watch->executing, index + 1);
 
     end = sdxi_look_back(watch, index, record->floor);

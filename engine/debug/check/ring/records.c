@@ -77,7 +77,7 @@ struct sdxi_record *sdxi_record_find(const struct sdxi_ring_watch *watch,
 
 const char *sdxi_record_name(const struct sdxi_record *record)
 {
-    return sdxi_op_name(SDXI_GET(SDXI_DSC_OP, record->opcode));
+    return record->op ? record->op->name : NULL;
 }
 
 struct sdxi_subject sdxi_about_record(const struct sdxi_ring_watch *watch,
@@ -95,6 +95,7 @@ void sdxi_publish(struct sdxi_ring_watch *watch, const struct sdxi_desc *desc)
     uint64_t csb_ptr = sdxi_from_le(64, desc->csb_ptr);
 
     *sdxi_record_at(watch, watch->published++) = (struct sdxi_record){
+        .op = sdxi_op_find(watch->cxt->task.fn->op_groups, sdxi_desc_op(desc)),
         .opcode = sdxi_from_le(32, desc->opcode),
         .digest = sdxi_digest(desc),
         .rung_at = SDXI_NEVER,

@@ -314,16 +314,14 @@ static enum sdxi_status on_may_execute(struct sdxi_feature *self,
     return sdxi_task_wait(&cxt->task, SDXI_WAIT_DELAY);
 }
 
-static void on_buffers_found(struct sdxi_feature *self,
-                             struct sdxi_cxt_job *job,
-                             const struct sdxi_ref *first, uint64_t first_size,
-                             const struct sdxi_ref *second,
-                             uint64_t second_size)
+static void on_operands_found(struct sdxi_feature *self,
+                              struct sdxi_cxt_job *job,
+                              const struct sdxi_operand *operands)
 {
     struct sdxi_ring_watch *watch = active_watch(self, job->cxt);
 
     if (watch)
-        sdxi_check_extents(watch, job, first, first_size, second, second_size);
+        sdxi_check_extents(watch, job, operands);
 }
 
 static void on_advancing(struct sdxi_feature *self, struct sdxi_cxt_job *job)
@@ -431,7 +429,7 @@ static const struct sdxi_hooks hooks = {
     .advancing = on_advancing,
     .signalling = on_signalling,
     .signalled = on_signalled,
-    .buffers_found = on_buffers_found,
+    .operands_found = on_operands_found,
     .admin_begins = on_admin_begins,
 };
 

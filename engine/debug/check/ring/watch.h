@@ -14,6 +14,7 @@
 
 #include "../../../core/hooks.h"
 #include "../../../core/memory.h"
+#include "../../../core/operation.h"
 #include "../finding.h"
 
 /* How many running contexts are watched at once. */
@@ -33,12 +34,6 @@ enum sdxi_role {
     SDXI_ROLE_INTERRUPT,
 };
 
-enum sdxi_use {
-    SDXI_USE_READ,
-    SDXI_USE_WRITE,
-    SDXI_USE_ATOMIC,
-};
-
 /* Bytes that a descriptor touches. Their size is 0 until it runs. */
 struct sdxi_extent {
     uint64_t space, addr, size;
@@ -47,6 +42,7 @@ struct sdxi_extent {
 
 /* A published descriptor. */
 struct sdxi_record {
+    const struct sdxi_op_def *op; /* or NULL */
     uint32_t opcode, digest;
     enum sdxi_role role;
     bool ended; /* software may be able to see its end */
@@ -59,7 +55,7 @@ struct sdxi_record {
     /* Those from here on were published when its end could be known. */
     uint64_t known_from;
     uint64_t conflict; /* an earlier one that it races with, or SDXI_NO_INDEX */
-    struct sdxi_extent extents[2];
+    struct sdxi_extent extents[SDXI_OPERANDS];
 
     bool has_block;
     bool signalling;   /* the function has begun to update the block */
@@ -213,8 +209,7 @@ void sdxi_order_end(struct sdxi_ring_watch *watch, uint64_t index);
 void sdxi_check_order(struct sdxi_ring_watch *watch, uint64_t index);
 void sdxi_check_flag(struct sdxi_ring_watch *watch, uint64_t index);
 void sdxi_check_extents(struct sdxi_ring_watch *watch, struct sdxi_cxt_job *job,
-                        const struct sdxi_ref *first, uint64_t first_size,
-                        const struct sdxi_ref *second, uint64_t second_size);
+                        const struct sdxi_operand *operands);
 /* Whether only its signal will tell software that this copy has ended. */
 bool sdxi_is_polled_copy(const struct sdxi_ring_watch *watch, uint64_t index);
 

@@ -24,6 +24,18 @@
  */
 #define SDXI_MAX_TABLES     1024
 
+/*
+ * A PASID takes about 3 KiB, here and in the IOMMU. Beyond this many, those
+ * that came first are forgotten, until they are used again.
+ */
+#define SDXI_MAX_SPACES     4096
+
+/*
+ * Forgetting a PASID ends the turn that needed the room. So many go at once, or
+ * a long queue of contexts could take turns at evicting each other for ever.
+ */
+#define SDXI_EVICTED_SPACES 512
+
 /* The translations of an aligned span: a page's address, plus IOMMU_RW bits. */
 typedef struct SdxiTable {
     uint64_t base;
@@ -119,14 +131,9 @@ static SdxiSpace *sdxi_space_new(SdxiState *s, uint32_t pasid)
 
     sdxi_lock(s);
     g_hash_table_insert(s->ats.spaces, GUINT_TO_POINTER(pasid), space);
+    g_queue_push_tail(&s->ats.by_age, space);
     sdxi_unlock(s);
     return g_steal_pointer(&space);
-}
-
-/* Registers for the PASID's invalidations and page responses, if it can. */
-bool sdxi_ats_listen(SdxiState *s, uint32_t pasid)
-{
-    return sdxi_space_find(s, pasid) || sdxi_space_new(s, pasid);
 }
 
 static void sdxi_space_free(void *opaque)
@@ -139,6 +146,38 @@ static void sdxi_space_free(void *opaque)
                                         &space->invalidations);
     g_hash_table_unref(space->tables);
     g_free(space);
+}
+
+/* Forgets the oldest PASID that awaits no response to a page request. */
+static void sdxi_space_evict(SdxiState *s)
+{
+    SdxiSpace *space;
+
+    QEMU_BUILD_BUG_ON(SDXI_MAX_SPACES - SDXI_EVICTED_SPACES < SDXI_PRGS);
+    sdxi_lock(s);
+    while (space = g_queue_pop_head(&s->ats.by_age),
+           sdxi_pri_is_outstanding(s, space->pasid)) {
+        g_queue_push_tail(&s->ats.by_age, space);
+    }
+    g_hash_table_steal(s->ats.spaces, GUINT_TO_POINTER(space->pasid));
+    s->ats.tables -= g_hash_table_size(space->tables);
+    sdxi_mappings_changed(s);
+    sdxi_unlock(s);
+    sdxi_space_free(space);
+}
+
+/* Registers for the PASID's invalidations and page responses, if it can. */
+bool sdxi_ats_listen(SdxiState *s, uint32_t pasid)
+{
+    if (sdxi_space_find(s, pasid)) {
+        return true;
+    }
+    if (s->ats.by_age.length == SDXI_MAX_SPACES) {
+        for (unsigned i = 0; i < SDXI_EVICTED_SPACES; i++) {
+            sdxi_space_evict(s);
+        }
+    }
+    return sdxi_space_new(s, pasid);
 }
 
 static void sdxi_space_empty(void *key, void *value, void *opaque)
@@ -289,9 +328,6 @@ bool sdxi_ats_peek(SdxiState *s, const struct sdxi_access *access, hwaddr *phys)
 enum sdxi_status sdxi_ats_translate(SdxiState *s, struct sdxi_access *access,
                                     hwaddr *phys, size_t *len)
 {
-    /*
-     * QEMU never frees a PASID's address space, so their number needs a limit.
-     */
     if (!s->params.pasid_bits || access->pasid >> s->params.pasid_bits) {
         return sdxi_untranslatable(access,
                                    "that PASID is wider than pasid-bits");
@@ -329,6 +365,7 @@ void sdxi_ats_reset(SdxiState *s)
     g_autoptr(GHashTable) old = s->ats.spaces;
 
     sdxi_lock(s);
+    g_queue_clear(&s->ats.by_age);
     s->ats = (SdxiAts) { .spaces = sdxi_spaces_new() };
     sdxi_mappings_changed(s);
     sdxi_unlock(s);
@@ -337,5 +374,6 @@ void sdxi_ats_reset(SdxiState *s)
 
 void sdxi_ats_finalize(SdxiState *s)
 {
+    g_queue_clear(&s->ats.by_age);
     g_clear_pointer(&s->ats.spaces, g_hash_table_unref);
 }

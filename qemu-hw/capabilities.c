@@ -61,6 +61,22 @@ void sdxi_caps_init(SdxiState *s)
     }
 }
 
+/* Changes the width of a PASID, on a function that has PASIDs. */
+void sdxi_caps_set_pasid_bits(SdxiState *s, unsigned bits)
+{
+    SdxiState *member;
+
+    /* A VF that is not enabled has no saved state of its own. */
+    SDXI_FOREACH_WITH_VFS(member, s) {
+        member->params.pasid_bits = bits;
+    }
+    if (!s->vf_num) {
+        pci_set_word_by_mask(
+            PCI_DEVICE(s)->config + SDXI_CAP_PASID + PCI_PASID_CAP,
+            PCI_PASID_CAP_WIDTH, bits);
+    }
+}
+
 static bool sdxi_shares_slot(PCIDevice *pdev)
 {
     return pdev->config[PCI_HEADER_TYPE] & PCI_HEADER_TYPE_MULTI_FUNCTION ||

@@ -64,6 +64,9 @@ static void sdxi_reg_write(void *opaque, hwaddr addr, uint64_t value,
     trace_sdxi_reg_write(s->name, sdxi_register_name(addr) ?: "reserved", addr,
                          size, value);
     sdxi_timeline_write(s, addr, value);
+    if (addr / 8 == SDXI_MMIO_CTL0 / 8) {
+        sdxi_ioeventfd_take_back(s);
+    }
     sdxi_lock(s);
     sdxi_history_add_write(s, addr, value, size);
     sdxi_fn_write(s->fn, addr, value, size);
@@ -124,6 +127,7 @@ static void sdxi_doorbell_write(void *opaque, hwaddr addr, uint64_t value,
         sdxi_doorbell_show(s, cxt, value, size);
     } else {
         sdxi_fn_doorbell(s->fn, cxt);
+        sdxi_ioeventfd_count(s, cxt);
     }
     sdxi_worker_kick(s);
 }
@@ -153,6 +157,7 @@ void sdxi_update_dma(SdxiState *s, enum sdxi_pci_cause cause)
 {
     PCIDevice *pdev = PCI_DEVICE(s);
 
+    sdxi_irqfd_take_back(s);
     sdxi_lock(s);
     /* This comes first, since strict mode takes a last look at the rings. */
     sdxi_fn_note_pci(s->fn, !sdxi_why_no_dma(pdev), msix_enabled(pdev), cause);
@@ -210,6 +215,8 @@ static void sdxi_reset_hold(Object *obj, ResetType type)
     SdxiState *s = SDXI(obj);
 
     trace_sdxi_reset(s->name);
+    sdxi_ioeventfd_take_back(s);
+    sdxi_irqfd_take_back(s);
     sdxi_lock(s);
     sdxi_fn_reset(s->fn);
     sdxi_history_forget_doorbells(s);
@@ -246,7 +253,8 @@ static bool sdxi_init_bars(SdxiState *s, Error **errp)
     memory_region_init_io(&s->doorbells, OBJECT(s), &sdxi_doorbell_ops, s,
                           "sdxi-doorbells",
                           MAX(pow2ceil(doorbells), SDXI_BAR_SIZE));
-    memory_region_enable_lockless_io(&s->doorbells);
+    sdxi_ioeventfd_init(s);
+    sdxi_irqfd_init(s);
     pci_register_bar(pdev, SDXI_BAR_DOORBELL, type, &s->doorbells);
     return true;
 }
@@ -256,6 +264,7 @@ static void sdxi_exit(PCIDevice *pdev)
     SdxiState *s = SDXI(pdev);
 
     sdxi_sriov_exit(s);
+    sdxi_plugin_exit(s);
     sdxi_socket_exit(s);
     sdxi_worker_exit(s);
     sdxi_stores_exit(s);
@@ -286,11 +295,13 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
         s->name = g_strdup(DEVICE(s)->id ?: TYPE_SDXI);
     }
     if (!sdxi_topology_check(s, errp) || !sdxi_sriov_check(s, errp) ||
-        !sdxi_events_init(s, errp) || !sdxi_group_init(s, errp)) {
+        !sdxi_op_groups_check(s, errp) || !sdxi_events_init(s, errp) ||
+        !sdxi_group_init(s, errp)) {
         return;
     }
 
     config = sdxi_properties_config(s);
+    sdxi_op_groups_config(s, &config);
     s->host_ops = sdxi_host_ops;
     /* Only a root port can receive a PCIe error. */
     if (sdxi_is_below_root_port(s)) {
@@ -330,7 +341,7 @@ static void sdxi_realize(PCIDevice *pdev, Error **errp)
     s->no_dma = sdxi_why_no_dma(pdev);
     sdxi_group_join(s);
     sdxi_socket_init(s);
-    if (!sdxi_sriov_init(s, errp)) {
+    if (!sdxi_plugin_block_migration(s, errp) || !sdxi_sriov_init(s, errp)) {
         sdxi_exit(pdev);
         return;
     }
@@ -349,12 +360,16 @@ static void sdxi_instance_finalize(Object *obj)
     SdxiState *s = SDXI(obj);
 
     sdxi_worker_finalize(s);
+    sdxi_helpers_finalize(s);
+    sdxi_ioeventfd_finalize(s);
+    g_free(s->routes);
     sdxi_ats_finalize(s);
     sdxi_pri_finalize(s);
     sdxi_group_finalize(s);
     sdxi_events_finalize(s);
     g_free(s->name);
     g_free(s->inject);
+    g_free(s->plugin_path);
     qemu_mutex_destroy(&s->copying);
 }
 
@@ -373,6 +388,7 @@ static void sdxi_class_init(ObjectClass *oc, const void *data)
     dc->vmsd = &sdxi_vmstate;
     set_bit(DEVICE_CATEGORY_MISC, dc->categories);
     sdxi_properties_init(oc);
+    sdxi_op_groups_class_init(oc);
     sdxi_debug_class_init(oc);
 }
 

@@ -264,8 +264,11 @@ static enum sdxi_status sdxi_notify_apic(SdxiState *s, void *opaque)
     unsigned *vector = opaque;
     MSIMessage message = msix_get_message(PCI_DEVICE(s), *vector);
 
-    return SDXI_IS_APIC_ADDRESS(message.address) ? sdxi_notify(s, vector)
-                                                 : SDXI_FAILED;
+    if (!SDXI_IS_APIC_ADDRESS(message.address)) {
+        return SDXI_FAILED;
+    }
+    sdxi_irqfd_count(s, *vector);
+    return sdxi_notify(s, vector);
 }
 
 /*
@@ -290,9 +293,12 @@ static enum sdxi_status sdxi_notify_elsewhere(SdxiState *s, void *opaque)
 
 enum sdxi_status sdxi_dma_interrupt(void *host, unsigned vector)
 {
-    enum sdxi_status status = sdxi_call_with_bql(host, sdxi_notify_apic,
-                                                 &vector);
+    enum sdxi_status status;
 
+    if (sdxi_irqfd_raise(host, vector)) {
+        return SDXI_DONE;
+    }
+    status = sdxi_call_with_bql(host, sdxi_notify_apic, &vector);
     if (status == SDXI_FAILED) {
         status = sdxi_call_in_main_loop(host, sdxi_notify_elsewhere, &vector);
     }

@@ -117,12 +117,12 @@ void sdxi_history_complete(SdxiState *s, uint16_t cxt, uint64_t index,
     }
 }
 
-static QDict *sdxi_past_desc_dict(const SdxiPastDesc *past)
+static QDict *sdxi_past_desc_dict(SdxiState *s, const SdxiPastDesc *past)
 {
     QDict *dict = qdict_new();
     char text[SDXI_DESC_TEXT_BYTES];
 
-    sdxi_desc_format(&past->desc, text, sizeof(text));
+    sdxi_desc_format(s->fn, &past->desc, text, sizeof(text));
     qdict_put_int(dict, "context", past->cxt);
     qdict_put(dict, "index", qnum_from_uint(past->index));
     qdict_put_str(dict, "text", text);
@@ -188,8 +188,9 @@ QDict *sdxi_history_dict(SdxiState *s)
     QDict *dict = qdict_new();
 
     for (uint64_t n = sdxi_history_oldest(desc_count); n < desc_count; n++) {
-        qlist_append(descs,
-                     sdxi_past_desc_dict(&h->descs[n % SDXI_HISTORY_LENGTH]));
+        unsigned slot = n % SDXI_HISTORY_LENGTH;
+
+        qlist_append(descs, sdxi_past_desc_dict(s, &h->descs[slot]));
     }
     for (uint64_t n = sdxi_history_oldest(write_count); n < write_count; n++) {
         qlist_append(writes,

@@ -65,6 +65,10 @@ static void sdxi_socket_take_connection(SdxiState *s)
     sock->fd = sock->next_fd;
     sock->next_fd = -1;
     if (sock->fd >= 0) {
+        /* With room for two turns' output, one is sent while one is read. */
+        int room = 2 * SDXI_SLICE_BYTES;
+
+        setsockopt(sock->fd, SOL_SOCKET, SO_SNDBUF, &room, sizeof(room));
         trace_sdxi_link(s->name, "up");
         sdxi_link_open(sock->link);
         sock->writable = true;

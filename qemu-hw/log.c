@@ -103,7 +103,7 @@ void sdxi_log_desc(void *host, uint16_t cxt, uint64_t index,
     if (trace_event_get_state_backends(TRACE_SDXI_DESCRIPTOR)) {
         char text[SDXI_DESC_TEXT_BYTES];
 
-        sdxi_desc_format(desc, text, sizeof(text));
+        sdxi_desc_format(s->fn, desc, text, sizeof(text));
         trace_sdxi_descriptor(s->name, cxt, index, text);
     }
     if (s->events.chr) {

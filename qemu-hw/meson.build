@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 subdir('engine')
 
+system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_needs)
 system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'aer.c',
   'ats.c',
@@ -10,11 +11,15 @@ system_ss.add(when: 'CONFIG_SDXI', if_true: sdxi_engine_sources + files(
   'dma.c',
   'events.c',
   'group.c',
+  'helpers.c',
   'history.c',
+  'ioeventfd.c',
+  'irqfd.c',
   'kasan.c',
   'link.c',
   'log.c',
   'migration.c',
+  'op-groups.c',
   'pri.c',
   'properties.c',
   'ram.c',

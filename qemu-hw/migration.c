@@ -13,6 +13,7 @@
 #include "migration/qemu-file-types.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
+#include "qemu/cutils.h"
 #include "sdxi.h"
 
 static void sdxi_put_blob(QEMUFile *f, const void *bytes, size_t size)
@@ -52,6 +53,24 @@ static bool sdxi_save_properties(QEMUFile *f, void *pv, size_t size,
 }
 
 /*
+ * The width of a PASID is only a number in a capability, and its default has
+ * not always been the same. So the guest keeps the one that it knows.
+ */
+static bool sdxi_take_pasid_bits(SdxiState *s, const char *theirs)
+{
+    const char *value;
+    unsigned bits;
+
+    if (!strstart(theirs, "pasid-bits=", &value) ||
+        qemu_strtoui(value, NULL, 10, &bits) || !bits ||
+        bits > PCI_EXT_CAP_PASID_MAX_WIDTH || !s->params.pasid_bits) {
+        return false;
+    }
+    sdxi_caps_set_pasid_bits(s, bits);
+    return true;
+}
+
+/*
  * Checks a saved setting, which reads NAME=VALUE, against ours. One that can be
  * changed while the guest runs replaces ours.
  */
@@ -64,6 +83,9 @@ static bool sdxi_load_setting(SdxiState *s, GStrv ours, const char *theirs,
 
     if (theirs[name_len - 1] && sdxi_is_seed_property(name)) {
         return object_property_parse(OBJECT(s), name, theirs + name_len, errp);
+    }
+    if (sdxi_take_pasid_bits(s, theirs)) {
+        return true;
     }
     while (*ours && strncmp(*ours, theirs, name_len)) {
         ours++;
@@ -154,7 +176,7 @@ static bool sdxi_load_engine(QEMUFile *f, void *pv, size_t size,
     SdxiState *s = pv;
     g_autofree char *rules = sdxi_get_blob(f, &size, errp);
     g_autofree char *state = rules ? sdxi_get_blob(f, &size, errp) : NULL;
-    char why[128];
+    char why[192];
     bool loaded;
 
     if (!state || !object_property_set_str(OBJECT(s), "inject", rules, errp)) {

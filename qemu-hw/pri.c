@@ -66,6 +66,16 @@ void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access)
     }
 }
 
+bool sdxi_pri_is_outstanding(SdxiState *s, uint32_t pasid)
+{
+    for (unsigned i = 0; i < SDXI_PRGS; i++) {
+        if (s->pri.prgs[i].pages && s->pri.prgs[i].pasid == pasid) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Updates the Stopped bit of the PF's capability, which covers its VFs too. */
 static void sdxi_pri_update_status(SdxiState *s)
 {

@@ -65,7 +65,7 @@ static const SdxiParam sdxi_params[] = {
         "Bytes from one doorbell to the next",
     }, {
         "pasid-bits", offsetof(SdxiParams, pasid_bits),
-        10, 0, PCI_EXT_CAP_PASID_MAX_WIDTH, false, "0 to 20",
+        16, 0, PCI_EXT_CAP_PASID_MAX_WIDTH, false, "0 to 20",
         "PASID width, or 0 for no PASID, ATS and PRI",
     }, {
         "max-vfs", offsetof(SdxiParams, max_vfs),
@@ -83,6 +83,22 @@ static const SdxiParam sdxi_params[] = {
         "device-id", offsetof(SdxiParams, device_id),
         SDXI_DEVICE_ID, 0, 0xffff, false, "0x0000 to 0xffff",
         "PCI device ID",
+    }, {
+        "crc-type", offsetof(SdxiParams, types[SDXI_DISCOVERED_CRC]),
+        0, 6, 31, false, "6 to 31",
+        "Type of the CRC group, by default the lowest that is free",
+    }, {
+        "qos-type", offsetof(SdxiParams, types[SDXI_DISCOVERED_QOS]),
+        0, 6, 31, false, "6 to 31",
+        "Type of the QoS group, by default the lowest that is free",
+    }, {
+        "plugin-type", offsetof(SdxiParams, types[SDXI_DISCOVERED_PLUGIN]),
+        0, 6, 31, false, "6 to 31",
+        "Type of the plug-in's group, by default the lowest that is free",
+    }, {
+        "workers", offsetof(SdxiParams, workers),
+        1, 1, 4, false, "1 to 4",
+        "Host threads that share a long copy",
     },
 };
 
@@ -90,9 +106,10 @@ static const SdxiParam sdxi_params[] = {
 typedef struct SdxiChoice {
     const char *name;
     size_t offset;
-    const char *words[4];   /* the default comes first, and NULL last */
+    const char *words[4];   /* the most on offer comes first, and NULL last */
     const char *range;
     const char *meaning;
+    unsigned initial;
 } SdxiChoice;
 
 static const SdxiChoice sdxi_choices[] = {
@@ -118,6 +135,15 @@ static const SdxiChoice sdxi_choices[] = {
     }, {
         "mmio64", offsetof(SdxiParams, no_mmio64), { "on", "off" },
         "on or off", "Whether a 64-bit register access is atomic",
+    }, {
+        "ioeventfd", offsetof(SdxiParams, ioeventfd),
+        {
+            [SDXI_IOEVENTFD_ON] = "on",
+            [SDXI_IOEVENTFD_OFF] = "off",
+            [SDXI_IOEVENTFD_AUTO] = "auto",
+        },
+        "auto, on or off", "Whether busy doorbells and vectors get eventfds",
+        SDXI_IOEVENTFD_AUTO,
     },
 };
 
@@ -189,7 +215,9 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    if (!sdxi_parse_number(text, &value)) {
+    /* In what is no size, 1b is hexadecimal without its 0x, and not 1 byte. */
+    if (!sdxi_parse_number(text, &value) ||
+        (!param->power_of_two && g_regex_match_simple("^\\d+b$", text, 0, 0))) {
         error_setg(errp, "%s must be %s from %s, written like 4096, 0x1000 or "
                    "4k", name, sdxi_param_kind(param), param->range);
         return;
@@ -243,7 +271,7 @@ static void sdxi_choice_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    /* Any spelling of "on" stands for the default, which offers the most. */
+    /* Any spelling of "on" stands for the word that offers the most. */
     if (sdxi_parse_switch(name, text, &on, NULL)) {
         word = on ? choice->words[0] : "off";
     }
@@ -307,7 +335,7 @@ void sdxi_properties_init(ObjectClass *oc)
         object_property_set_default_str(
             object_class_property_add(oc, choice->name, "str", sdxi_choice_get,
                                       sdxi_choice_set, NULL, (void *)choice),
-            choice->words[0]);
+            choice->words[choice->initial]);
         object_class_property_set_description(oc, choice->name, description);
     }
 
@@ -361,6 +389,12 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
     };
 }
 
+/* The engine's state brings the types, and the guest never sees the rest. */
+static bool sdxi_is_compared(size_t offset)
+{
+    return offset < offsetof(SdxiParams, types);
+}
+
 /* Lists, as NAME=VALUE, the properties that a migration checks or carries. */
 GStrv sdxi_properties_list(SdxiState *s)
 {
@@ -369,6 +403,9 @@ GStrv sdxi_properties_list(SdxiState *s)
     for (size_t i = 0; i < ARRAY_SIZE(sdxi_params); i++) {
         const SdxiParam *param = &sdxi_params[i];
 
+        if (!sdxi_is_compared(param->offset)) {
+            continue;
+        }
         g_ptr_array_add(list,
                         g_strdup_printf("%s=%" PRIu64, param->name,
                                         *sdxi_param_value(OBJECT(s), param)));
@@ -376,6 +413,9 @@ GStrv sdxi_properties_list(SdxiState *s)
     for (size_t i = 0; i < ARRAY_SIZE(sdxi_choices); i++) {
         const SdxiChoice *choice = &sdxi_choices[i];
 
+        if (!sdxi_is_compared(choice->offset)) {
+            continue;
+        }
         g_ptr_array_add(list,
                         g_strjoin("=", choice->name,
                                   sdxi_choice_word(OBJECT(s), choice), NULL));

@@ -35,6 +35,12 @@ OBJECT_DECLARE_SIMPLE_TYPE(SdxiState, SDXI)
 #define TYPE_SDXI_VF "sdxi-vf"
 #define SDXI_MAX_VFS 64
 
+enum {
+    SDXI_IOEVENTFD_ON,
+    SDXI_IOEVENTFD_OFF,
+    SDXI_IOEVENTFD_AUTO,
+};
+
 /* The properties that say what hardware the function is. */
 typedef struct SdxiParams {
     uint64_t contexts;
@@ -54,7 +60,22 @@ typedef struct SdxiParams {
     uint64_t atomics;           /* enum sdxi_atomics */
     uint64_t no_intr_group;
     uint64_t no_mmio64;
+
+    /* From here on, the two sides of a migration may differ. */
+    uint64_t types[SDXI_DISCOVERED_GROUPS]; /* 0: the engine chooses */
+    uint64_t workers;
+    uint64_t ioeventfd;
 } SdxiParams;
+
+/* The version, and the operation groups that it has to discover. */
+typedef struct SdxiOpGroups {
+    enum sdxi_version version;
+    bool version_is_given;
+    bool no_crc;
+    bool no_qos;
+    bool some_are_chosen;   /* the property op-groups has named one */
+    const struct sdxi_plugin *plugin;
+} SdxiOpGroups;
 
 /* A stretch of an address space that is RAM, or lies behind an IOMMU. */
 typedef struct SdxiRange {
@@ -117,6 +138,10 @@ typedef struct SdxiSocket {
     bool watching_output;
 } SdxiSocket;
 
+typedef struct SdxiHelpers SdxiHelpers;
+typedef struct SdxiBells SdxiBells;
+typedef struct SdxiRoutes SdxiRoutes;
+
 /* What runs a function's engine on an IOThread. */
 typedef struct SdxiWorker {
     IOThread *iothread;
@@ -124,6 +149,8 @@ typedef struct SdxiWorker {
     bool busy;              /* the worker is in a turn, locked or not */
     EventNotifier notifier;
     bool kicked;            /* atomic */
+    bool polled;            /* atomic: the thread is watching kicked */
+    SdxiHelpers *helpers;   /* NULL if there is only one worker */
     unsigned callers;       /* workers in a call for this function */
     QEMUTimer *timer;
     uint64_t deadline;
@@ -135,6 +162,7 @@ typedef struct SdxiWorker {
 /* The cache of translations under PASIDs. */
 typedef struct SdxiAts {
     GHashTable *spaces;     /* by PASID */
+    GQueue by_age;          /* the same spaces, the oldest first */
     unsigned tables;        /* the number of tables in all spaces */
 } SdxiAts;
 
@@ -189,7 +217,7 @@ typedef struct SdxiSeed {
 } SdxiSeed;
 
 #define SDXI_KNOWN_SITES        2048
-#define SDXI_DESC_TEXT_BYTES    192
+#define SDXI_DESC_TEXT_BYTES    256
 
 /* The stream of events. It does not change once the function is realized. */
 typedef struct SdxiEvents {
@@ -205,6 +233,8 @@ struct SdxiState {
     PCIDevice parent_obj;
 
     SdxiParams params;
+    SdxiOpGroups op_groups;
+    char *plugin_path;
     IOThread *iothread;
     bool strict;
     SdxiSeed reorder;
@@ -236,6 +266,9 @@ struct SdxiState {
     SdxiEvents events;
     SdxiHistory *history;   /* NULL if the function has no stream */
     SdxiAer aer;
+    Error *plugin_blocker;
+    SdxiBells *bells;       /* NULL if the function uses no eventfds */
+    SdxiRoutes *routes;     /* NULL then too, and without KVM */
     /* The vectors that have been unmasked since MSI-X was last off. */
     DECLARE_BITMAP(unmasked_vectors, SDXI_MAX_VECTORS);
 };
@@ -258,6 +291,7 @@ void sdxi_update_dma(SdxiState *s, enum sdxi_pci_cause cause);
 void sdxi_caps_init(SdxiState *s);
 void sdxi_caps_complete(SdxiState *s);
 void sdxi_caps_to_version_1(SdxiState *s);
+void sdxi_caps_set_pasid_bits(SdxiState *s, unsigned bits);
 void sdxi_caps_reset(SdxiState *s);
 
 /* topology.c */
@@ -323,6 +357,13 @@ bool sdxi_parse_number(const char *text, uint64_t *value);
 void sdxi_properties_init(ObjectClass *oc);
 struct sdxi_config sdxi_properties_config(SdxiState *s);
 
+/* op-groups.c */
+void sdxi_op_groups_class_init(ObjectClass *oc);
+bool sdxi_op_groups_check(SdxiState *s, Error **errp);
+void sdxi_op_groups_config(SdxiState *s, struct sdxi_config *config);
+bool sdxi_plugin_block_migration(SdxiState *s, Error **errp);
+void sdxi_plugin_exit(SdxiState *s);
+
 /* seeds.c */
 void sdxi_seeds_class_init(ObjectClass *oc);
 void sdxi_seeds_list(SdxiState *s, GPtrArray *list);
@@ -371,6 +412,25 @@ typedef enum sdxi_status SdxiCall(SdxiState *s, void *opaque);
 enum sdxi_status sdxi_call_with_bql(SdxiState *s, SdxiCall *call, void *opaque);
 enum sdxi_status sdxi_call_in_main_loop(SdxiState *s, SdxiCall *call,
                                         void *opaque);
+
+/* helpers.c */
+void sdxi_helpers_init(SdxiState *s);
+void sdxi_helpers_finalize(SdxiState *s);
+void sdxi_helpers_move(SdxiHelpers *h, sdxi_mover *mover, void *to,
+                       const void *from, size_t len);
+
+/* ioeventfd.c */
+void sdxi_ioeventfd_init(SdxiState *s);
+void sdxi_ioeventfd_count(SdxiState *s, uint32_t cxt);
+void sdxi_ioeventfd_take_back(SdxiState *s);
+void sdxi_ioeventfd_detach(SdxiState *s);
+void sdxi_ioeventfd_finalize(SdxiState *s);
+
+/* irqfd.c */
+void sdxi_irqfd_init(SdxiState *s);
+bool sdxi_irqfd_raise(SdxiState *s, unsigned vector);
+void sdxi_irqfd_count(SdxiState *s, unsigned vector);
+void sdxi_irqfd_take_back(SdxiState *s);
 
 /* ram.c */
 void sdxi_ram_init(SdxiRamMap *map, SdxiState *s, AddressSpace *as);
@@ -427,6 +487,7 @@ enum sdxi_status sdxi_pri_request(SdxiState *s, struct sdxi_access *access,
 void sdxi_pri_response(SdxiState *s, uint32_t pasid,
                        const IOMMUPRIResponse *response);
 void sdxi_pri_satisfied(SdxiState *s, const struct sdxi_access *access);
+bool sdxi_pri_is_outstanding(SdxiState *s, uint32_t pasid);
 void sdxi_pri_abandon(void *host, uint32_t cxt);
 
 /* events.c */

@@ -62,6 +62,7 @@ static bool sdxi_seed_apply(SdxiState *s, const SdxiSeedProperty *prop,
     sdxi_unlock(s);
     if (applied) {
         *sdxi_seed_of(s, prop) = seed;
+        sdxi_ioeventfd_take_back(s);
         sdxi_worker_kick(s);
     }
     return applied;

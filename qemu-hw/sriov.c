@@ -42,6 +42,7 @@ void sdxi_vf_inherit(SdxiState *s)
     s->params = pf->params;
     s->params.sfunc += s->vf_num;
     s->params.max_vfs = 0;
+    s->op_groups = pf->op_groups;
     s->strict = pf->strict;
     s->reorder = pf->reorder;
     s->worst_case = pf->worst_case;

@@ -40,7 +40,7 @@ void sdxi_timeline_descriptor(SdxiState *s, uint32_t cxt, uint64_t index,
         JSONWriter *event = sdxi_event_begin(s, "descriptor");
         char text[SDXI_DESC_TEXT_BYTES];
 
-        sdxi_desc_format(desc, text, sizeof(text));
+        sdxi_desc_format(s->fn, desc, text, sizeof(text));
         json_writer_uint64(event, "context", cxt);
         json_writer_uint64(event, "index", index);
         json_writer_str(event, "text", text);

@@ -29,7 +29,8 @@ void sdxi_worker_kick(void *host)
 {
     SdxiState *s = host;
 
-    if (!qatomic_xchg(&s->worker.kicked, true)) {
+    if (!qatomic_xchg(&s->worker.kicked, true) &&
+        !qatomic_read(&s->worker.polled)) {
         event_notifier_set(&s->worker.notifier);
     }
 }
@@ -108,13 +109,18 @@ static void sdxi_worker_kicked(EventNotifier *notifier)
 {
     SdxiState *s = container_of(notifier, SdxiState, worker.notifier);
 
-    event_notifier_test_and_clear(notifier);
     /*
      * This exchange pairs with the one in sdxi_worker_kick(). A kick that found
      * the flag set sent no event, so the run below must see its work.
      */
     qatomic_xchg(&s->worker.kicked, false);
     sdxi_worker_run(s);
+}
+
+static void sdxi_worker_notified(EventNotifier *notifier)
+{
+    event_notifier_test_and_clear(notifier);
+    sdxi_worker_kicked(notifier);
 }
 
 /*
@@ -129,7 +135,12 @@ void sdxi_worker_move(void *host, sdxi_mover *mover,
 
     qemu_mutex_lock(&s->copying);
     sdxi_unlock(s);
-    mover(to->ptr + offset, from, len);
+    if (s->worker.helpers) {
+        sdxi_helpers_move(s->worker.helpers, mover, to->ptr + offset, from,
+                          len);
+    } else {
+        mover(to->ptr + offset, from, len);
+    }
     sdxi_ram_dirty(s, to, offset, len);
     qemu_mutex_unlock(&s->copying);
     sdxi_worker_lock(s);
@@ -138,6 +149,23 @@ void sdxi_worker_move(void *host, sdxi_mover *mover,
 static bool sdxi_worker_poll(void *notifier)
 {
     return qatomic_read(&container_of(notifier, SdxiWorker, notifier)->kicked);
+}
+
+/* While the thread polls, a doorbell costs its writer no system call. */
+static void sdxi_worker_poll_begin(EventNotifier *notifier)
+{
+    qatomic_set(&container_of(notifier, SdxiWorker, notifier)->polled, true);
+}
+
+/*
+ * The thread polls once more after this. The barrier pairs with the exchange in
+ * sdxi_worker_kick(), so that a kick is seen by that poll or sends an event.
+ */
+static void sdxi_worker_poll_end(EventNotifier *notifier)
+{
+    SdxiWorker *w = container_of(notifier, SdxiWorker, notifier);
+
+    qatomic_set_mb(&w->polled, false);
 }
 
 /* Once this returns for a paused VM, the function changes no memory. */
@@ -149,6 +177,8 @@ static void sdxi_worker_vm_state(void *opaque, bool running, RunState state)
     s->worker.running = running;
     s->worker.deadline = SDXI_NEVER;
     sdxi_unlock(s);
+    sdxi_ioeventfd_take_back(s);
+    sdxi_irqfd_take_back(s);
     sdxi_aer_signal_pending(s);
     sdxi_worker_kick(s);
 }
@@ -311,8 +341,12 @@ bool sdxi_worker_init(SdxiState *s, Error **errp)
     w->running = runstate_is_live(runstate_get());
     w->vm_state = qemu_add_vm_change_state_handler(sdxi_worker_vm_state, s);
     aio_set_event_notifier(iothread_get_aio_context(w->iothread), &w->notifier,
-                           sdxi_worker_kicked, sdxi_worker_poll,
+                           sdxi_worker_notified, sdxi_worker_poll,
                            sdxi_worker_kicked);
+    aio_set_event_notifier_poll(iothread_get_aio_context(w->iothread),
+                                &w->notifier, sdxi_worker_poll_begin,
+                                sdxi_worker_poll_end);
+    sdxi_helpers_init(s);
     return true;
 }
 
@@ -346,6 +380,7 @@ static void sdxi_worker_detach_bh(void *opaque)
     sdxi_unlock(s);
     aio_set_event_notifier(qemu_get_current_aio_context(), &s->worker.notifier,
                            NULL, NULL, NULL);
+    sdxi_ioeventfd_detach(s);
     aio_bh_schedule_oneshot(qemu_get_aio_context(), sdxi_worker_release_bh, s);
 }
 
@@ -358,6 +393,8 @@ void sdxi_worker_exit(SdxiState *s)
     sdxi_lock(s);
     w->running = false;
     sdxi_unlock(s);
+    sdxi_ioeventfd_take_back(s);
+    sdxi_irqfd_take_back(s);
     timer_free(w->timer);
     timer_free(w->throttle_timer);
 

@@ -17,6 +17,23 @@ static double memcpy_rate(struct lane *lane)
     return lane->len / (bench_now() - start);
 }
 
+/* Copies the lane's pages in the order in which the function gets them. */
+static double scattered_memcpy_rate(struct lane *lane)
+{
+    /* The compiler must not put a loop of its own in the library's place. */
+    void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+    double start;
+
+    memset(lane->to, 0, lane->len);
+    start = bench_now();
+    for (uint64_t i = 0; i < lane->len / PAGE; i++) {
+        uint64_t at = lane_offset(lane, i, PAGE);
+
+        copy(lane->to + at, lane->from + at, PAGE);
+    }
+    return lane->len / (bench_now() - start);
+}
+
 static void bench_copy(void)
 {
     struct rig *rig = bench_boot((struct setup){0});
@@ -32,7 +49,7 @@ static void bench_copy(void)
     lane.scattered = true;
     FOR_EACH_ROUND(round) {
         bench_sample(round, lane_rate(&lane, PAGE), "scattered");
-        bench_sample(round, memcpy_rate(&lane), "memcpy-whole");
+        bench_sample(round, scattered_memcpy_rate(&lane), "memcpy-scattered");
     }
     rig_free(rig);
 }
@@ -246,8 +263,26 @@ static void bench_threads(void)
     rig_free(rig);
 }
 
+static void bench_workers(void)
+{
+    struct rig *rig = bench_boot((struct setup){.properties = "workers=2"});
+    struct lane lane = lane_new(rig, 1, 0, BENCH_BYTES);
+
+    lane.naps = true;
+    for (uint64_t piece = MIB; piece <= BENCH_BYTES; piece *= 64) {
+        FOR_EACH_ROUND(round) {
+            bench_sample(round, lane_rate(&lane, piece), "workers/%" PRIu64,
+                         piece);
+            bench_sample(round, memcpy_rate(&lane), "one-memcpy/%" PRIu64,
+                         piece);
+        }
+    }
+    rig_free(rig);
+}
+
 void add_rate_benchmarks(void)
 {
+    g_test_add_func("/bench/workers", bench_workers);
     g_test_add_func("/bench/copy", bench_copy);
     g_test_add_func("/bench/fill", bench_fill);
     g_test_add_func("/bench/rkey", bench_rkey);

@@ -57,6 +57,11 @@ struct lane lane_new(struct rig *rig, uint16_t id, int nth, uint64_t len)
     return lane;
 }
 
+uint64_t lane_offset(const struct lane *lane, uint64_t n, uint64_t piece)
+{
+    return (lane->scattered ? n * SCATTER % (lane->len / piece) : n) * piece;
+}
+
 void lane_queue(struct lane *lane, uint64_t piece)
 {
     uint64_t count = lane->len / piece;
@@ -64,7 +69,7 @@ void lane_queue(struct lane *lane, uint64_t piece)
     memset(lane->to, 0, lane->len);
     lane->block = rig_block(lane->cxt->rig, 1);
     for (uint64_t i = 0; i < count; i++) {
-        uint64_t at = (lane->scattered ? i * SCATTER % count : i) * piece;
+        uint64_t at = lane_offset(lane, i, piece);
         struct sdxi_desc desc = with_keys(
             desc_copy(lane->dst + at, lane->src + at, piece), 0, lane->dst_key);
 
@@ -118,5 +123,6 @@ void add_bench_tests(void)
     if (g_test_perf()) {
         add_rate_benchmarks();
         add_cost_benchmarks();
+        add_op_group_benchmarks();
     }
 }

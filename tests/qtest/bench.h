@@ -37,6 +37,8 @@ struct rig *bench_boot(struct setup setup);
  */
 struct lane lane_new(struct rig *rig, uint16_t id, int nth, uint64_t len);
 
+/* Returns where in the buffers the nth piece of this size is. */
+uint64_t lane_offset(const struct lane *lane, uint64_t n, uint64_t piece);
 /* Clears the destination, and queues the copy in pieces of this size. */
 void lane_queue(struct lane *lane, uint64_t piece);
 void lane_ring(struct lane *lane);
@@ -47,5 +49,6 @@ double lane_rate(struct lane *lane, uint64_t piece);
 
 void add_rate_benchmarks(void);
 void add_cost_benchmarks(void);
+void add_op_group_benchmarks(void);
 
 #endif

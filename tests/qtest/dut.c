@@ -23,6 +23,13 @@ static struct dut next_guest;
  */
 static GHashTable *shared_machines;
 
+const char *plugin_path(const char *name)
+{
+    g_autofree char *file = g_strconcat(name, ".so", NULL);
+
+    return g_test_get_filename(G_TEST_BUILT, file, NULL);
+}
+
 static char *device_properties(const struct setup *setup)
 {
     const struct dut_config *config = &setup->config;
@@ -37,6 +44,7 @@ static char *device_properties(const struct setup *setup)
         {"max-akeys", config->max_akeys},
         {"doorbell-stride", config->doorbell_stride},
         {"max-log-entries", config->max_log_entries},
+        {"crc-type", config->crc_type},
     };
     const struct {
         const char *text;
@@ -50,6 +58,8 @@ static char *device_properties(const struct setup *setup)
         {"atomics=off", config->atomics == SDXI_ATOMICS_NONE},
         {"intr-group=off", config->no_intr_group},
         {"mmio64=off", config->no_mmio64},
+        {"version=1.1", config->version == SDXI_VERSION_1_1},
+        {"op-groups=crc", config->no_qos},
     };
     GString *text = g_string_new(config->strict ? ",strict=on" : "");
 
@@ -63,6 +73,9 @@ static char *device_properties(const struct setup *setup)
         if (words[i].is_set) {
             g_string_append_printf(text, ",%s", words[i].text);
         }
+    }
+    if (config->has_plugin) {
+        g_string_append_printf(text, ",plugin=%s", plugin_path("plugin"));
     }
     if (config->reorder) {
         g_string_append_printf(text, ",reorder=%" PRIu64, config->reorder_seed);

@@ -18,12 +18,14 @@ static void add_device_tests(void)
     add_event_tests();
     add_group_tests();
     add_interrupt_tests();
+    add_ioeventfd_tests();
     add_iommu_tests();
     add_kasan_tests();
     add_limit_tests();
     add_link_tests();
     add_loop_tests();
     add_memory_tests();
+    add_op_group_tests();
     add_pasid_tests();
     add_pci_finding_tests();
     add_pci_tests();

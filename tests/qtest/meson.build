@@ -2,6 +2,17 @@
 # Read by QEMU's build, where this folder is tests/qtest/sdxi/.
 subdir('common')
 
+plugins = []
+foreach name, change : {
+  'plugin': [],
+  'plugin-of-other-abi': '-DTEST_PLUGIN_ABI=0',
+  'plugin-that-stays': '-DTEST_PLUGIN_STATE_VERSION=0',
+  'plugin-of-other-state': '-DTEST_PLUGIN_STATE_VERSION=2',
+}
+  plugins += shared_module(name, 'common/test-plugin.c', name_prefix: '',
+                           c_args: change)
+endforeach
+
 executable(
   'sdxi-test',
   sdxi_common_test_sources,
@@ -9,6 +20,7 @@ executable(
   files(
     'amd-iommu.c',
     'bench-costs.c',
+    'bench-groups.c',
     'bench-rates.c',
     'bench.c',
     'debug.c',
@@ -17,6 +29,7 @@ executable(
     'findings.c',
     'group.c',
     'interrupts.c',
+    'ioeventfd.c',
     'iommu.c',
     'kasan.c',
     'limits.c',
@@ -27,6 +40,7 @@ executable(
     'memory.c',
     'migrate.c',
     'migration.c',
+    'op-groups.c',
     'pasid.c',
     'pci.c',
     'properties.c',
@@ -43,5 +57,6 @@ executable(
     'worst-case.c',
     'workload.c',
   ),
-  dependencies: [qemuutil, qos],
+  link_depends: plugins,
+  dependencies: [qemuutil, qos, sdxi_engine_needs],
 )

@@ -237,7 +237,7 @@ static void test_page_request(void)
 static void test_waiting_for_a_vf(void)
 {
     struct rig *pf = rig_boot(&(struct setup){.properties = "max-vfs=1"}), *vf;
-    uint32_t on_vf = SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, 1);
+    uint32_t on_vf = SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, 0);
     struct cxt *cxt;
     uint64_t block;
 

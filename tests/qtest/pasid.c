@@ -21,8 +21,8 @@ static void test_disabled(struct rig *rig)
     expect_refusal(cxt, 1, "*: the PASID capability is disabled");
     dut_extended_write(rig->dut, PCI_EXT_CAP_ID_PASID, PCI_PASID_CTRL,
            PCI_PASID_CTRL_ENABLE);
-    expect_refusal(cxt, 1023, "*: the ATS capability is disabled");
-    expect_refusal(cxt, 1024, "*: that PASID is wider than pasid-bits");
+    expect_refusal(cxt, 65535, "*: the ATS capability is disabled");
+    expect_refusal(cxt, 65536, "*: that PASID is wider than pasid-bits");
     dut_extended_write(rig->dut, PCI_EXT_CAP_ID_ATS, PCI_ATS_CTRL,
                        PCI_ATS_CTRL_ENABLE);
     expect_refusal(cxt, 1, "*: no IOMMU takes ATS requests");
@@ -201,8 +201,101 @@ static void test_shared_allocation(void)
     rig_free(pf);
 }
 
+/* Adds 1 to the process's first word under each PASID of a range. */
+static void add_under_pasids(struct cxt *cxt, uint64_t first, uint64_t end)
+{
+    for (uint64_t pasid = first; pasid < end; pasid++) {
+        cxt_set_key(cxt, pasid, SDXI_KEY_VL | SDXI_KEY_PV | pasid << 32);
+        cxt_push(cxt, with_keys(desc_atomic(SDXI_OP_UADD, 8, SVA_BASE, 1, 0, 0),
+                                pasid, 0));
+    }
+    cxt_ring(cxt);
+    AWAIT(cxt_read_index(cxt) == cxt->next);
+    dut_settle(cxt->rig->dut);
+}
+
+/* A QEMU that is built with ASan would otherwise hold on to what it frees. */
+static struct rig *boot_without_quarantine(void)
+{
+    g_autofree char *usual = g_strdup(g_getenv("ASAN_OPTIONS") ?: "");
+    g_autofree char *ours = g_strconcat(usual, ":quarantine_size_mb=1", NULL);
+    struct rig *rig;
+
+    g_setenv("ASAN_OPTIONS", ours, true);
+    rig = rig_boot(&(struct setup){.sva = true});
+    g_setenv("ASAN_OPTIONS", usual, true);
+    return rig;
+}
+
+/* Starts a context with every PASID, which all have the page at SVA_BASE. */
+static struct cxt *start_with_all_pasids(struct rig *rig, uint64_t page)
+{
+    struct cxt *cxt;
+
+    sva_add_pasids(rig->dut->m);
+    sva_attach(rig->dut, 32);
+    sva_map(rig->dut->m, SVA_BASE, page, PAGE);
+    rig_activate(rig);
+    cxt = cxt_new(rig, 1, SVA_PASIDS);
+    cxt->akeys = rig_alloc(rig, SVA_PASIDS * sizeof(struct sdxi_key_ent));
+    cxt->akey_sz = 7;
+    cxt_publish(cxt);
+    cxt_start(cxt);
+    return cxt;
+}
+
+/* Past the PASIDs that a function remembers, QEMU grows no further. */
+static void test_many(void)
+{
+    struct rig *rig = boot_without_quarantine();
+    struct machine *m = rig->dut->m;
+    uint64_t page = rig_alloc(rig, PAGE), start, full;
+    struct cxt *cxt = start_with_all_pasids(rig, page);
+
+    add_under_pasids(cxt, SVA_PASID, SVA_PASID + 1);
+
+    start = machine_memory(m, "RssAnon");
+    add_under_pasids(cxt, 64, 64 + 4096);
+    full = machine_memory(m, "RssAnon");
+    add_under_pasids(cxt, 64 + 4096, 64 + 4 * 4096);
+    g_test_message("%" PRIu64 " bytes for each PASID", (full - start) / 4096);
+    g_assert_cmpuint(machine_memory(m, "RssAnon") - full, <, full - start);
+
+    /* The first PASID has been forgotten, and is listened for once more. */
+    add_under_pasids(cxt, SVA_PASID, SVA_PASID + 1);
+    assert_eq(rig_load(rig, page, 8), 4 * 4096 + 2);
+    sva_unmap(rig->dut, SVA_BASE);
+    cxt_submit(cxt, with_keys(desc_store(SVA_BASE, 1), SVA_PASID, 0));
+    assert_eq(sva_take_group(m).pages, 1);
+    rig_free(rig);
+}
+
+/* More contexts have work at once than there is room for their PASIDs. */
+static void test_many_at_once(void)
+{
+    enum { COUNT = 4200 };
+    struct rig *rig = rig_boot(&(struct setup){.sva = true,
+                                               .config.contexts = COUNT + 2});
+    uint64_t page = rig_alloc(rig, PAGE);
+
+    add_under_pasids(start_with_all_pasids(rig, page), 8192, 8192 + 4096);
+    for (uint64_t i = 0; i < COUNT; i++) {
+        struct cxt *cxt = cxt_new(rig, 2 + i, 16);
+
+        cxt_set_key(cxt, 0, SDXI_KEY_VL | SDXI_KEY_PV | (64 + i) << 32);
+        cxt_push(cxt, desc_atomic(SDXI_OP_UADD, 8, SVA_BASE, 1, 0, 0));
+    }
+    rig->dut->busy = true;
+    cxt_submit(rig->admin,
+               desc_admin(SDXI_OP_CXT_START_NM, SDXI_ADMIN_DV, 2, COUNT + 1));
+    AWAIT(rig_load(rig, page, 8) == 4096 + COUNT);
+    rig_free(rig);
+}
+
 void add_pasid_tests(void)
 {
+    g_test_add_func("/qemu/pasid/many-at-once", test_many_at_once);
+    g_test_add_func("/qemu/pasid/many", test_many);
     g_test_add_func("/qemu/pasid/page-requests", test_page_requests);
     g_test_add_func("/qemu/pasid/shared-allocation", test_shared_allocation);
     g_test_add_func("/qemu/pasid/queue-outside-ram", test_queue_outside_ram);

@@ -73,7 +73,7 @@ static void test_capabilities(struct rig *rig)
     assert_hex(dut_cap_read(dut, PCI_CAP_ID_PM, PCI_PM_PMC), 3);
     assert_eq(config_find(dut->m, dut->bdf, PCI_CAP_ID_MSI), 0);
 
-    assert_eq(config(rig, pasid + PCI_PASID_CAP) >> 8 & 0x1f, 10);
+    assert_eq(config(rig, pasid + PCI_PASID_CAP) >> 8 & 0x1f, 16);
     g_assert_true(extended(rig, PCI_EXT_CAP_ID_ATS));
     g_assert_true(extended(rig, PCI_EXT_CAP_ID_PRI));
     g_assert_true(extended(rig, PCI_EXT_CAP_ID_ERR));

@@ -241,7 +241,7 @@ static void test_other_properties(void)
         {"contexts=8", "has contexts=4, and this one has contexts=8"},
         {"vectors=2", "has vectors=4, and this one has vectors=2"},
         {"max-vfs=1", "has max-vfs=2, and this one has max-vfs=1"},
-        {"pasid-bits=0", "has pasid-bits=10, and this one has pasid-bits=0"},
+        {"pasid-bits=0", "has pasid-bits=16, and this one has pasid-bits=0"},
         {"sfunc=9", "has sfunc=1, and this one has sfunc=9"},
         {"group=b", "has group=, and this one has group=b"},
         {"atomics=0", "has atomics=full, and this one has atomics=off"},

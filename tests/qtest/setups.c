@@ -10,6 +10,7 @@ static const struct {
     {"iommu", .setup.iommu = true},
     {"iothread", .setup.iommu = true, .setup.args = IOTHREAD,
      .setup.properties = "iothread=sdxi-io"},
+    {"threads", .setup.properties = "workers=3,ioeventfd=on"},
 };
 
 struct variant {

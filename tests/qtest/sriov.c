@@ -142,9 +142,10 @@ static void test_function_in_the_way(void)
     machine_stop(m);
 }
 
+/* Returns the param for the PF's nth VF. */
 static uint32_t on_vf(unsigned int number)
 {
-    return SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, number);
+    return SDXI_ADMIN_VF | SDXI_PUT(SDXI_ADMIN_VF_NUM, number - 1);
 }
 
 static void test_admin(void)
@@ -168,11 +169,11 @@ static void test_admin(void)
     cxt_expect_refusal(cxt, INTR, "*IntrGrp is off*");
 
     cxt_expect_refusal(pf->admin, desc_admin(SDXI_OP_FN_UPD, on_vf(2), 0, 0),
-                       "*there is no VF 2*");
+                       "*no enabled VF has vf_num 1*");
     rig_free(vf);
     dut_set_vfs(pf->dut, 0);
     cxt_expect_refusal(pf->admin, desc_admin(SDXI_OP_FN_UPD, on_vf(1), 0, 0),
-                       "*there is no VF 1*");
+                       "*no enabled VF has vf_num 0*");
     rig_free(pf);
 }
 

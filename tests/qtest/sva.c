@@ -25,6 +25,7 @@
 
 #define PRESENT       1
 #define CONTEXT_SVA   0x1c /* device TLB, PASIDs and page requests */
+#define CONTEXT_LARGE (2 << 9) /* a directory of 512 entries */
 #define PASID_PAGED   (1 << 6 | 2 << 2) /* 48 bits */
 #define PASID_AS_IT_IS (4 << 6)
 #define USER_WRITABLE 7
@@ -56,6 +57,7 @@ enum table {
     LEVEL1,
     COMMANDS,
     REQUESTS,
+    MORE_PASIDS,
 };
 
 static uint64_t address_of(enum table table)
@@ -90,6 +92,21 @@ void sva_enable(struct machine *m)
     qtest_writeq(m->qts, PQA, address_of(REQUESTS));
     qtest_writel(m->qts, GCMD, GCMD_SRTP);
     qtest_writel(m->qts, GCMD, GCMD_QIE | GCMD_TE);
+}
+
+void sva_add_pasids(struct machine *m)
+{
+    for (unsigned int i = 0; i < PAGE / 8; i += 4) {
+        set_word(m, CONTEXTS, i,
+                 address_of(DIRECTORY) | CONTEXT_SVA | CONTEXT_LARGE | PRESENT);
+    }
+    for (unsigned int i = 1; i < SVA_PASIDS / 64; i++) {
+        set_word(m, DIRECTORY, i, address_of(MORE_PASIDS) | PRESENT);
+    }
+    for (unsigned int i = 0; i < PAGE / 8; i += 8) {
+        set_word(m, MORE_PASIDS, i, PASID_PAGED | PRESENT);
+        set_word(m, MORE_PASIDS, i + 2, address_of(LEVEL4));
+    }
 }
 
 void sva_move_queue(struct machine *m, uint64_t addr)

@@ -55,6 +55,9 @@ struct dut {
 void dut_share_machines(void);
 void dut_stop_shared_machines(void);
 
+/* Returns the file of a plug-in that meson.build makes. */
+const char *plugin_path(const char *name);
+
 struct rig *rig_boot(const struct setup *setup);
 /* Boots with a running vCPU, these TCG options, and stderr in the log. */
 struct rig *rig_boot_tcg(const char *options);
@@ -144,6 +147,9 @@ struct page_group {
 };
 
 void sva_enable(struct machine *m);
+/* Has each PASID from 64 to this limit name the process of SVA_PASID too. */
+#define SVA_PASIDS 32768
+void sva_add_pasids(struct machine *m);
 void sva_move_queue(struct machine *m, uint64_t addr);
 /* Enables ATS, and in a PF also PASIDs and this many page requests. */
 void sva_attach(struct dut *dut, unsigned int requests);
@@ -177,6 +183,7 @@ void add_debug_tests(void);
 void add_event_tests(void);
 void add_group_tests(void);
 void add_interrupt_tests(void);
+void add_ioeventfd_tests(void);
 void add_iommu_tests(void);
 void add_kasan_tests(void);
 void add_limit_tests(void);
@@ -184,6 +191,7 @@ void add_link_tests(void);
 void add_loop_tests(void);
 void add_memory_tests(void);
 void add_migration_tests(void);
+void add_op_group_tests(void);
 void add_pasid_tests(void);
 void add_pci_finding_tests(void);
 void add_pci_tests(void);

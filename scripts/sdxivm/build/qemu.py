@@ -134,6 +134,9 @@ def build_target(kind: str, target: str, flavour: str = "",
         shutil.copy(folder / target, into)
         if target == architecture.qemu_binary:
             bundle_firmware(source, into, architecture.firmware)
+        else:
+            for plugin in (folder / target).parent.glob("*.so"):
+                shutil.copy(plugin, into)
 
     inputs = (sources.QEMU.identity(), options, FIRMWARE, patches, device,
               tests if target == QTEST else None)

@@ -7,6 +7,7 @@
 #define SDXI_KERNEL_CLIENT_H
 
 #include <sdxi/desc.h>
+#include <sdxi/discovery.h>
 #include <sdxi/regs.h>
 
 #include "dma/job.h"
@@ -43,6 +44,7 @@ struct sdxi_client *sdxi_client_open(const char *name);
 void sdxi_client_close(struct sdxi_client *client);
 struct device *sdxi_client_device(const struct sdxi_client *client);
 u32 sdxi_client_groups(const struct sdxi_client *client);
+int sdxi_client_find_group(const struct sdxi_client *client, const struct sdxi_guid *guid);
 int sdxi_client_submit(struct sdxi_client *client, struct sdxi_batch *batch);
 void sdxi_client_cancel(struct sdxi_client *client);
 int sdxi_client_run(struct sdxi_client *client, const struct sdxi_desc *descs,

@@ -18,6 +18,8 @@ int sdxi_admin_init(struct sdxi_dev *sdxi)
 {
 	sdxi->admin.sdxi = sdxi;
 	sdxi->admin.ops = &sdxi_admin_ops;
+	/* It takes this context to find out which of the groups is QoS, so it gets them all. */
+	sdxi->admin.op_groups = sdxi_discoverable_op_groups(sdxi);
 	return sdxi_ring_create(&sdxi->admin_ring, &sdxi->admin);
 }
 
@@ -47,7 +49,7 @@ static int sdxi_admin_poll(struct sdxi_dev *sdxi)
 	return err;
 }
 
-static int sdxi_admin_run(struct sdxi_dev *sdxi, struct sdxi_desc *descs, unsigned int count)
+int sdxi_admin_run(struct sdxi_dev *sdxi, struct sdxi_desc *descs, unsigned int count)
 {
 	struct sdxi_ring *ring = &sdxi->admin_ring;
 	int err = -EIO;
@@ -116,9 +118,9 @@ int sdxi_admin_stop(struct sdxi_dev *sdxi, u16 id)
 	return sdxi_admin_synced(sdxi, SDXI_OP_CXT_STOP, SDXI_ADMIN_HS, SDXI_SYNC_STOP, id, id);
 }
 
-int sdxi_admin_update_cxt(struct sdxi_dev *sdxi, u16 id)
+int sdxi_admin_update_cxts(struct sdxi_dev *sdxi, u16 first, u16 last)
 {
-	return sdxi_admin_synced(sdxi, SDXI_OP_CXT_UPD, SDXI_UPD_L1, SDXI_SYNC_CXT, id, id);
+	return sdxi_admin_synced(sdxi, SDXI_OP_CXT_UPD, SDXI_UPD_L1, SDXI_SYNC_CXT, first, last);
 }
 
 int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt)

@@ -137,6 +137,7 @@ void sdxi_cxt_destroy(struct sdxi_cxt *cxt)
 	if (!cxt->tables)
 		return;
 	sdxi_cxt_stop(cxt);
+	sdxi_qos_forget_cxt(cxt);
 	trace_sdxi_context(cxt, "destroyed");
 
 	if (cxt->vector != SDXI_NO_VECTOR)
@@ -190,10 +191,34 @@ void sdxi_cxt_stop(struct sdxi_cxt *cxt)
 	/* If a command fails, the whole function has been stopped, and so has the context. */
 	sdxi_admin_stop(sdxi, cxt->id);
 	sdxi_cxt_publish(cxt, false);
-	sdxi_admin_update_cxt(sdxi, cxt->id);
+	sdxi_admin_update_cxts(sdxi, cxt->id, cxt->id);
 	/* The context's last errors must not be blamed on the next user of its number. */
 	sdxi_error_check(sdxi);
 	trace_sdxi_context(cxt, "stopped");
+}
+
+/*
+ * On return no process's context starts an operation of these groups, even if an admin
+ * operation failed. One update covers all, so that their waits for slow pages overlap.
+ */
+void sdxi_cxt_withdraw_op_groups(struct sdxi_dev *sdxi, u32 op_groups)
+{
+	unsigned long id, first = 0, last = 0;
+	struct sdxi_cxt *cxt;
+
+	lockdep_assert_held(&sdxi->lock);
+	xa_for_each(&sdxi->cxts, id, cxt) {
+		if (!cxt->pid || !(cxt->op_groups & op_groups))
+			continue;
+		cxt->op_groups &= ~op_groups;
+		WRITE_ONCE(sdxi_cxt_l1(cxt)->opb_000_enb, cpu_to_le32(cxt->op_groups));
+		if (cxt->running) {
+			first = first ?: id;
+			last = id;
+		}
+	}
+	if (first)
+		sdxi_admin_update_cxts(sdxi, first, last);
 }
 
 void sdxi_cxt_pause_all(struct sdxi_dev *sdxi)

@@ -67,17 +67,24 @@ static int sdxi_is_child_of(struct device *node, const void *parent)
 	return node->parent == parent;
 }
 
+/* Returns a reference to the PF of a VF, or NULL if this driver does not have it. */
+static struct sdxi_dev *sdxi_get_pf(struct pci_dev *pdev)
+{
+	struct device *node = class_find_device(&sdxi_class, NULL, &pci_physfn(pdev)->dev,
+						sdxi_is_child_of);
+
+	return node ? to_sdxi(node) : NULL;
+}
+
 /* A VF is named after its PF and takes no number, unless the PF has another driver. */
 static int sdxi_set_name(struct sdxi_dev *sdxi)
 {
-	struct device *pf __free(put_device) =
-		class_find_device(&sdxi_class, NULL, &pci_physfn(sdxi->pdev)->dev,
-				  sdxi_is_child_of);
 	struct sdxi_number *number;
 	int err;
 
-	if (pf)
-		return dev_set_name(&sdxi->node, "%sv%d", dev_name(pf), pci_iov_vf_id(sdxi->pdev));
+	if (sdxi->pf)
+		return dev_set_name(&sdxi->node, "%sv%d", dev_name(&sdxi->pf->node),
+				    pci_iov_vf_id(sdxi->pdev));
 
 	number = sdxi_take_number(sdxi->pdev);
 	if (!number)
@@ -93,6 +100,10 @@ static void sdxi_free(struct device *node)
 	struct sdxi_dev *sdxi = to_sdxi(node);
 
 	sdxi_interfaces_free(sdxi);
+	sdxi_qos_free(sdxi->qos);
+	kfree(sdxi->disc);
+	if (sdxi->pf)
+		sdxi_put(sdxi->pf);
 	xa_destroy(&sdxi->cxts);
 	ida_destroy(&sdxi->vector_ida);
 	pci_dev_put(sdxi->pdev);
@@ -115,6 +126,7 @@ struct sdxi_dev *sdxi_alloc(struct pci_dev *pdev)
 
 	sdxi->pdev = pci_dev_get(pdev);
 	sdxi->dev = &pdev->dev;
+	sdxi->pf = sdxi_get_pf(pdev);
 	mutex_init(&sdxi->lock);
 	init_waitqueue_head(&sdxi->state_wait);
 	xa_init_flags(&sdxi->cxts, XA_FLAGS_ALLOC);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * This file reads the error log and handles its interrupt The log is read under the
- * function's lock, so an entry is always matched with the context that caused it..
+ * This file reads the error log and handles its interrupt. The log is read under the
+ * function's lock, so an entry is always matched with the context that caused it.
  */
 #include <linux/dma-mapping.h>
 #include <linux/seq_buf.h>

@@ -161,6 +161,9 @@ static void sdxi_recover(struct work_struct *work)
 			return;
 		if (!sdxi_activate(sdxi)) {
 			sdxi->recoveries++;
+			/* If this fails, it has begun another recovery. */
+			if (sdxi_qos_restore(sdxi))
+				return;
 		} else if (tries == SDXI_RECOVERY_TRIES && !sdxi_link_is_frozen(sdxi)) {
 			dev_err(sdxi->dev, "out of service until the driver is bound again\n");
 			sdxi->gone_reason = "the function will not start: bind the driver again";
@@ -273,7 +276,7 @@ void sdxi_function_resume(struct sdxi_dev *sdxi)
 		return;
 	if (sdxi_activate(sdxi))
 		sdxi_begin_recovery(sdxi, "the function did not start after a suspend or reset");
-	else if (!sdxi_admin_restore(sdxi))
+	else if (!sdxi_qos_restore(sdxi) && !sdxi_admin_restore(sdxi))
 		sdxi_cxt_check_all(sdxi);
 }
 
@@ -323,6 +326,10 @@ int sdxi_function_init(struct sdxi_dev *sdxi)
 		if (!err)
 			err = sdxi_activate(sdxi);
 	}
+	if (!err)
+		err = sdxi_discover(sdxi);
+	if (!err)
+		err = sdxi_qos_init(sdxi);
 	if (err)
 		sdxi_function_exit(sdxi);
 	return err;

@@ -167,6 +167,7 @@ static void sdxi_remove(struct pci_dev *pdev)
 {
 	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
 
+	sdxi_qos_vfs_changing(sdxi);
 	pci_disable_sriov(pdev);
 	sdxi_function_refuse_waiting(sdxi, true);
 	sdxi_debugfs_remove(sdxi);
@@ -175,6 +176,22 @@ static void sdxi_remove(struct pci_dev *pdev)
 	sdxi_fn_group_leave(sdxi);
 	sdxi_function_exit(sdxi);
 	sdxi_interfaces_stopped(sdxi);
+}
+
+static int sdxi_sriov_configure(struct pci_dev *pdev, int vfs)
+{
+	struct sdxi_dev *sdxi = pci_get_drvdata(pdev);
+	int err = 0;
+
+	if (pci_vfs_assigned(pdev))
+		return -EPERM;
+	sdxi_qos_vfs_changing(sdxi);
+	if (vfs)
+		err = pci_enable_sriov(pdev, vfs);
+	else
+		pci_disable_sriov(pdev);
+	sdxi_qos_vfs_changed(sdxi);
+	return err ?: vfs;
 }
 
 static void sdxi_shutdown(struct pci_dev *pdev)
@@ -214,7 +231,7 @@ static struct pci_driver sdxi_driver = {
 	.probe = sdxi_probe,
 	.remove = sdxi_remove,
 	.shutdown = sdxi_shutdown,
-	.sriov_configure = pci_sriov_configure_simple,
+	.sriov_configure = sdxi_sriov_configure,
 	.driver.pm = pm_sleep_ptr(&sdxi_pm_ops),
 	.err_handler = &sdxi_error_handlers,
 };

@@ -9,7 +9,8 @@
  * Locking: sdxi_dev.lock covers the function's state, the admin ring and all
  * tables. No data path takes it. It nests inside mmap_lock and is taken when
  * an address space dies, so its holder must not touch user memory, nor wait
- * for the IOMMU layer, which waits for page faults.
+ * for the IOMMU layer, which waits for page faults. The holder of a VF's lock
+ * may take that of its PF. Otherwise nobody holds two functions' locks.
  */
 #ifndef SDXI_DRIVER_H
 #define SDXI_DRIVER_H
@@ -27,6 +28,7 @@
 #include <linux/xarray.h>
 
 #include <sdxi/desc.h>
+#include <sdxi/discovery.h>
 #include <sdxi/regs.h>
 #include <sdxi/tables.h>
 
@@ -43,6 +45,7 @@
 struct seq_file;
 struct sdxi_cxt;
 struct sdxi_dev;
+struct sdxi_qos;
 
 /**
  * struct sdxi_cxt_ops - how the core reaches a context's owner
@@ -130,7 +133,11 @@ struct sdxi_dev {
 	void __iomem *regs;
 	void __iomem *doorbells;
 	u64 cap0, cap1, version;
-	u32 op_groups;		/* These optional operation groups work here. */
+	u32 op_groups;		/* These optional operation groups work for clients here. */
+	struct sdxi_guid *disc;	/* These are the discovery records, up to the highest type. */
+	unsigned int disc_count;
+	struct sdxi_qos *qos;	/* This is NULL unless the function controls QoS. */
+	struct sdxi_dev *pf;	/* A VF holds a reference to its PF, if this driver has that. */
 	u32 max_cxt;		/* This is the last context that has a doorbell. */
 	unsigned int vectors;
 	u64 fn_group;		/* See sdxi_same_fn_group(). */
@@ -218,6 +225,28 @@ static inline u16 sdxi_sfunc(const struct sdxi_dev *sdxi)
 	return FIELD_GET(SDXI_CAP0_SFUNC, sdxi->cap0);
 }
 
+static inline bool sdxi_has_discovery(const struct sdxi_dev *sdxi)
+{
+	return FIELD_GET(SDXI_VERSION_MINOR, sdxi->version) >= 1;
+}
+
+/* Returns the function's capability bits for the groups that only discovery can name. */
+static inline u32 sdxi_discoverable_op_groups(const struct sdxi_dev *sdxi)
+{
+	if (!sdxi_has_discovery(sdxi))
+		return 0;
+	return FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1) &
+	       GENMASK(SDXI_LAST_GATED_TYPE, SDXI_FIRST_DISCOVERED_TYPE);
+}
+
+/* Returns the bits of opb_000_enb, any one of which lets a context use a type. */
+static inline u32 sdxi_op_group_gates(unsigned int type)
+{
+	if (type == SDXI_GRP_ATOMIC)
+		return SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
+	return type <= SDXI_LAST_GATED_TYPE ? BIT(type) : 0;
+}
+
 static inline bool sdxi_has_mailbox(struct sdxi_dev *sdxi)
 {
 	return sdxi->pdev->is_physfn || sdxi->cap0 & SDXI_CAP0_VF;
@@ -274,11 +303,12 @@ int sdxi_reset_function(struct sdxi_dev *sdxi);
 int sdxi_admin_init(struct sdxi_dev *sdxi);
 void sdxi_admin_exit(struct sdxi_dev *sdxi);
 void sdxi_admin_arm(struct sdxi_dev *sdxi);
+int sdxi_admin_run(struct sdxi_dev *sdxi, struct sdxi_desc *descs, unsigned int count);
 int sdxi_admin_start(struct sdxi_dev *sdxi, u16 id);
 int sdxi_admin_restore(struct sdxi_dev *sdxi);
 int sdxi_admin_begin_stop(struct sdxi_dev *sdxi, u16 id);
 int sdxi_admin_stop(struct sdxi_dev *sdxi, u16 id);
-int sdxi_admin_update_cxt(struct sdxi_dev *sdxi, u16 id);
+int sdxi_admin_update_cxts(struct sdxi_dev *sdxi, u16 first, u16 last);
 int sdxi_admin_update_akeys(struct sdxi_dev *sdxi, u16 first_cxt, u16 last_cxt);
 int sdxi_admin_update_rkeys(struct sdxi_dev *sdxi);
 
@@ -290,12 +320,27 @@ int sdxi_cxt_request_irq(struct sdxi_cxt *cxt, irq_handler_t handler, bool may_s
 void sdxi_cxt_publish(struct sdxi_cxt *cxt, bool valid);
 int sdxi_cxt_start(struct sdxi_cxt *cxt);
 void sdxi_cxt_stop(struct sdxi_cxt *cxt);
+void sdxi_cxt_withdraw_op_groups(struct sdxi_dev *sdxi, u32 op_groups);
 void sdxi_cxt_pause_all(struct sdxi_dev *sdxi);
 void sdxi_cxt_set_reason(struct sdxi_cxt *cxt, const char *why);
 void sdxi_cxt_fail_all(struct sdxi_dev *sdxi, const char *why);
 void sdxi_cxt_check_all(struct sdxi_dev *sdxi);
 const char *sdxi_cxt_state_text(const struct sdxi_cxt *cxt);
 void sdxi_key_store(struct sdxi_key_ent *slot, const struct sdxi_key_ent *key);
+
+/* discovery.c */
+extern const struct sdxi_guid sdxi_qos_guid;
+int sdxi_discover(struct sdxi_dev *sdxi);
+int sdxi_find_op_group(const struct sdxi_dev *sdxi, const struct sdxi_guid *guid);
+const struct sdxi_guid *sdxi_op_group_guid(const struct sdxi_dev *sdxi, unsigned int type);
+
+/* qos.c, which also has qos.h. Any function will do. The last two need its lock. */
+int sdxi_qos_init(struct sdxi_dev *sdxi);
+void sdxi_qos_free(struct sdxi_qos *qos);
+void sdxi_qos_vfs_changing(struct sdxi_dev *sdxi);
+void sdxi_qos_vfs_changed(struct sdxi_dev *sdxi);
+int sdxi_qos_restore(struct sdxi_dev *sdxi);
+void sdxi_qos_forget_cxt(struct sdxi_cxt *cxt);
 
 /* error.c. The last four need the lock. */
 int sdxi_error_init(struct sdxi_dev *sdxi);

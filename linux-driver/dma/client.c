@@ -123,13 +123,32 @@ EXPORT_SYMBOL_NS_GPL(sdxi_client_device, "SDXI");
  * sdxi_client_groups() - the optional operation groups that a client may use
  * @client: the client
  *
- * Return: a set of SDXI_OPB_* bits.
+ * Return: a set of SDXI_OPB_* bits, and of the bits whose numbers are discovered types.
  */
 u32 sdxi_client_groups(const struct sdxi_client *client)
 {
 	return client->queue.cxt.op_groups;
 }
 EXPORT_SYMBOL_NS_GPL(sdxi_client_groups, "SDXI");
+
+/**
+ * sdxi_client_find_group() - the type that stands for a group in a client's descriptors
+ * @client: the client
+ * @guid: the group, such as SDXI_GUID_CRC
+ *
+ * Return: the type, or -ENOENT if the function's discovery does not name the group, or
+ * -EPERM if the client may not use it.
+ */
+int sdxi_client_find_group(const struct sdxi_client *client, const struct sdxi_guid *guid)
+{
+	const struct sdxi_cxt *cxt = &client->queue.cxt;
+	int type = sdxi_find_op_group(cxt->sdxi, guid);
+
+	if (type < 0 || type == SDXI_GRP_DMA || cxt->op_groups & sdxi_op_group_gates(type))
+		return type;
+	return -EPERM;
+}
+EXPORT_SYMBOL_NS_GPL(sdxi_client_find_group, "SDXI");
 
 /**
  * sdxi_client_submit() - start a batch

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* These requests are about the function as a whole. */
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
 #include "user.h"
 
 int sdxi_get_uapi_info(struct sdxi_call *call)
@@ -104,18 +107,46 @@ int sdxi_set_dev_attr(struct sdxi_call *call)
 	return 0;
 }
 
-/* Discovery belongs to SDXI 1.1, and the driver treats every function as one of 1.0. */
+/* The answer comes from the driver's copy, so that no process can occupy the admin context. */
 int sdxi_admin_disc(struct sdxi_call *call)
 {
-	return -EOPNOTSUPP;
+	struct sdxi_admin_disc_args *args = &call->args.admin_disc;
+	struct sdxi_guid __user *buf = u64_to_user_ptr(args->buf_uptr);
+	unsigned int first = args->index.start, count, kept = 0;
+	struct sdxi_dev *sdxi = call->sdxi;
+	u32 room = args->buf_size;
+
+	args->cst_flags = 0;
+	if (!sdxi_has_discovery(sdxi))
+		return -EOPNOTSUPP;
+	if (first > args->index.end || args->index.end > SDXI_DISC_MAX_INDEX || !buf)
+		return -EINVAL;
+	count = args->index.end - first + 1;
+	args->buf_size = count * sizeof(*buf);
+	if (room < args->buf_size)
+		return -ENOSPC;
+
+	if (first < sdxi->disc_count) {
+		first = array_index_nospec(first, sdxi->disc_count);
+		kept = min(count, sdxi->disc_count - first);
+		if (copy_to_user(buf, sdxi->disc + first, kept * sizeof(*buf)))
+			return -EFAULT;
+	}
+	return clear_user(buf + kept, (count - kept) * sizeof(*buf)) ? -EFAULT : 0;
 }
 
-/* The driver knows no vendor's extension. */
+/* QoS is the only vendor's extension that the driver knows. */
 int sdxi_admin_vendor(struct sdxi_call *call)
 {
 	struct sdxi_admin_vendor_args *args = &call->args.admin_vendor;
+	int err;
 
-	if (!args->op && (args->in_uptr || args->in_size || args->out_uptr || args->out_size))
-		return -EINVAL;
-	return -EOPNOTSUPP;
+	args->cst_flags = 0;
+	if (memcmp(args->guid, &sdxi_qos_guid, sizeof(args->guid)))
+		err = sdxi_explain(&call->reason, -EOPNOTSUPP, "the driver has no handler for %pUl",
+				   args->guid);
+	else
+		err = sdxi_qos_request(call);
+	sdxi_keep_reason(call);
+	return err;
 }

@@ -102,6 +102,7 @@ static int sdxi_user_add(struct sdxi_dev *sdxi)
 	if (minor < 0)
 		return minor;
 	sdxi->node.devt = MKDEV(MAJOR(sdxi_devt), minor);
+	sdxi_op_groups_init(sdxi);
 
 	cdev_init(cdev, &sdxi_file_fops);
 	cdev->owner = THIS_MODULE;

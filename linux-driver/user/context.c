@@ -15,9 +15,6 @@
 
 #include "user.h"
 
-/* In opb_000_enb, the ABI gives the admin operation group a bit, only to refuse it. */
-#define SDXI_OPB_ADMIN BIT(2)
-
 #define to_ucxt(c) container_of(c, struct sdxi_ucxt, cxt)
 
 static void sdxi_ucxt_mark_dead(struct sdxi_ucxt *ucxt, bool gone)
@@ -125,6 +122,20 @@ static irqreturn_t sdxi_ucxt_irq(int irq, void *cxt)
 	return IRQ_HANDLED;
 }
 
+/*
+ * Gives the context a vector unless it has one. A raw AKey may go on naming the vector, so
+ * the context keeps it until it ends. This needs the function's lock.
+ */
+int sdxi_ucxt_take_vector(struct sdxi_ucxt *ucxt, struct sdxi_reason *reason)
+{
+	int err;
+
+	if (ucxt->cxt.vector != SDXI_NO_VECTOR)
+		return 0;
+	err = sdxi_cxt_request_irq(&ucxt->cxt, sdxi_ucxt_irq, false);
+	return err == -ENOSPC ? sdxi_explain_no_vector(ucxt->cxt.sdxi, reason) : err;
+}
+
 static void sdxi_ucxt_free(struct work_struct *work)
 {
 	struct sdxi_ucxt *ucxt = container_of(work, struct sdxi_ucxt, free_work);
@@ -212,30 +223,20 @@ static const struct file_operations sdxi_ucxt_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-/* Checks the arguments, and replaces each zero that asks for a default. */
+/* Checks the arguments, and replaces a ring size of 0 with the default. */
 static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_args *args,
 				  struct sdxi_reason *reason)
 {
 	u64 max_entries = SDXI_RING_ENTRIES(FIELD_GET(SDXI_CAP0_MAX_DS_RING_SZ, sdxi->cap0));
-	u32 offered = FIELD_GET(SDXI_CAP1_OPB_000_CAP, sdxi->cap1);
-	u32 op_groups = args->opb_000_enb ?: sdxi->op_groups;
 	u32 entries = args->ds_ring_entries ?: SDXI_MIN_RING_ENTRIES;
+	int err;
 
 	if (!PAGE_ALIGNED(sdxi_doorbell_stride(sdxi)))
 		return sdxi_explain(reason, -EOPNOTSUPP,
 				    "the function's doorbells are less than a page apart");
-	if (op_groups & SDXI_OPB_ADMIN)
-		return sdxi_explain(reason, -EPERM, "no user context may run admin operations");
-	if (op_groups & ~offered)
-		return sdxi_explain(reason, -EINVAL, "the function lacks the operation groups %#x",
-				    op_groups & ~offered);
-	if (op_groups & ~sdxi->op_groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC))
-		return sdxi_explain(reason, -EOPNOTSUPP,
-				    "atomic operations need PCIe AtomicOps up to a root port");
-	if (op_groups & ~sdxi->op_groups)
-		return sdxi_explain(reason, -EOPNOTSUPP,
-				    "the driver does not know the operation groups %#x",
-				    op_groups & ~sdxi->op_groups);
+	err = sdxi_check_op_groups(sdxi, args->opb_000_enb, reason);
+	if (err)
+		return err;
 	if (entries < SDXI_MIN_RING_ENTRIES || entries > max_entries)
 		return sdxi_explain(reason, -EINVAL, "a ring needs %u to %llu entries, not %u",
 				    SDXI_MIN_RING_ENTRIES, max_entries, entries);
@@ -247,7 +248,6 @@ static int sdxi_check_create_args(struct sdxi_dev *sdxi, struct sdxi_create_cxt_
 	if (!access_ok(u64_to_user_ptr(args->ds_ring_base), entries * sizeof(struct sdxi_desc)))
 		return sdxi_explain(reason, -EFAULT, "the ring is outside user space");
 
-	args->opb_000_enb = op_groups;
 	args->ds_ring_entries = entries;
 	return 0;
 }
@@ -264,7 +264,6 @@ static struct sdxi_ucxt *sdxi_ucxt_alloc(struct sdxi_call *call)
 	ucxt->cxt.sdxi = file->sdxi;
 	ucxt->cxt.ops = &sdxi_ucxt_ops;
 	ucxt->cxt.pid = file->tgid;
-	ucxt->cxt.op_groups = args->opb_000_enb;
 	ucxt->file = file;
 	sdxi_status_init(&ucxt->status, u64_to_user_ptr(args->cxt_sts_base));
 	mutex_init(&ucxt->doorbell.lock);
@@ -319,13 +318,16 @@ static int sdxi_ucxt_start(struct sdxi_ucxt *ucxt, const struct sdxi_create_cxt_
 	err = sdxi_function_status(cxt->sdxi);
 	if (err)
 		return err;
+	/* An administrator may have taken a group back since the arguments were checked. */
+	cxt->op_groups = (args->opb_000_enb ?: U32_MAX) & cxt->sdxi->user->op_groups;
 	err = sdxi_cxt_create(cxt, &layout);
 	if (err)
 		return err == -EBUSY ? sdxi_explain_no_context(cxt->sdxi, reason) : err;
-	if (cxt->op_groups & SDXI_OPB_INTR) {
-		err = sdxi_cxt_request_irq(cxt, sdxi_ucxt_irq, false);
+	/* Vectors are scarce, and a context that only takes the default may never need one. */
+	if (args->opb_000_enb & SDXI_OPB_INTR) {
+		err = sdxi_ucxt_take_vector(ucxt, reason);
 		if (err)
-			return err == -ENOSPC ? sdxi_explain_no_vector(cxt->sdxi, reason) : err;
+			return err;
 	}
 	sdxi_key_store(&cxt->tables->akeys[SDXI_AKEY_SELF], &self);
 	sdxi_doorbell_open(ucxt);
@@ -366,6 +368,7 @@ int sdxi_create_cxt(struct sdxi_call *call)
 
 	call->new_file = file;
 	args->cxt_fd = call->new_fd;
+	args->opb_000_enb = READ_ONCE(ucxt->cxt.op_groups);
 	args->pasid = ucxt->sva.pasid;
 	args->doorbell_mmap_base = ucxt->mmap_offset;
 	return 0;

@@ -171,6 +171,8 @@ long sdxi_ioctl(struct sdxi_call *call, unsigned int cmd, unsigned long arg)
 	} else {
 		err = sdxi_handle_with_new_fd(call, request, uargs);
 	}
-	sdxi_record_reason(call, err, request->cmd == SDXI_CREATE_CXT);
+	sdxi_log_reason(call, err, request->cmd == SDXI_CREATE_CXT ? "user context" : "grant");
+	if (request->cmd == SDXI_CREATE_CXT)
+		sdxi_keep_reason(call);
 	return err;
 }

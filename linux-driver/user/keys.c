@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * This file has the key requests An AKey decides whose memory a context reaches and which
+ * This file has the key requests. An AKey decides whose memory a context reaches and which
  * vector it raises, so this is where processes are kept apart. An RKey does the same for
- * another function, and only an administrator gets to see one..
+ * another function, and only an administrator gets to see one.
  */
 #include <linux/capability.h>
 #include <linux/eventfd.h>
@@ -246,14 +246,21 @@ int sdxi_set_keys(struct sdxi_call *call)
 	return err;
 }
 
-static int sdxi_add_intr_akey(struct sdxi_ucxt *ucxt)
+static int sdxi_add_intr_akey(struct sdxi_call *call)
 {
+	struct sdxi_ucxt *ucxt = call->ucxt;
 	/* With no PASID, a valid key would open the kernel's DMA addresses. */
 	struct sdxi_key_ent key = sdxi_key_for_pasid(ucxt->sva.pasid);
-	int index = sdxi_akey_find_free(ucxt);
+	int index = sdxi_akey_find_free(ucxt), err;
 
 	if (index < 0)
 		return index;
+	err = sdxi_ucxt_take_vector(ucxt, &call->reason);
+	if (err) {
+		sdxi_log_reason(call, err, "eventfd");
+		sdxi_keep_reason(call);
+		return err;
+	}
 	sdxi_key_add_vector(&key, ucxt->cxt.vector);
 	ucxt->intr_akey = index;
 	return sdxi_akey_set(ucxt, index, &key);
@@ -285,7 +292,7 @@ int sdxi_cxt_eventfd(struct sdxi_call *call)
 		if (IS_ERR(eventfd))
 			return PTR_ERR(eventfd);
 		if (!ucxt->intr_akey)
-			err = sdxi_add_intr_akey(ucxt);
+			err = sdxi_add_intr_akey(call);
 	} else if (ucxt->intr_akey) {
 		err = sdxi_remove_intr_akey(ucxt);
 	}

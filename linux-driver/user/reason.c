@@ -144,7 +144,8 @@ int sdxi_explain_bind_error(struct sdxi_dev *sdxi, int err, struct sdxi_reason *
 	case -ENOMEM:
 		return err;
 	case -ENOSPC:
-		return sdxi_explain(reason, err, "no PASID is free: the function has %u",
+		return sdxi_explain(reason, err,
+				    "no PASID is free: the function has %u, and Linux leaves a process its own until it exits or execs",
 				    sdxi->dev->iommu->max_pasids);
 	case -EOVERFLOW:
 		return sdxi_explain(reason, err,
@@ -183,15 +184,22 @@ int sdxi_explain_bind_error(struct sdxi_dev *sdxi, int err, struct sdxi_reason *
 int sdxi_explain_no_vector(struct sdxi_dev *sdxi, struct sdxi_reason *reason)
 {
 	return sdxi_explain(reason, -ENOSPC,
-			    "no interrupt vector is free: the function has %u, one of them for errors",
+			    "no interrupt vector is free: the function has %u, one of them for errors, and the CPUs may have fewer",
 			    sdxi->vectors);
 }
 
+/* Keeps the reason of a call, which may be empty, for SDXI_GET_REASON on the device fd. */
+void sdxi_keep_reason(struct sdxi_call *call)
+{
+	guard(spinlock)(&call->file->reason_lock);
+	call->file->reason = call->reason;
+}
+
 /*
- * Logs why a request to make a context or a grant failed, unless the caller's own
- * arguments were at fault. For a context, it keeps the text for SDXI_GET_REASON.
+ * Settles the reason of a call that has ended, and logs why the process did not get what
+ * it @wanted, unless its own arguments were at fault.
  */
-void sdxi_record_reason(struct sdxi_call *call, int err, bool is_context)
+void sdxi_log_reason(struct sdxi_call *call, int err, const char *wanted)
 {
 	struct sdxi_reason *reason = &call->reason;
 
@@ -201,13 +209,8 @@ void sdxi_record_reason(struct sdxi_call *call, int err, bool is_context)
 		sdxi_explain(reason, err, "the kernel is out of memory");
 
 	if (reason->text[0] && !call->bad_arguments)
-		dev_warn_ratelimited(call->sdxi->dev, "no %s for pid %d: %s\n",
-				     is_context ? "user context" : "grant", task_tgid_nr(current),
-				     reason->text);
-	if (is_context) {
-		guard(spinlock)(&call->file->reason_lock);
-		call->file->reason = *reason;
-	}
+		dev_warn_ratelimited(call->sdxi->dev, "no %s for pid %d: %s\n", wanted,
+				     task_tgid_nr(current), reason->text);
 }
 
 static void sdxi_explain_device(struct sdxi_call *call)

@@ -3,7 +3,7 @@
  * This folder is the driver's interface to user space, which <sdxi/ioctl.h> defines.
  *
  * Locking: the function's lock covers user contexts and all keys, unless a member
- * says otherwise. Nobody holds two functions' locks. The order is:
+ * says otherwise. Nothing here holds two functions' locks. The order is:
  *
  *	sdxi_user.unbind_lock, sdxi_user.sva_lock, the list of grants,
  *	sdxi_grant.lock, sdxi_dev.lock
@@ -32,12 +32,13 @@ static_assert(SDXI_USER_AKEYS == SDXI_KEYS && SDXI_USER_RKEYS == SDXI_KEYS);
  * @sva_lock: protects @bindings
  * @bindings: the address spaces that are bound to the function
  * @resets: the number of resets under way, which changes under both of those locks
+ * @op_groups: the optional operation groups that processes may use
  * @grant_rkeys: has a bit for each RKey that a grant holds
  * @last_rkey: the RKey that was last considered for a grant
  * @raw_rkeys: the raw keys of the RKey table, or NULL
  * @raw_key_tables: every sdxi_raw_keys of the function and of its contexts
  *
- * The function's lock protects the last four.
+ * The function's lock protects the last five.
  */
 struct sdxi_user {
 	struct sdxi_dev *sdxi;
@@ -48,6 +49,7 @@ struct sdxi_user {
 	struct list_head bindings;
 	unsigned int resets;
 
+	u32 op_groups;
 	DECLARE_BITMAP(grant_rkeys, SDXI_KEYS);
 	unsigned int last_rkey;
 	struct sdxi_raw_keys *raw_rkeys;
@@ -67,7 +69,7 @@ struct sdxi_file {
 	struct mm_struct *mm;
 	atomic_t has_cxt;
 	spinlock_t reason_lock;		/* This protects @reason. */
-	struct sdxi_reason reason;	/* This is why the last SDXI_CREATE_CXT failed. */
+	struct sdxi_reason reason;	/* This is what SDXI_GET_REASON gives. */
 };
 
 static inline bool sdxi_file_is_mine(const struct sdxi_file *file)
@@ -239,12 +241,20 @@ int sdxi_set_dev_attr(struct sdxi_call *call);
 int sdxi_admin_disc(struct sdxi_call *call);
 int sdxi_admin_vendor(struct sdxi_call *call);
 
+/* op-groups.c */
+void sdxi_op_groups_init(struct sdxi_dev *sdxi);
+int sdxi_check_op_groups(struct sdxi_dev *sdxi, u32 op_groups, struct sdxi_reason *reason);
+
+/* qos.c */
+int sdxi_qos_request(struct sdxi_call *request);
+
 /* reason.c */
 __printf(3, 4) int sdxi_explain(struct sdxi_reason *reason, int err, const char *format, ...);
 int sdxi_check_sva(struct sdxi_dev *sdxi, struct sdxi_reason *reason);
 int sdxi_explain_bind_error(struct sdxi_dev *sdxi, int err, struct sdxi_reason *reason);
 int sdxi_explain_no_vector(struct sdxi_dev *sdxi, struct sdxi_reason *reason);
-void sdxi_record_reason(struct sdxi_call *call, int err, bool is_context);
+void sdxi_keep_reason(struct sdxi_call *call);
+void sdxi_log_reason(struct sdxi_call *call, int err, const char *wanted);
 int sdxi_get_reason(struct sdxi_call *call);
 
 /* sva.c. Neither binding nor unbinding may be done with the function's lock held. */
@@ -270,7 +280,8 @@ void sdxi_status_report_death(struct sdxi_status *status);
 void sdxi_status_flush(struct sdxi_status *status);
 void sdxi_status_release(struct sdxi_status *status);
 
-/* user.c */
+/* context.c */
+int sdxi_ucxt_take_vector(struct sdxi_ucxt *ucxt, struct sdxi_reason *reason);
 int sdxi_create_cxt(struct sdxi_call *call);
 int sdxi_quiesce_cxt(struct sdxi_call *call);
 

@@ -16,6 +16,9 @@ for n in 0 1; do
 	passed "$((n + 1)) vector(s) for 4 channels"
 done
 
+assert_match "$(assert sdxi-test-crowd /dev/sdxi0 8 3 0)" '^24 contexts in 8 processes$'
+passed 'polling contexts need no vector'
+
 pci=$(pci_of sdxi2)
 assert_dmesg "$pci: contexts for only 2 of 4 channels"
 run_dmatest channels="$(channels_of "$pci")" iterations=5

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # The library's tests on the device. The suite "client" has them on the host.
-# vm: --device reorder=1,strict=on
+# vm: --device reorder=1,strict=on,version=1.1,crc-type=13
 # stderr-lacks: strict:
 . /usr/share/sdxi/test.sh
 

@@ -492,8 +492,6 @@ TEST_F(context, running_out)
 
     for (n = 0; n < limit; n++) {
         cxt_prepare(&all[n], SDXI_MIN_RING_ENTRIES);
-        /* The contexts take no interrupts, or vectors would run out first. */
-        all[n].args.opb_000_enb = SDXI_OPB_ATOMIC;
         ret = cxt_create(&all[n]);
         if (ret)
             break;

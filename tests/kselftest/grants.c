@@ -367,6 +367,7 @@ static void expect_no_access(struct __test_metadata *_metadata,
 
     memset(self->shared, 0, LEN);
     sdxi_prep_wrt_imm(&d, self->akey, addr(self->shared), "x", 1);
+    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
     cxt_push(&self->c, &d);
     EXPECT_TRUE(cxt_died(&self->c));
     EXPECT_TRUE(is_zero(self->shared, LEN));

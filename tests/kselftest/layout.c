@@ -119,6 +119,29 @@ FIELD(admin_vendor_args, in_size, 48, 4);
 FIELD(admin_vendor_args, out_uptr, 56, 8);
 FIELD(admin_vendor_args, out_size, 64, 4);
 
+PIN(sizeof(struct sdxi_qos_devupd_in), 4);
+FIELD(qos_devupd_in, device_maxbw, 0, 4);
+
+PIN(sizeof(struct sdxi_qos_poolupd_in), 12);
+FIELD(qos_poolupd_in, pool_num, 0, 2);
+FIELD(qos_poolupd_in, operation, 2, 1);
+FIELD(qos_poolupd_in, pool_maxbw, 4, 4);
+FIELD(qos_poolupd_in, pool_minbw, 8, 4);
+
+PIN(sizeof(struct sdxi_qos_fnupd_in), 12);
+FIELD(qos_fnupd_in, pool_num, 0, 2);
+FIELD(qos_fnupd_in, flags, 2, 2);
+FIELD(qos_fnupd_in, vf_num, 4, 2);
+FIELD(qos_fnupd_in, cxt_start, 6, 2);
+FIELD(qos_fnupd_in, cxt_end, 8, 2);
+
+PIN(sizeof(struct sdxi_qos_tel_in), 12);
+FIELD(qos_tel_in, pool_num, 0, 2);
+FIELD(qos_tel_in, flags, 2, 2);
+FIELD(qos_tel_in, vf_num, 4, 2);
+FIELD(qos_tel_in, cxt_num, 6, 2);
+FIELD(qos_tel_in, query, 8, 1);
+
 FIELD(create_grant_args, grant_fd, 8, 4);
 FIELD(create_grant_args, options, 12, 4);
 FIELD(create_grant_args, eventfd, 16, 4);

@@ -243,6 +243,7 @@ static void race(struct __test_metadata *_metadata,
         memset(alias, 0, len);
 
         sdxi_prep_wrt_imm(&d, SELF, addr(dst), "x", 1);
+        sdxi_desc_set_flags(&d, SDXI_DSC_FE);
         cxt_push(&c, &d);
         EXPECT_TRUE(cxt_died(&c));
         EXPECT_TRUE(is_zero(alias, len));

@@ -13,9 +13,9 @@ kselftest_dep = declare_dependency(
 kselftest_util = static_library('sdxi-kselftest', 'layout.c', 'util.c',
                                 dependencies: kselftest_dep)
 
-foreach name : ['akeys', 'client', 'context', 'grants', 'memory', 'no-memory',
-                'operations', 'out-of-memory', 'reasons', 'recovery',
-                'requests', 'rkeys', 'slow-page', 'unbind']
+foreach name : ['akeys', 'client', 'context', 'discovery', 'grants', 'memory',
+                'no-memory', 'operations', 'out-of-memory', 'qos', 'reasons',
+                'recovery', 'requests', 'rkeys', 'slow-page', 'unbind']
   executable(
     'sdxi-kselftest-' + name, name + '.c',
     dependencies: kselftest_dep,

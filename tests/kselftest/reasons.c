@@ -2,6 +2,8 @@
 /* SDXI_GET_REASON says why a context died, or why there was none to be had. */
 #include <sys/eventfd.h>
 
+#include <sdxi/client.h>
+
 #include "harness.h"
 
 TEST(nothing_to_explain)
@@ -50,17 +52,35 @@ TEST(a_refused_context)
 /* The kernel's channels then share a vector. */
 TEST(no_vector)
 {
-    int event = eventfd(0, 0), grant;
+    int event = eventfd(0, 0), first, grant;
+    struct sdxi_cxt_eventfd_args attach_event =
+        ARGS(cxt_eventfd, .eventfd = event);
+    struct sdxi_client *client;
     struct cxt c;
 
     cxt_prepare(&c, SDXI_MIN_RING_ENTRIES);
+    first = create_grant(c.dev, event);
     do
         grant = create_grant(c.dev, event);
     while (grant >= 0);
     ASSERT_EQ(-ENOSPC, grant);
+    c.args.opb_000_enb = SDXI_OPB_INTR;
     ASSERT_EQ(-ENOSPC, cxt_create(&c));
     EXPECT_REASON(c.dev, "no interrupt vector is free");
+
+    /* A context with the default groups needs none until it has an eventfd. */
+    c.args.opb_000_enb = 0;
+    ASSERT_EQ(0, cxt_create(&c));
+    EXPECT_TRUE(c.args.opb_000_enb & SDXI_OPB_INTR);
+    EXPECT_EQ(-ENOSPC, request(c.fd, SDXI_CXT_EVENTFD, &attach_event));
+    EXPECT_REASON(c.dev, "no interrupt vector is free");
+    EXPECT_TRUE(cxt_works(&c));
+    EXPECT_EQ(-ENOSPC, sdxi_client_open(&client, NULL, 0, SDXI_CLIENT_EVENTFD));
+    EXPECT_NE(NULL, strstr(sdxi_client_reason(NULL), "no interrupt vector"));
     EXPECT_EQ(0, run_program((char *[]){"sdxi-dmatest", "iterations=1", NULL}));
+
+    close(first);
+    EXPECT_TRUE(eventually(!request(c.fd, SDXI_CXT_EVENTFD, &attach_event)));
 }
 
 TEST_HARNESS_MAIN

@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include <sdxi/discovery.h>
+
 #include "harness.h"
 
 enum {
@@ -337,16 +339,20 @@ TEST_F(requests, no_discovery_in_version_1_0)
 
 TEST_F(requests, no_vendor_extension)
 {
+    struct sdxi_admin_vendor_args qos = ARGS(admin_vendor);
     int fd = self->c.dev;
 
     EXPECT_EQ(-EOPNOTSUPP,
               request(fd, SDXI_ADMIN_VENDOR, &ARGS(admin_vendor, .guid = {1})));
     EXPECT_EQ(-EOPNOTSUPP,
               request(fd, SDXI_ADMIN_VENDOR, &ARGS(admin_vendor, .op = 1)));
-    EXPECT_EQ(-EINVAL, request(fd, SDXI_ADMIN_VENDOR,
-                               &ARGS(admin_vendor, .in_size = 1)));
-    EXPECT_EQ(-EINVAL, request(fd, SDXI_ADMIN_VENDOR,
-                               &ARGS(admin_vendor, .out_uptr = 8)));
+    /* The GUID is looked at before the buffers. */
+    EXPECT_EQ(-EOPNOTSUPP, request(fd, SDXI_ADMIN_VENDOR,
+                                   &ARGS(admin_vendor, .in_size = 1)));
+
+    memcpy(qos.guid, &(struct sdxi_guid)SDXI_GUID_AMD_QOS, sizeof(qos.guid));
+    EXPECT_EQ(-EOPNOTSUPP, request(fd, SDXI_ADMIN_VENDOR, &qos));
+    EXPECT_REASON(fd, "SDXI 1.1");
 }
 
 TEST_HARNESS_MAIN

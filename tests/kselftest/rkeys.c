@@ -281,6 +281,7 @@ TEST_F(fn_group, raw_keys_and_their_removal_in_mid_copy)
     ASSERT_EQ(0, set_rkey(self->dev_a, SLOT, KEY(0)));
     memset(self->shared, 0, LEN);
     sdxi_prep_wrt_imm(&d, 5, addr(self->shared), "x", 1);
+    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
     cxt_push(b, &d);
     EXPECT_TRUE(cxt_died(b));
     EXPECT_TRUE(is_zero(self->shared, LEN));
@@ -520,6 +521,7 @@ TEST_F(fn_group, target_unbound_in_mid_copy)
     ASSERT_EQ(0, unbind(self, ATTRIBUTE(A, "device")));
     memset(self->shared, 0, LEN);
     sdxi_prep_wrt_imm(&d, akey, addr(self->shared), "x", 1);
+    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
     cxt_push(&self->b, &d);
     EXPECT_TRUE(cxt_died(&self->b));
     EXPECT_TRUE(is_zero(self->shared, LEN));

@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+#define CACHE_LINE 64
+
 #if defined(__x86_64__) || defined(__i386__)
 /* The CPU keeps both orders by itself, as the doorbell is mapped uncached. */
 #define device_release() __atomic_thread_fence(__ATOMIC_RELEASE)

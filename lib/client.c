@@ -128,7 +128,7 @@ int64_t sdxi_client_query(const struct sdxi_client *client,
     case SDXI_QUERY_MAX_BUFFER:
         return (int64_t)client->max_buffer;
     case SDXI_QUERY_GROUPS:
-        return client->groups;
+        return groups_of(client)->granted;
     case SDXI_QUERY_CXT_FD:
         return context_of(client)->fd;
     case SDXI_QUERY_EVENT_FD:
@@ -210,6 +210,8 @@ static int switch_locked(struct sdxi_client *c)
     if (!err)
         err = software_prepare(c, keys, &next);
     if (!err)
+        err = check_groups_are_kept(c, &next->groups);
+    if (!err)
         err = hand_over(c, next);
     if (err)
         close_context(next, false);
@@ -221,6 +223,7 @@ int sdxi_client_switch(struct sdxi_client *client)
     PROTECT_CALLER();
     int err;
 
+    forget_explanation();
     if (is_inherited(client))
         return -EBADF;
     pthread_mutex_lock(&client->lock);

@@ -99,6 +99,38 @@ static int find_first_function(char *path, size_t size)
             : "the sdxi driver has found no function");
 }
 
+static int discover_groups(struct op_groups *groups, int dev_fd)
+{
+    enum {
+        FIRST = SDXI_FIRST_DISCOVERED_TYPE,
+        LAST = SDXI_LAST_GATED_TYPE
+    };
+    struct sdxi_guid records[LAST - FIRST + 1] = {0};
+    struct sdxi_admin_disc_args args = {
+        .argsz = sizeof(args),
+        .index = {FIRST, LAST},
+        .buf_size = sizeof(records),
+        .buf_uptr = sdxi_addr(records),
+    };
+    int err = request(dev_fd, SDXI_ADMIN_DISC, &args);
+
+    for (unsigned int i = 0; !err && i < ARRAY_SIZE(records); i++)
+        add_group(groups, FIRST + i, &records[i]);
+    return err;
+}
+
+/*
+ * Discovery needs the device's fd, which is not kept. Its failure is reported
+ * only to a program that looks for a group, since the others can do without.
+ */
+static void read_groups(struct op_groups *groups, int dev_fd,
+                        const struct sdxi_dev_info_args *info)
+{
+    add_fixed_groups(groups, SDXI_GET(SDXI_CAP1_OPB_000_CAP, info->cap1));
+    if (info->hw_major > 1 || (info->hw_major == 1 && info->hw_minor >= 1))
+        groups->discovery_error = discover_groups(groups, dev_fd);
+}
+
 static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
 {
     struct sdxi_uapi_info_args uapi = {.argsz = sizeof(uapi)};
@@ -125,6 +157,7 @@ static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
     dev->doorbell_bytes =
         SDXI_DOORBELL_BYTES(SDXI_GET(SDXI_CAP0_DB_STRIDE, info.cap0));
     dev->cs_cap = SDXI_GET(SDXI_CAP0_CS_CAP, info.cap0);
+    read_groups(&dev->context.groups, dev_fd, &info);
     return 0;
 }
 
@@ -135,7 +168,7 @@ static int read_limits(struct sdxi_client *c, struct device *dev, int dev_fd)
 static bool can_complete_atomically(enum sdxi_cs_cap cs_cap, uint32_t groups)
 {
     if (cs_cap == SDXI_CS_CAP_BOTH)
-        return groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC);
+        return groups & ATOMIC_GROUPS;
     return cs_cap == SDXI_CS_CAP_ATOMIC;
 }
 
@@ -158,8 +191,9 @@ static int create_context(struct sdxi_client *c, struct device *dev, int dev_fd)
         return fd;
     dev->context.fd = fd;
     dev->pasid = args.pasid;
-    c->groups = args.opb_000_enb;
-    c->atomic_completion = can_complete_atomically(dev->cs_cap, c->groups);
+    dev->context.groups.granted = args.opb_000_enb;
+    c->atomic_completion =
+        can_complete_atomically(dev->cs_cap, args.opb_000_enb);
 
     doorbell = mmap(NULL, dev->doorbell_bytes, PROT_WRITE, MAP_SHARED, fd,
                     (off_t)args.doorbell_mmap_base);
@@ -423,6 +457,17 @@ static int explain_no_context(int dev_fd, const char *path, int err)
                    unanswered ? "; see the kernel log" : "");
 }
 
+static int explain_no_eventfd(int dev_fd, const char *path, int err)
+{
+    struct sdxi_reason_args args;
+    int unanswered;
+
+    if (*ask_reason(dev_fd, &args, &unanswered))
+        return explain(NULL, err, "cannot get interrupts from %s: %s", path,
+                       args.text);
+    return explain(NULL, err, "cannot get interrupts from %s: %m", path);
+}
+
 static int open_context(struct sdxi_client *c, struct device *dev,
                         const char *path)
 {
@@ -433,8 +478,13 @@ static int open_context(struct sdxi_client *c, struct device *dev,
     if (dev_fd < 0)
         return explain(NULL, dev_fd, "cannot open %s: %m", path);
     err = read_limits(c, dev, dev_fd) ?: create_context(c, dev, dev_fd);
-    if (err)
+    if (err) {
         explain_no_context(dev_fd, path, err);
+    } else if (c->event_fd >= 0) {
+        err = attach_eventfd(c, dev);
+        if (err)
+            explain_no_eventfd(dev_fd, path, err);
+    }
     close(dev_fd);
     return err;
 }
@@ -455,13 +505,5 @@ int device_open(struct sdxi_client *c, const char *path)
         err = find_first_function(first, sizeof(first));
         path = first;
     }
-    if (!err)
-        err = open_context(c, dev, path);
-    if (err || c->event_fd < 0)
-        return err;
-
-    err = attach_eventfd(c, dev);
-    if (err)
-        return explain(NULL, err, "cannot get interrupts from %s: %m", path);
-    return 0;
+    return err ?: open_context(c, dev, path);
 }

@@ -16,13 +16,13 @@
 #include <sdxi/tables.h>
 
 #include "barrier.h"
+#include "groups.h"
 #include "process.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-#define CACHE_LINE 64
-#define NS_PER_MS  1000000LL
-#define NS_PER_S   1000000000LL
+#define NS_PER_MS 1000000LL
+#define NS_PER_S  1000000000LL
 
 /* The function and the submitters each write a cache line of their own. */
 struct ring {
@@ -56,11 +56,14 @@ struct context {
     int fd; /* It polls POLLERR or POLLHUP once the context is dead. */
     bool software;
     uint16_t sfunc;
+    struct op_groups groups;
 };
 
 /* The client's lock is held for stop(), read_keys() and changes to AKeys. */
 struct context_ops {
     void (*ring)(struct context *cxt, sdxi_le64 write_index);
+    /* A waiter calls this, unless it is null, before it begins to spin. */
+    void (*share_cpu)(struct context *cxt);
     /* A waiter calls this, unless it is null, before each sleep. */
     void (*make_way)(struct context *cxt);
     /*
@@ -91,7 +94,6 @@ struct sdxi_client {
     struct ring *ring;
     uint32_t entries;
     uint64_t max_buffer;
-    uint32_t groups;
     bool atomic_completion; /* Descriptors can share a completion block. */
     int event_fd;           /* It is -1 without SDXI_CLIENT_EVENTFD. */
     uint16_t intr_akey;
@@ -106,6 +108,7 @@ struct sdxi_client {
     struct context *retired;
     bool switching;
     bool stopped;
+    uint32_t relied_on; /* A bit for each type given to rely_on_group(). */
 
     /* Any thread may update these two caches, one word at a time. */
     _Alignas(8) uint64_t akeys[SDXI_USER_AKEYS];
@@ -135,6 +138,11 @@ static inline unsigned int max_batch(const struct sdxi_client *c)
 static inline struct context *context_of(const struct sdxi_client *c)
 {
     return __atomic_load_n(&c->context, __ATOMIC_ACQUIRE);
+}
+
+static inline const struct op_groups *groups_of(const struct sdxi_client *c)
+{
+    return &context_of(c)->groups;
 }
 
 /* During a switch no context is watched, as the old one is meant to end. */
@@ -199,6 +207,13 @@ int validate_fill(struct sdxi_client *c, uint64_t akey, uint64_t dst, int value,
                   uint64_t len, uint64_t flags, struct sdxi_job *job);
 void refresh_akey(struct sdxi_client *c, uint16_t akey);
 
+/* settings.c: a bad value gives -EINVAL, and an explanation. */
+int setting_switch(const char *name, bool *on);
+int setting_seed(const char *name, bool *on, uint64_t *seed);
+/* Loads the plug-in of SDXI_PLUGIN, if any. The client is as for explain(). */
+int setting_plugin(const struct sdxi_client *c,
+                   const struct sdxi_plugin **plugin);
+
 /* fill.c */
 void free_patterns(struct sdxi_client *c);
 
@@ -220,7 +235,10 @@ int device_open(struct sdxi_client *c, const char *path);
 int device_revoke(int grant_fd);
 int device_export(int grant_fd, uint16_t sfunc);
 int software_open(struct sdxi_client *c);
-/* Creates a context that leaves the ring alone until its doorbell is rung. */
+/*
+ * Creates a context that leaves the ring alone until its doorbell is rung. It
+ * has those of the client's groups that it can run, under the same types.
+ */
 int software_prepare(const struct sdxi_client *c, const enum akey *keys,
                      struct context **cxt);
 

@@ -13,6 +13,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "barrier.h"
 #include "fault-guard.h"
 #include "memory.h"
 #include "sanitizers.h"
@@ -27,10 +28,16 @@ static void *pointer(uint64_t addr)
  * pins the remote side, and could write to it after munmap() had returned. The
  * process is named by a tid, as its first thread may have exited.
  */
-static bool copy(pid_t tid, void *to, void *from, size_t len)
+static long copy_some(pid_t tid, void *to, void *from, size_t len)
 {
     struct iovec local = {to, len}, remote = {from, len};
-    long done = syscall(SYS_process_vm_readv, tid, &local, 1L, &remote, 1L, 0L);
+
+    return syscall(SYS_process_vm_readv, tid, &local, 1L, &remote, 1L, 0L);
+}
+
+static bool copy(pid_t tid, void *to, void *from, size_t len)
+{
+    long done = copy_some(tid, to, from, len);
 
     if (done >= 0 && (size_t)done < len)
         errno = EFAULT;
@@ -79,6 +86,32 @@ const char *memory_transfer(pid_t tid, uint64_t addr, void *buf, size_t len,
     if (write)
         sanitizer_mark_initialised(addr, len);
     return NULL;
+}
+
+/*
+ * The kernel looks up and copies one page at a time, and so waits for memory at
+ * each. A prefetch runs on across pages, and no address makes it fault.
+ */
+static void prefetch(uint64_t addr, size_t len)
+{
+    for (size_t offset = 0; offset < len; offset += CACHE_LINE)
+        __builtin_prefetch(pointer(addr + offset), 0, 2);
+}
+
+size_t memory_copy(pid_t tid, uint64_t to, uint64_t from, size_t len)
+{
+    long done;
+
+    if (to != (uintptr_t)to || from != (uintptr_t)from)
+        return 0;
+    sanitizer_check_access(from, len, false);
+    sanitizer_check_access(to, len, true);
+    prefetch(from, len);
+    done = copy_some(tid, pointer(to), pointer(from), len);
+    if (done < 0)
+        return 0;
+    sanitizer_mark_initialised(to, done);
+    return done;
 }
 
 /*

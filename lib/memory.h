@@ -20,6 +20,12 @@ bool memory_is_mapped(uint64_t addr);
 const char *memory_transfer(pid_t tid, uint64_t addr, void *buf, size_t len,
                             bool write);
 
+/*
+ * Copies any number of pages, and returns how many bytes it has copied. It may
+ * stop short of a bad address, which memory_transfer() can then diagnose.
+ */
+size_t memory_copy(pid_t tid, uint64_t to, uint64_t from, size_t len);
+
 /* These atomically update the aligned 32-bit word at addr. */
 const char *memory_decrement(pid_t tid, uint64_t addr);
 const char *memory_set_bit(pid_t tid, uint64_t addr, unsigned int bit);

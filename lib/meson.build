@@ -3,14 +3,17 @@ sdxi_client_map = files('libsdxi-client.map')
 sdxi_client_sources = files(
   'attachment.c',
   'client.c',
+  'decode-discovered.c',
   'device.c',
   'fault-guard.c',
   'fill.c',
   'grantor.c',
+  'groups.c',
   'last-thread.c',
   'memory.c',
   'process.c',
   'reason.c',
+  'refusals.c',
   'ring.c',
   'sanitizers.c',
   'settings.c',
@@ -25,7 +28,7 @@ sdxi_client_internal_inc = [sdxi_inc, include_directories('.')]
 
 sdxi_client = shared_library(
   'sdxi-client', sdxi_client_sources,
-  version: '1.1.0',
+  version: '1.2.0',
   c_args: sdxi_client_args,
   dependencies: [sdxi_engine_dep, dependency('threads')],
   link_args: [
@@ -45,8 +48,12 @@ sdxi_client_dep = declare_dependency(
 install_headers(
   '../include/sdxi/base.h',
   '../include/sdxi/client.h',
+  '../include/sdxi/crc.h',
   '../include/sdxi/desc.h',
+  '../include/sdxi/discovery.h',
   '../include/sdxi/ioctl.h',
+  '../include/sdxi/plugin.h',
+  '../include/sdxi/qos.h',
   '../include/sdxi/regs.h',
   '../include/sdxi/tables.h',
   subdir: 'sdxi',
@@ -55,5 +62,5 @@ install_headers(
 import('pkgconfig').generate(
   sdxi_client,
   description: 'Move data with an SDXI function, by plain pointers',
-  version: '1.1.0',
+  version: '1.2.0',
 )

@@ -76,8 +76,4 @@ void thread_make_way(struct thread *thread);
 /* Each thread of the library adds 1 as it starts, and -1 as it ends. */
 void count_library_thread(int change);
 
-/* settings.c: a bad value gives -EINVAL, and an explanation. */
-int setting_switch(const char *name, bool *on);
-int setting_seed(const char *name, bool *on, uint64_t *seed);
-
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Why a thread's last open or submission was refused. Like errno, the text
- * belongs to the thread, as many threads may share one client.
+ * Why a thread's last call was refused. Like errno, the text belongs to the
+ * thread, as many threads may share one client.
  */
 #include <stdarg.h>
 #include <stdio.h>

@@ -146,10 +146,14 @@ static int waiter_block(struct waiter *w, const struct sdxi_client *c)
 /* Lets some time pass. Returns 0 to look again, -EIO or -ETIMEDOUT. */
 static int waiter_pause(struct waiter *w, const struct sdxi_client *c)
 {
+    struct context *cxt = context_of(c);
+
     if (is_dead(c))
         return -EIO;
     if (!w->spins)
         return waiter_block(w, c);
+    if (w->spins == SPINS && cxt->ops->share_cpu)
+        cxt->ops->share_cpu(cxt);
     w->spins--;
     cpu_relax();
     return 0;

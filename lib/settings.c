@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "internal.h"
+#include "sdxi/engine.h"
 
 static const char *skip_spaces(const char *text)
 {
@@ -75,4 +76,20 @@ int setting_seed(const char *name, bool *on, uint64_t *seed)
         return 0;
     }
     return refuse_setting(name, "on, off, or a seed from 0 to 2^64 - 1");
+}
+
+int setting_plugin(const struct sdxi_client *c,
+                   const struct sdxi_plugin **plugin)
+{
+    const char *path = secure_getenv("SDXI_PLUGIN");
+    char why[512];
+
+    *plugin = NULL;
+    if (!path || !*path)
+        return 0;
+    *plugin = sdxi_plugin_load(path, why, sizeof(why));
+    if (*plugin)
+        return 0;
+    log_line("SDXI_PLUGIN: %s", why);
+    return explain(c, -EINVAL, "SDXI_PLUGIN: %s", why);
 }

@@ -148,6 +148,20 @@ static enum sdxi_status transfer(void *host, struct sdxi_access *access,
     return status;
 }
 
+/* A grantor's memory is left to transfer(), which checks the grant for each
+ * page. */
+static size_t copy(void *host, const struct sdxi_access *to,
+                   const struct sdxi_access *from)
+{
+    struct software *s = host;
+
+    if (to->pasid != SOFTWARE_PASID || from->pasid != SOFTWARE_PASID)
+        return 0;
+    /* As in access_memory(), the stores must have release order. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return memory_copy(s->tid, to->addr, from->addr, to->len);
+}
+
 /* The vector of an attachment leads to its grantor's eventfd. */
 static bool forward_interrupt(void *host, unsigned int vector, const char **why)
 {
@@ -199,6 +213,7 @@ static void report(void *host, const struct sdxi_report *report)
 const struct sdxi_host_ops software_host_ops = {
     .map = map,
     .transfer = transfer,
+    .copy = copy,
     .interrupt = interrupt,
     .forward_interrupt = forward_interrupt,
     .now = now,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The software function's driver and thread. See software.h. */
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -8,8 +9,8 @@
 #include "memory.h"
 #include "software.h"
 
-#define GROUPS    (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
-#define INTR_AKEY 2
+#define FIXED_GROUPS (SDXI_OPB_ATOMIC | SDXI_OPB_INTR)
+#define INTR_AKEY    2
 
 /* How long a doorbell waits for the end of a turn, if the engine watches it. */
 #define TURN_WAIT_NS (100 * NS_PER_MS)
@@ -27,7 +28,7 @@ static void fill_tables(struct software *s, uint32_t entries)
         .misc = sdxi_to_le(
             32, SDXI_PUT(SDXI_L1_CXT_PASID, SOFTWARE_PASID) |
                     SDXI_PUT(SDXI_L1_MAX_BUFFER, SDXI_MAX_BUFFER_LIMIT)),
-        .opb_000_enb = sdxi_to_le(32, GROUPS),
+        .opb_000_enb = sdxi_to_le(32, s->context.groups.granted),
     };
     t->ctl = (struct sdxi_cxt_ctl){
         .ds_ring_ptr =
@@ -54,9 +55,11 @@ static enum sdxi_fn_gsv function_state(struct software *s)
  */
 static void activate(struct software *s)
 {
+    uint32_t groups = s->context.groups.granted;
+
     write_register(s, SDXI_MMIO_CTL2,
                    sdxi_fn_read(s->fn, SDXI_MMIO_CTL2, 8) |
-                       SDXI_PUT(SDXI_CTL2_OPB_000_AVL, GROUPS));
+                       SDXI_PUT(SDXI_CTL2_OPB_000_AVL, groups));
     write_register(s, SDXI_MMIO_CXT_L2, offsetof(struct tables, l2));
     write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_ACTIVE);
 }
@@ -97,6 +100,7 @@ static bool take_turn(struct software *s)
     if (command == COMMAND_QUIT)
         return false;
 
+    store_once(&s->cpu, sched_getcpu());
     take_turn_lock(s);
     if (command == COMMAND_STOP && function_state(s) == SDXI_GSV_ACTIVE)
         write_register(s, SDXI_MMIO_CTL0, SDXI_GSRV_STOP_SF);
@@ -140,6 +144,16 @@ static int stop_function(struct software *s, enum command command,
         s->has_stopped =
             wait_until(&s->stopped, now_ns() + timeout_ms * NS_PER_MS);
     return s->has_stopped ? 0 : -ETIMEDOUT;
+}
+
+/*
+ * The kernel often wakes the thread on the CPU of its submitter. A spin there
+ * would only hold up the work that it waits for.
+ */
+static void software_share_cpu(struct context *cxt)
+{
+    if (load_once(&software_of(cxt)->cpu) == sched_getcpu())
+        sched_yield();
 }
 
 static void software_make_way(struct context *cxt)
@@ -232,6 +246,7 @@ static int software_import(struct context *cxt, uint16_t sfunc, uint16_t rkey)
 
 static const struct context_ops software_ops = {
     .ring = software_ring,
+    .share_cpu = software_share_cpu,
     .make_way = software_make_way,
     .stop = software_stop,
     .close = software_close,
@@ -292,12 +307,77 @@ static int start_function(struct software *s)
     return 0;
 }
 
-static int create(const struct sdxi_client *c, const enum akey *keys,
-                  struct sdxi_config config, const char *rules,
+/* What a new software function is to be like. */
+struct plan {
+    struct sdxi_config config;
+    const enum akey *keys;
+    uint32_t fixed_groups; /* The groups of SDXI 1.0 to grant. */
+    const char *rules;     /* They are for sdxi_fn_inject(), or null. */
+};
+
+/* Returns the type of the group, or 0 if the function lacks it. */
+static unsigned int grant_group(struct software *s,
+                                const struct sdxi_guid *guid)
+{
+    struct op_groups *groups = &s->context.groups;
+    unsigned int type = sdxi_fn_discover(s->fn, guid);
+
+    if (type) {
+        add_group(groups, type, guid);
+        groups->granted |= SDXI_BIT(type);
+    }
+    return type;
+}
+
+static void grant_groups(struct software *s, const struct plan *plan)
+{
+    struct op_groups *groups = &s->context.groups;
+
+    groups->granted = plan->fixed_groups;
+    add_fixed_groups(groups, plan->fixed_groups);
+    grant_group(s, &(struct sdxi_guid)SDXI_GUID_CRC);
+    groups->plugin = plan->config.plugin;
+    if (groups->plugin)
+        groups->plugin_type = grant_group(s, &groups->plugin->guid);
+}
+
+/* Makes an engine and activates it. Returns false if memory runs out. */
+static bool make_engine(struct software *s, const struct plan *plan,
+                        uint32_t entries)
+{
+    struct sdxi_config config = plan->config;
+
+    config.version = SDXI_VERSION_1_1;
+    config.no_qos = true;
+    /* A switch may bring the grant of the minimal group, which has its own bit.
+     */
+    config.atomics = plan->fixed_groups & SDXI_OPB_ATOMIC
+                         ? SDXI_ATOMICS_FULL
+                         : SDXI_ATOMICS_MINIMAL;
+    config.contexts = SOFTWARE_CXT + 1;
+    config.vectors = SDXI_USER_AKEYS;
+    config.max_buffer = SDXI_MAX_BUFFER_LIMIT;
+    config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
+    s->fn = sdxi_fn_new(&config, &software_host_ops, s, NULL, 0);
+    if (!s->fn)
+        return false;
+    grant_groups(s, plan);
+    fill_tables(s, entries);
+
+    /*
+     * The worst case has shuffled the types by now. It pauses here, as the
+     * first doorbell must not find the function still in GSV_INIT.
+     */
+    sdxi_fn_set_worst_case(s->fn, false, 0);
+    activate(s);
+    return sdxi_fn_set_worst_case(s->fn, config.worst_case,
+                                  config.worst_case_seed);
+}
+
+static int create(const struct sdxi_client *c, const struct plan *plan,
                   struct context **cxt)
 {
     struct software *s = calloc(1, sizeof(*s));
-    bool worst_case = config.worst_case;
     int err;
 
     if (!s)
@@ -312,45 +392,68 @@ static int create(const struct sdxi_client *c, const enum akey *keys,
     pthread_mutex_init(&s->turn, NULL);
     sem_init(&s->wakeup, 0, 0);
     sem_init(&s->stopped, 0, 0);
-    fill_tables(s, c->entries);
-    software_write_keys(s, keys);
+    software_write_keys(s, plan->keys);
     *cxt = &s->context;
 
-    config.contexts = SOFTWARE_CXT + 1;
-    config.vectors = SDXI_USER_AKEYS;
-    config.max_buffer = SDXI_MAX_BUFFER_LIMIT;
-    config.max_ds_ring_sz = SDXI_MAX_RING_SZ_LIMIT;
-    /* The first doorbell must not find the function still in GSV_INIT. */
-    config.worst_case = false;
-    s->fn = sdxi_fn_new(&config, &software_host_ops, s, NULL, 0);
-    if (s->fn)
-        activate(s);
-    if (!s->fn ||
-        !sdxi_fn_set_worst_case(s->fn, worst_case, config.worst_case_seed))
+    if (!make_engine(s, plan, c->entries))
         return explain(NULL, -ENOMEM, "cannot allocate the function: %m");
-
     err = memory_check_support();
     if (err)
         return explain(NULL, err,
                        "the software function needs process_vm_readv(): %m");
-    return inject(s, rules) ?: open_fds(s, c->event_fd) ?: start_function(s);
+    return inject(s, plan->rules) ?: open_fds(s, c->event_fd) ?: start_function(s);
 }
 
+/* Returns the type under which a group is granted, or 0. */
+static uint8_t granted_type(const struct op_groups *groups,
+                            const struct sdxi_guid *guid)
+{
+    unsigned int type = type_of_group(groups, guid);
+
+    return is_granted(groups, type) ? type : 0;
+}
+
+/*
+ * The ring may hold descriptors of any granted type. Each type must therefore
+ * mean the same group as before, or none at all.
+ */
 int software_prepare(const struct sdxi_client *c, const enum akey *keys,
                      struct context **cxt)
 {
-    return create(c, keys, (struct sdxi_config){0}, NULL, cxt);
+    const struct op_groups *old = groups_of(c);
+    const struct sdxi_plugin *plugin = old->plugin;
+    struct plan plan = {
+        .keys = keys,
+        .fixed_groups = old->granted & ~DISCOVERED_GROUPS,
+    };
+    uint8_t *types = plan.config.types;
+
+    if (!c->context->software && setting_plugin(c, &plugin))
+        return -EINVAL;
+    types[SDXI_DISCOVERED_CRC] =
+        granted_type(old, &(struct sdxi_guid)SDXI_GUID_CRC);
+    types[SDXI_DISCOVERED_PLUGIN] =
+        plugin ? granted_type(old, &plugin->guid) : 0;
+    plan.config.no_crc = !types[SDXI_DISCOVERED_CRC];
+    plan.config.plugin = types[SDXI_DISCOVERED_PLUGIN] ? plugin : NULL;
+    return create(c, &plan, cxt);
 }
 
 int software_open(struct sdxi_client *c)
 {
     enum akey keys[SDXI_USER_AKEYS] = {[SDXI_AKEY_SELF] = AKEY_SELF};
-    struct sdxi_config config = {0};
+    struct plan plan = {
+        .keys = keys,
+        .fixed_groups = FIXED_GROUPS,
+        .rules = secure_getenv("SDXI_INJECT"),
+    };
+    struct sdxi_config *config = &plan.config;
 
-    if (setting_switch("SDXI_STRICT", &config.strict) ||
-        setting_seed("SDXI_REORDER", &config.reorder, &config.reorder_seed) ||
-        setting_seed("SDXI_WORST_CASE", &config.worst_case,
-                     &config.worst_case_seed))
+    if (setting_switch("SDXI_STRICT", &config->strict) ||
+        setting_seed("SDXI_REORDER", &config->reorder, &config->reorder_seed) ||
+        setting_seed("SDXI_WORST_CASE", &config->worst_case,
+                     &config->worst_case_seed) ||
+        setting_plugin(NULL, &config->plugin))
         return -EINVAL;
 
     if (c->event_fd >= 0) {
@@ -358,8 +461,7 @@ int software_open(struct sdxi_client *c)
         keys[INTR_AKEY] = AKEY_INTERRUPT;
     }
     c->max_buffer = SDXI_BUFFER_BYTES(SDXI_MAX_BUFFER_LIMIT);
-    c->groups = GROUPS;
     c->atomic_completion = true;
     c->ring->sts.state = SDXI_CXTV_RUN;
-    return create(c, keys, config, secure_getenv("SDXI_INJECT"), &c->context);
+    return create(c, &plan, &c->context);
 }

@@ -65,6 +65,7 @@ struct software {
     /* The thread outlives a stop, so that any submitter can safely name it. */
     struct thread thread;
     pid_t tid;
+    int cpu; /* The thread took its last turn there. */
     bool has_thread, has_stopped;
     enum command command;
     sem_t wakeup;  /* It is posted for each doorbell and each command. */

@@ -5,97 +5,8 @@
  * a wrong byte nor kills the context. Whether an address is mapped is left to
  * the function, since that can change at any time.
  */
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "internal.h"
+#include "operation.h"
 #include "sanitizers.h"
-
-/* Code that no ordinary descriptor reaches stays out of the submission path. */
-#define COLD __attribute__((cold, noinline))
-
-/* A range of memory that an operation reads or writes. */
-struct buffer {
-    const char *name;
-    uint64_t akey, addr, len;
-    bool written;
-};
-
-/* One descriptor, or a fill, and what has been found out about it. */
-struct operation {
-    struct sdxi_client *client;
-    int index; /* Its place in the batch, or -1 for a fill. */
-    unsigned int buffer_count;
-    struct buffer buffers[3];
-    bool interrupts;
-    uint16_t interrupt_akey;
-};
-
-COLD __attribute__((format(printf, 2, 3))) static int
-refuse(const struct operation *op, const char *format, ...)
-{
-    PROTECT_CALLER();
-    char text[200];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
-    va_end(args);
-    if (op->index < 0)
-        return explain(op->client, -EINVAL, "the fill is refused: %s", text);
-    return explain(op->client, -EINVAL,
-                   "descriptor %d of the batch is refused: %s", op->index,
-                   text);
-}
-
-COLD static int refuse_argument(const struct operation *op, uint32_t arg,
-                                uint64_t value)
-{
-    static const struct {
-        const char *name, *rule;
-        bool hex;
-    } args[] = {
-        [SDXI_BAD_AKEY] = {"an AKey", "from 1 to 255", false},
-        [SDXI_BAD_FLAGS] = {"the flags argument",
-                            "made of SDXI_DSC_FE, SDXI_DSC_SE and SDXI_DSC_CSR",
-                            true},
-        [SDXI_BAD_CSB] = {"the completion block's address", "a multiple of 32",
-                          true},
-        [SDXI_BAD_WRT_IMM_LEN] = {"the length of a WRT_IMM", "at most 32",
-                                  false},
-        [SDXI_BAD_COPY_LEN] = {"the length of a COPY", "at most 4 GiB", false},
-        [SDXI_BAD_REPCOPY_DST] = {"the destination of a REPCOPY",
-                                  "a multiple of 4096", true},
-        [SDXI_BAD_REPCOPY_SRC] = {"the source of a REPCOPY",
-                                  "a multiple of 4096", true},
-        [SDXI_BAD_REPCOPY_LEN] = {"the source length of a REPCOPY",
-                                  "a multiple of 4096, up to 2 MiB", false},
-        [SDXI_BAD_REPCOPY_COPIES] = {"the number of copies", "at most 1048576",
-                                     false},
-        [SDXI_BAD_ATOMIC_OP] = {"the operation", "an atomic one", true},
-        [SDXI_BAD_ATOMIC_SIZE] = {"the size of an atomic", "4 or 8", false},
-        [SDXI_BAD_ATOMIC_ADDR] = {"the address of an atomic",
-                                  "a multiple of its size", true},
-        [SDXI_BAD_ATOMIC_RET] = {"the address for the old value",
-                                 "a multiple of the atomic's size", true},
-    };
-
-    if (arg >= ARRAY_SIZE(args) || !args[arg].name)
-        return refuse(op, "it is blank, or no builder for a client made it");
-    if (args[arg].hex)
-        return refuse(op, "%s is 0x%" PRIx64 ", and must be %s", args[arg].name,
-                      value, args[arg].rule);
-    return refuse(op, "%s is %" PRId64 ", and must be %s", args[arg].name,
-                  (int64_t)value, args[arg].rule);
-}
-
-static void add_buffer(struct operation *op, const char *name, uint64_t akey,
-                       uint64_t addr, uint64_t len, bool written)
-{
-    op->buffers[op->buffer_count++] =
-        (struct buffer){name, akey, addr, len, written};
-}
 
 /*
  * The builders have checked what the decoders below check, but a program may
@@ -116,10 +27,7 @@ static int add_copy(struct operation *op, const struct sdxi_desc *d,
                     uint64_t src, uint64_t src_len, uint64_t dst_len)
 {
     if (dst_len > op->client->max_buffer)
-        return refuse(op,
-                      "it writes %" PRIu64 " bytes, and this function takes at "
-                      "most %" PRIu64 " in one descriptor",
-                      dst_len, op->client->max_buffer);
+        return refuse_size(op, true, dst_len);
     add_buffer(op, "source", sdxi_from_le(16, d->akey0), src, src_len, false);
     add_buffer(op, "destination", sdxi_from_le(16, d->akey1),
                sdxi_from_le(64, d->addr1), dst_len, true);
@@ -169,6 +77,7 @@ static bool fits_in_4_bytes(enum sdxi_op code, uint64_t operand)
 
 static int decode_atomic(struct operation *op, const struct sdxi_desc *d)
 {
+    uint32_t granted = groups_of(op->client)->granted;
     enum sdxi_op code = sdxi_desc_op(d);
     uint64_t size = 4U << SDXI_GET(SDXI_ATOMIC_OSZ, sdxi_from_le(32, d->param));
     uint64_t addr = sdxi_from_le(64, d->addr0);
@@ -178,11 +87,11 @@ static int decode_atomic(struct operation *op, const struct sdxi_desc *d)
         code == SDXI_OP_CMPSWAP ? sdxi_from_le(64, d->op2) : 0,
     };
 
-    if (!(op->client->groups & (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)))
+    if (!(granted & ATOMIC_GROUPS))
         return refuse(op, "this context has no atomic operations, which need "
                           "a function that offers them and PCIe AtomicOps up "
                           "to a root port");
-    if (!(op->client->groups & SDXI_OPB_ATOMIC) && !SDXI_IS_MIN_ATOMIC(code))
+    if (!(granted & SDXI_OPB_ATOMIC) && !SDXI_IS_MIN_ATOMIC(code))
         return refuse(op, "this context has only the minimal atomic "
                           "operations: SWAP, UADD and CMPSWAP");
     if (ret & SDXI_ATOMIC_NR)
@@ -208,7 +117,7 @@ static int decode_atomic(struct operation *op, const struct sdxi_desc *d)
 
 static int decode_intr(struct operation *op, const struct sdxi_desc *d)
 {
-    if (!(op->client->groups & SDXI_OPB_INTR))
+    if (!is_granted(groups_of(op->client), SDXI_GRP_INTR))
         return refuse(op, "this context has no interrupts");
     op->interrupts = true;
     op->interrupt_akey = sdxi_from_le(16, d->akey0);
@@ -233,6 +142,8 @@ static int decode_body(struct operation *op, const struct sdxi_desc *d)
     default:
         if (is_atomic(code))
             return decode_atomic(op, d);
+        if (sdxi_desc_type(d) >= SDXI_FIRST_DISCOVERED_TYPE)
+            return decode_discovered(op, d);
         return refuse(op, "0x%x is not an operation that a client can run",
                       code);
     }
@@ -244,6 +155,7 @@ static int decode(struct operation *op, const struct sdxi_desc *d, bool has_job)
     uint64_t block = sdxi_from_le(64, d->csb_ptr);
 
     op->buffer_count = 0;
+    op->opaque = false;
     op->interrupts = false;
     if (sdxi_desc_is_invalid(d))
         return refuse_argument(op, sdxi_from_le(32, d->param),
@@ -323,7 +235,7 @@ static int check_overlap(const struct operation *op, const struct buffer *a,
                          const struct buffer *b)
 {
     if ((a->addr - b->addr >= b->len && b->addr - a->addr >= a->len) ||
-        !name_same_space(op, a->akey, b->akey))
+        (!a->written && !b->written) || !name_same_space(op, a->akey, b->akey))
         return 0;
     return recheck_overlap(op, *a, *b);
 }
@@ -368,6 +280,31 @@ static void tell_sanitizer(const struct operation *op)
     }
 }
 
+static void mark_if_own(const struct operation *op, uint64_t akey,
+                        uint64_t addr, uint64_t len)
+{
+    if (akey < SDXI_USER_AKEYS && name_same_space(op, akey, SDXI_AKEY_SELF))
+        sanitizer_mark_initialised(addr, len);
+}
+
+/*
+ * An opaque operation may write any buffer that sdxi_prep_buffers() names, or
+ * none. So all of them count as initialised, and none is checked. The tool can
+ * then miss a mistake, but does not report one that is not there.
+ */
+static void tell_sanitizer_of_opaque(const struct operation *op,
+                                     const struct sdxi_desc *d)
+{
+    uint64_t len = sdxi_from_le(32, d->param) + 1ULL;
+
+    mark_if_own(op, sdxi_from_le(16, d->akey0), sdxi_from_le(64, d->addr0),
+                len);
+    mark_if_own(op, sdxi_from_le(16, d->akey1), sdxi_from_le(64, d->addr1),
+                len);
+    sanitizer_mark_initialised(sdxi_from_le(64, d->result_ptr),
+                               SDXI_PLUGIN_RESULT_BYTES);
+}
+
 /* This is a second pass, since a batch that is refused initialises nothing. */
 COLD static void tell_sanitizer_of_batch(struct operation *op,
                                          const struct sdxi_desc *descs,
@@ -376,6 +313,8 @@ COLD static void tell_sanitizer_of_batch(struct operation *op,
     for (unsigned int i = 0; i < count; i++) {
         decode(op, &descs[i], false);
         tell_sanitizer(op);
+        if (op->opaque)
+            tell_sanitizer_of_opaque(op, &descs[i]);
     }
 }
 

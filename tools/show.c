@@ -2,29 +2,14 @@
 /* The commands that only look: list, caps, contexts and rkeys. */
 #include <err.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <sdxi/ioctl.h>
 #include <sdxi/regs.h>
 #include <sdxi/tables.h>
 
 #include "sdxictl.h"
-
-static FILE *open_attribute(const char *function, const char *attribute)
-{
-    char path[PATH_MAX];
-    FILE *file;
-
-    snprintf(path, sizeof(path), CLASS_DIR "/%s/%s", function, attribute);
-    file = fopen(path, "re");
-    if (!file)
-        warn("%s", path);
-    return file;
-}
 
 /* The cell stays empty if the attribute cannot be read. */
 static bool add_attribute(struct row *row, const char *function,
@@ -76,28 +61,6 @@ const struct command list_command = {
         },
     .run = list,
 };
-
-/* Returns 0, or the errno of a failure. */
-static int request(const char *function, unsigned long number, void *args)
-{
-    char path[PATH_MAX];
-    int fd, error;
-
-    snprintf(path, sizeof(path), "/dev/%s", function);
-    fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return errno;
-    error = ioctl(fd, number, args) ? errno : 0;
-    close(fd);
-    return error;
-}
-
-static bool complain(const char *function, int error)
-{
-    warnx("/dev/%s: %s%s", function, strerror(error),
-          error == EPERM ? "; it takes CAP_SYS_ADMIN" : "");
-    return false;
-}
 
 static const char *completion_modes(uint64_t cs_cap)
 {

@@ -6,6 +6,7 @@
 #ifndef SDXI_CLIENT_TEST_COMMON_H
 #define SDXI_CLIENT_TEST_COMMON_H
 
+#include <limits.h>
 #include <pthread.h>
 #include <spawn.h>
 
@@ -64,6 +65,21 @@ static inline int inject(const char *rules)
         return setenv("SDXI_INJECT", rules, 1);
     return posix_spawnp(&child, argv[0], NULL, NULL, argv, environ)
                ?: reap(child);
+}
+
+/* Takes the initialiser of a GUID. */
+#define FIND_GROUP(client, ...) \
+    sdxi_client_find_group(client, &(struct sdxi_guid)__VA_ARGS__)
+
+/* Sets SDXI_PLUGIN to one of the plug-ins that are built for the host. Returns
+ * 0. */
+static inline int use_plugin(const char *name)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/%s.so", getenv("TEST_PLUGINS") ?: ".",
+             name);
+    return setenv("SDXI_PLUGIN", path, 1);
 }
 
 static inline int lowest_free_fd(void)

@@ -152,6 +152,29 @@ TEST_F(bad, pointer_kills_the_context)
     }
 }
 
+/* The software function copies many pages at once, and must still name the bad
+ * one. */
+TEST(a_long_copy_fails_at_its_bad_page)
+{
+    for (int in_dst = 0; in_dst < 2; in_dst++) {
+        char *src = map_filled(MIB, 1), *dst = map(MIB, MAP_PRIVATE);
+        size_t good = 100 * PAGE;
+        char *bad = (in_dst ? dst : src) + good, where[64];
+        struct sdxi_client *c;
+        struct sdxi_desc d;
+
+        ASSERT_EQ(0, sdxi_client_open(&c, NULL, 0, SDXI_CLIENT_SOFTWARE));
+        ASSERT_EQ(0, mprotect(bad, PAGE, PROT_NONE));
+        sdxi_prep_memcpy(&d, dst + 5, src + 5, MIB - 5);
+        EXPECT_EQ(-EIO, run(c, &d, 1));
+        snprintf(where, sizeof(where), "addr%d buffer at %p ", in_dst, bad);
+        EXPECT_TRUE(has_reason(c, where));
+        EXPECT_EQ(0, memcmp(dst + 5, src + 5, good - 5));
+        EXPECT_TRUE(is_zero(dst + good + PAGE, MIB - good - PAGE));
+        EXPECT_EQ(0, sdxi_client_close(c));
+    }
+}
+
 FIXTURE(memory)
 {
     struct sdxi_client *client;

@@ -8,7 +8,7 @@ client_sanitized = static_library(
   'sdxi-client-sanitized', sdxi_client_sources, sdxi_engine_sources,
   c_args: sdxi_client_args,
   include_directories: sdxi_engine_inc,
-  dependencies: client_sanitizers,
+  dependencies: [client_sanitizers, sdxi_engine_needs],
   build_by_default: false,
 )
 
@@ -60,13 +60,23 @@ client_harness = declare_dependency(
   dependencies: dependency('threads'),
 )
 
+client_plugins = []
+foreach name, args : {'plugin': [], 'plugin-of-other-abi': '-DTEST_PLUGIN_ABI=0'}
+  client_plugins += shared_module(name, '../common/test-plugin.c', c_args: args,
+                                  name_prefix: '', include_directories: sdxi_inc,
+                                  build_by_default: false)
+endforeach
+
 # Each runs here on the software function, under the sanitizers.
 foreach name, source : {
   'basic': '../kselftest/client.c',
   'builders': 'builders.c',
+  'crc': 'crc.c',
+  'discovery': ['discovery.c', 'mock-driver.c'],
   'faults': 'faults.c',
   'grants': 'grants.c',
   'memory': 'memory.c',
+  'plugin': 'plugin.c',
   'software': 'software.c',
   'switch': 'switch.c',
 }
@@ -77,8 +87,14 @@ foreach name, source : {
     link_args: name == 'faults' ? '-Wl,--wrap=pthread_sigmask' : [],
     build_by_default: false,
   )
-  test('client-' + name, program, env: {'SDXI_SOFTWARE': '1'}, suite: 'client',
-       protocol: 'tap', timeout: 900)
+  test('client-' + name, program, depends: client_plugins,
+       env: {'SDXI_SOFTWARE': '1', 'TEST_PLUGINS': meson.current_build_dir()},
+       suite: 'client', protocol: 'tap', timeout: 900)
+  if name == 'crc'
+    test('client-crc-worst-case', program,
+         env: {'SDXI_SOFTWARE': '1', 'SDXI_WORST_CASE': '1'}, suite: 'client',
+         protocol: 'tap', timeout: 900)
+  endif
   if name in ['basic', 'builders', 'switch']
     test('client-@0@-reordered'.format(name), program,
          env: {'SDXI_SOFTWARE': '1', 'SDXI_REORDER': '1'}, suite: 'client',
@@ -94,7 +110,7 @@ test('client-process',
      env: {'SDXI_SOFTWARE': '1'}, suite: 'client', protocol: 'tap', timeout: 900)
 
 # For the guest, where the basic tests are among the kselftests.
-foreach name : ['builders', 'grants', 'memory', 'process',
+foreach name : ['builders', 'crc', 'grants', 'memory', 'process',
                  'slow-source', 'switch']
   executable('sdxi-client-test-' + name, name + '.c', c_args: '-DIN_GUEST',
              dependencies: [client_harness, sdxi_client_dep],

@@ -4,12 +4,19 @@
  * the ordinary library. Its argument names a mistake to make, or is "none".
  */
 #include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <sdxi/client.h>
 
-#define BYTES 10000
+#include "../common/test-plugin.h"
+#include "mock-driver.h"
+
+#define BYTES  10000
+#define BLOCKS 4
 
 static struct sdxi_client *client;
 static struct sdxi_job *job;
@@ -74,6 +81,82 @@ static void use_every_operation(const char *src)
     free(words);
 }
 
+static void prep_crcs(struct sdxi_desc *d, void *results, void *dst,
+                      const void *src)
+{
+    int type = sdxi_client_find_group(client, &(struct sdxi_guid)SDXI_GUID_CRC);
+
+    sdxi_prep_crc_copy(d, type, sdxi_crc_t10dif(), sdxi_addr(results),
+                       SDXI_AKEY_SELF, sdxi_addr(dst), SDXI_AKEY_SELF,
+                       sdxi_addr(src), BLOCKS * 512UL);
+    sdxi_desc_set_crc_blocks(d, 512);
+}
+
+/* This kind of CRC is zero for zeros. */
+static void use_crc(void)
+{
+    char *zeros = calloc(1, BYTES), *copied = malloc(BYTES);
+    char *results = malloc(BLOCKS * sizeof(uint16_t));
+    struct sdxi_desc d;
+
+    prep_crcs(&d, results, copied, zeros);
+    submit(&d);
+    finish();
+    expect(results, BLOCKS * sizeof(uint16_t), 0);
+    expect(copied, BLOCKS * 512UL, 0);
+    free(zeros);
+    free(copied);
+    free(results);
+}
+
+static void submit_scramble(void *result, void *dst, const void *src)
+{
+    int type =
+        sdxi_client_find_group(client, &(struct sdxi_guid)TEST_PLUGIN_GUID);
+    struct sdxi_desc d;
+
+    sdxi_prep_buffers(&d, type, TEST_SCRAMBLE, sdxi_addr(result),
+                      SDXI_AKEY_SELF, sdxi_addr(src), SDXI_AKEY_SELF,
+                      sdxi_addr(dst), BYTES);
+    submit(&d);
+}
+
+static void use_plugin(const char *src)
+{
+    char *dst = malloc(BYTES), *result = malloc(sizeof(uint64_t));
+
+    submit_scramble(result, dst, src);
+    finish();
+    expect(&dst[BYTES - 1], 1, result[sizeof(uint64_t) - 1]);
+    free(dst);
+    free(result);
+}
+
+/*
+ * The mock device writes nothing. Bytes that come from a system call, of which
+ * MemorySanitizer knows as little, stand in for its output.
+ */
+static void use_plugin_of_device(const char *src)
+{
+    char *dst = malloc(BYTES), *result = malloc(sizeof(uint64_t));
+    int zeros = open("/dev/zero", O_RDONLY);
+
+    mock_function.minor_version = 1;
+    mock_function.granted = SDXI_BIT(SDXI_LAST_GATED_TYPE);
+    mock_function.guids[SDXI_LAST_GATED_TYPE] =
+        (struct sdxi_guid)TEST_PLUGIN_GUID;
+    check(sdxi_client_open(&client, MOCK_DEVICE, 0, 0));
+    submit_scramble(result, dst, src);
+    syscall(SYS_read, zeros, dst, BYTES);
+    syscall(SYS_read, zeros, result, sizeof(uint64_t));
+    expect(dst, BYTES, 0);
+    expect(result, sizeof(uint64_t), 0);
+    sdxi_client_close(client);
+    close(zeros);
+    free(dst);
+    free(result);
+}
+
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): the mistakes are deliberate. */
 int main(int argc, char **argv)
 {
@@ -95,6 +178,8 @@ int main(int argc, char **argv)
     if (!strcmp(mistake, "atomic-overflow"))
         sdxi_prep_atomic(&d, SDXI_OP_UADD, 8, SDXI_AKEY_SELF,
                          sdxi_addr(dst + BYTES), 1, 0, 0);
+    if (!strcmp(mistake, "results-overflow"))
+        prep_crcs(&d, dst + BYTES - sizeof(uint16_t), dst, src);
     if (!strcmp(mistake, "batch-overflow"))
         check(sdxi_client_submit(client, &d, 2, job, SDXI_FOREVER));
     if (!strcmp(mistake, "freed-job"))
@@ -111,7 +196,10 @@ int main(int argc, char **argv)
     expect(dst, BYTES, 'x');
 
     use_every_operation(src);
+    use_crc();
+    use_plugin(src);
     sdxi_client_close(client);
+    use_plugin_of_device(src);
     free(src);
     free(dst);
     free(job);

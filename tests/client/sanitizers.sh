@@ -8,7 +8,7 @@ library=$1 here=$(dirname "$0")
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export SDXI_INJECT=hold
+export SDXI_INJECT=hold SDXI_PLUGIN=$work/plugin.so
 # With the options that meson sets, a report aborts, which would count as a crash.
 unset ASAN_OPTIONS MSAN_OPTIONS UBSAN_OPTIONS
 
@@ -17,7 +17,7 @@ build() {
 	name=$1
 	shift
 	"$@" -gdwarf-4 -I"$here/../../include" -o "$work/$name" "$here/sanitized.c" \
-		"$library" -Wl,-rpath,"$(realpath "$(dirname "$library")")"
+		"$work/mock-driver.o" "$library" -Wl,-rpath,"$(realpath "$(dirname "$library")")"
 }
 
 # Clang 14's sanitizers cannot start under every randomised layout.
@@ -25,6 +25,9 @@ asan() { setarch -R "$work/asan" "$@"; }
 msan() { setarch -R "$work/msan" "$@"; }
 memcheck() { valgrind -q --error-exitcode=1 "$work/plain" "$@"; }
 
+# Like the library, these two are built for no tool.
+cc -I"$here/../../include" -D_GNU_SOURCE -c -o "$work/mock-driver.o" "$here/mock-driver.c"
+cc -I"$here/../../include" -shared -fPIC -o "$SDXI_PLUGIN" "$here/../common/test-plugin.c"
 build asan cc -fsanitize=address
 build msan clang -fsanitize=memory
 build plain cc
@@ -35,6 +38,7 @@ done
 assert_refused '^WRITE of size' asan write-overflow
 assert_refused '^READ of size' asan read-overflow
 assert_refused 'heap-buffer-overflow' asan atomic-overflow
+assert_refused '^WRITE of size 8' asan results-overflow
 assert_refused 'heap-use-after-free' asan free-buffer
 assert_refused 'heap-use-after-free' asan free-job
 assert_refused 'stack-buffer-overflow' asan batch-overflow

@@ -18,6 +18,10 @@ void check_reset(void);
 void check_suspend(void);
 void check_with_little_memory(void);
 
+/* groups.c */
+void check_discovery(void);
+void check_qos(void);
+
 /* keys.c */
 void check_keys(void);
 void check_privileges(void);

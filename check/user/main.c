@@ -11,6 +11,7 @@ static const struct {
 } cases[] = {
     {"bad-address", check_bad_address},
     {"copies", check_copies},
+    {"discovery", check_discovery},
     {"eventfd", check_eventfd},
     {"exhaustion", check_exhaustion},
     {"function-error", check_function_error},
@@ -18,6 +19,7 @@ static const struct {
     {"kill", check_kill},
     {"no-memory", check_with_little_memory},
     {"privileges", check_privileges},
+    {"qos", check_qos},
     {"quiesce", check_quiesce},
     {"requests", check_requests},
     {"reset", check_reset},

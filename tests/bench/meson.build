@@ -2,7 +2,7 @@
 executable(
   'sdxi-test-speed', 'speed.c',
   c_args: '-D_GNU_SOURCE',
-  dependencies: sdxi_client_dep,
+  dependencies: [sdxi_client_dep, dependency('threads')],
   install: true,
   install_tag: 'tests',
 )

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * sdxi-test-speed ROUNDS: the measurements of scripts/bench that a program in
- * the guest makes. Round -1 warms up.
+ * sdxi-test-speed [--software] ROUNDS: the measurements of scripts/bench that a
+ * program in the guest makes or, with the option, those of the software
+ * function, which need no guest. Round -1 warms up.
  */
 #include <err.h>
 #include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <sdxi/client.h>
 
@@ -18,6 +22,7 @@
 #define LONG_COPIES  64            /* of BYTES each */
 #define SLICE        (256UL << 10) /* what the device moves in one turn */
 #define SHORT_COPIES (LONG_COPIES * BYTES / SLICE)
+#define ROUND_TRIPS  1001
 #define PAGE         4096
 
 /* TCG's TLB is direct-mapped: buffers BYTES apart would evict each other. */
@@ -25,6 +30,7 @@
 
 static struct sdxi_client *client, *hog;
 static uint8_t *src;
+static sem_t there, back;
 
 typedef void copier(void *dst, size_t len);
 
@@ -162,21 +168,19 @@ static void measure_fairness(int round, uint8_t *dst)
     check("slice", dst, BYTES);
 }
 
-int main(int argc, char **argv)
+static struct sdxi_client *open_client(unsigned int flags)
 {
-    int rounds = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
-    uint8_t *dst = untouched(BYTES);
+    struct sdxi_client *opened;
 
-    if (rounds < 1)
-        errx(2, "usage: sdxi-test-speed ROUNDS");
-    errno = -sdxi_client_open(&client, NULL, 0, 0)
-                ?: -sdxi_client_open(&hog, NULL, 0, 0);
-    if (errno)
-        err(1, "cannot open a context");
-    src = untouched(SKEW + BYTES + SKEW) + SKEW;
-    for (uint64_t i = 0; i < BYTES / 8; i++)
-        ((uint64_t *)src)[i] = (i + 1) * 0x9e3779b97f4a7c15;
+    if (sdxi_client_open(&opened, NULL, 0, flags))
+        errx(1, "cannot open a context: %s", sdxi_client_reason(NULL));
+    return opened;
+}
 
+static void measure_device(int rounds, uint8_t *dst)
+{
+    client = open_client(0);
+    hog = open_client(0);
     for (int round = -1; round < rounds; round++) {
         memset(dst, 0, BYTES);
         measure(round, "user", by_function, dst, BYTES, 1);
@@ -191,5 +195,75 @@ int main(int argc, char **argv)
         measure_untouched(round, "untouched", by_function);
         measure_untouched(round, "guest-untouched", by_cpu);
     }
+}
+
+static void *keep_handing_back(void *unused)
+{
+    while (!TEMP_FAILURE_RETRY(sem_wait(&there)))
+        sem_post(&back);
+    return NULL;
+}
+
+/* Wakes another thread, and sleeps until that has woken this one. */
+static void hand_over(void *dst, size_t len)
+{
+    sem_post(&there);
+    if (TEMP_FAILURE_RETRY(sem_wait(&back)))
+        err(1, "sem_wait");
+}
+
+/* The median time of a page's copy, or of what stands in for one. */
+static void measure_round_trip(int round, const char *series, copier *copy,
+                               void *dst)
+{
+    double times[ROUND_TRIPS];
+
+    for (int i = 0; i < ROUND_TRIPS; i++) {
+        double start = now();
+
+        copy(dst, PAGE);
+        times[i] = now() - start;
+    }
+    qsort(times, ROUND_TRIPS, sizeof(*times), compare_times);
+    if (round >= 0)
+        printf("sample %s %.9g\n", series, times[ROUND_TRIPS / 2]);
+}
+
+static void measure_software(int rounds, uint8_t *dst)
+{
+    pthread_t partner;
+
+    client = open_client(SDXI_CLIENT_SOFTWARE);
+    sem_init(&there, 0, 0);
+    sem_init(&back, 0, 0);
+    errno = pthread_create(&partner, NULL, keep_handing_back, NULL);
+    if (errno)
+        err(1, "cannot start a thread");
+
+    for (int round = -1; round < rounds; round++) {
+        memset(dst, 0, BYTES);
+        measure(round, "software", by_function, dst, BYTES, 1);
+        memset(dst, 0, BYTES);
+        measure(round, "software-memcpy", by_cpu, dst, BYTES, 1);
+
+        memset(dst, 0, PAGE);
+        measure_round_trip(round, "software-awaited", by_function, dst);
+        check("software-awaited", dst, PAGE);
+        measure_round_trip(round, "hand-over", hand_over, dst);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    bool software = argc > 1 && strcmp(argv[1], "--software") == 0;
+    int rounds =
+        argc == 2 + software ? (int)strtol(argv[argc - 1], NULL, 10) : 0;
+
+    if (rounds < 1)
+        errx(2, "usage: sdxi-test-speed [--software] ROUNDS");
+    src = untouched(SKEW + BYTES + SKEW) + SKEW;
+    for (uint64_t i = 0; i < BYTES / 8; i++)
+        ((uint64_t *)src)[i] = (i + 1) * 0x9e3779b97f4a7c15;
+    (software ? measure_software : measure_device)(rounds, untouched(BYTES));
     return sdxi_client_close(client) || sdxi_client_close(hog);
 }

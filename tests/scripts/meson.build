@@ -18,6 +18,7 @@ script_tests = {
   'own-kernel': 'test_own_code.Kernels',
   'own-module': 'test_own_code.Modules',
   'packages': 'test_packages',
+  'plugins': 'test_plugins',
   'running': 'test_running.Running',
   'scenarios': 'test_scenarios.Quick',
   'sources': 'test_sources',

@@ -110,5 +110,9 @@ class Packages(Case):
             export HOME=/root
             sdxi-vm --accel kvm
             sdxi-vm --accel kvm -- sh -c 'dmesg | grep Hypervisor &&
-                sdxictl selftest'""", "-smp", "1")
+                sdxictl selftest'
+            sdxi-vm --accel kvm --findings off --trace 'sdxi_i*fd' -- \\
+                sdxi-dmatest iterations=300 2>&1""", "-smp", "1")
         self.assertIn("dmatest: PASS", said)
+        for event in "sdxi_ioeventfd", "sdxi_irqfd":
+            self.assertRegex(said, f"{event} .* given 1")

@@ -31,7 +31,8 @@ class Native(Library):
         self.command("./copy", env={
             "SDXI_SOFTWARE": "1", "LD_LIBRARY_PATH": str(self.library.parent)})
         headers = list(self.prefix.glob("include/sdxi/*.h"))
-        self.assertGreater(len(headers), 5)
+        self.assertLessEqual({"client.h", "crc.h", "plugin.h", "qos.h"},
+                             {path.name for path in headers})
         for standard in "c++11", "c++20":
             self.command("g++", f"-std={standard}", "-Wall", "-Wextra",
                          "-Wpedantic", "-Werror", "-fsyntax-only", "-xc++",

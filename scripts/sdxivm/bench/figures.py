@@ -9,6 +9,8 @@ from statistics import median, quantiles
 from .runs import DMATEST_SIZES, STRICT_IOMMUS, STRICT_SIZE, Samples
 
 KIB, MIB = 1 << 10, 1 << 20
+CRCS = {"t10dif": "T10 DIF", "32c": "CRC-32C", "zlib": "zlib's CRC-32"}
+DOORBELL_SHARE = "share/sdxi_ring_doorbell"
 # Each unit has these multiples, from the largest.
 SCALES = {
     "B/s": ((1e9, "GB/s"), (1e6, "MB/s")),
@@ -57,17 +59,25 @@ def copy(size: int, goal: float) -> Figure:
 
 def figures(samples: Samples) -> Iterator[Figure]:
     whole = 64 * MIB
-    yield from (copy(whole, 0.9), copy(MIB, 0.9), copy(4 * KIB, 0.7))
+    yield from (copy(whole, 0.9), copy(MIB, 0.9), copy(4 * KIB, 0.9))
     yield Figure("scattered", "B/s", "The same, in scattered order",
-                 "memcpy-whole", "host memcpy")
+                 "memcpy-scattered", "the same pages by memcpy", 0.9)
+    for size in whole, MIB:
+        yield Figure(f"workers/{size}", "B/s",
+                     f"Two workers, descriptors of {amount(size, 'B')}",
+                     f"one-memcpy/{size}", "host memcpy", 1.6)
     yield Figure("fill", "B/s", "REPCOPY fill of 64 MiB",
                  "memset", "host memset", 0.9)
     yield Figure(f"user/{whole}", "B/s", "User context, pages present",
                  f"memcpy/{whole}", "host memcpy", 0.7)
     yield Figure(f"untouched/{whole}", "B/s", "User context, untouched pages",
-                 f"guest-untouched/{whole}", "guest memcpy", 0.5)
+                 f"guest-untouched/{whole}", "guest memcpy", 0.9)
+    yield Figure(f"software/{whole}", "B/s", "Software function, 64 MiB",
+                 f"software-memcpy/{whole}", "memcpy", 0.5)
+    yield Figure("software-awaited", "s", "Software function, awaited 4 KiB",
+                 "hand-over", "a hand-over and back", at_most=2)
     yield Figure("rkey", "B/s", "Between two functions", "local", "local", 0.9)
-    yield Figure("link", "B/s", "Between two VMs", "socket", "socket", 0.7)
+    yield Figure("link", "B/s", "Between two VMs", "socket", "socket", 0.85)
     yield Figure("latency-sdxi", "s", "Doorbell to interrupt, 4 KiB",
                  "latency-nvme", "nvme", at_most=1)
     yield Figure("break-even", "B", "Size from which an awaited copy wins",
@@ -76,6 +86,10 @@ def figures(samples: Samples) -> Iterator[Figure]:
                  "engine", "engine alone", 0.5)
     yield Figure("crowded", "B/s", "One context among 10,000 idle ones",
                  "alone", "alone", 0.95)
+    yield Figure("create-last", "s", "Creating user context 10,000",
+                 "create-first", "the first", at_most=2)
+    yield Figure("busy-among", "B/s", "One user context among 10,000",
+                 "busy-alone", "alone", 0.95)
     for series, work, goal in (
             ("overtake/50", "4 KiB beside a copy of 4 GiB, median", 2),
             ("overtake/99", "The same, 99th percentile", 2),
@@ -93,6 +107,16 @@ def figures(samples: Samples) -> Iterator[Figure]:
         yield Figure(f"{series}-x10", unit, f"{work}, at ten times the size",
                      series, "usual size")
     yield Figure("two", "B/s", "Two functions on two threads", "one", "one")
+    for kind, name in CRCS.items():
+        yield Figure(f"crc/{kind}", "B/s", f"{name} of 64 MiB",
+                     f"isal/{kind}", "ISA-L", 0.8)
+    yield Figure("crc/nvme", "B/s", "NVMe's CRC-64 of 64 MiB")
+    yield Figure("ceiling", "B/s", "A greedy context under a ceiling",
+                 "ceiling-set", "the ceiling", 0.95, 1.05)
+    for series, rivals in (("reserve", "100 greedy contexts"),
+                           ("reserve-vf", "a greedy VF")):
+        yield Figure(series, "B/s", f"A reserved share against {rivals}",
+                     f"{series}-set", "the share", 0.9)
     for size in DMATEST_SIZES:
         yield Figure(f"dmatest-dma/{size}", "B/s",
                      f"dmatest through VT-d, {amount(size, 'B')}",
@@ -104,7 +128,8 @@ def figures(samples: Samples) -> Iterator[Figure]:
     for series in samples:
         if series.startswith("share/"):
             yield Figure(series, "share",
-                         f"vCPU time of dmatest in {series.split('/')[1]}")
+                         f"vCPU time of dmatest in {series.split('/')[1]}",
+                         at_most=0.1 if series == DOORBELL_SHARE else None)
 
 
 def amount(value: float | None, unit: str) -> str:
@@ -148,13 +173,11 @@ def result(figure: Figure, samples: Samples) -> Result:
     low, _, high = (quantiles(values, method="inclusive") if values[1:]
                     else values * 3)
     unit = "x" if baseline else figure.unit
-    goal, met = "", None
-    if figure.at_least is not None:
-        goal = f">= {amount(figure.at_least, unit)}"
-        met = middle >= figure.at_least
-    if figure.at_most is not None:
-        goal = f"<= {amount(figure.at_most, unit)}"
-        met = middle <= figure.at_most
+    limits = [(sign, limit) for sign, limit in (
+        (">=", figure.at_least), ("<=", figure.at_most)) if limit is not None]
+    goal = ", ".join(f"{sign} {amount(limit, unit)}" for sign, limit in limits)
+    met = all(middle >= limit if sign == ">=" else middle <= limit
+              for sign, limit in limits) if limits else None
     return Result(figure.series, figure.work, figure.baseline, figure.unit,
                   finite(median(work)), median(baseline) if baseline else None,
                   finite(middle), finite(low), finite(high), goal, met)

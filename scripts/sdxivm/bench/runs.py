@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from ..build import qemu
+from ..build import programs, qemu
 from ..files import SCRIPTS
 from ..messages import Failure, tail
 
@@ -57,6 +57,21 @@ def without_guest(name: str, rounds: int) -> Samples:
 
 def user(rounds: int) -> Samples:
     return samples_in(output(*VM, "--", "sdxi-test-speed", str(rounds)))
+
+
+def scale(rounds: int) -> Samples:
+    """One crowd of 10,000 user contexts, whose busy one is timed for longer
+    with more rounds."""
+    return samples_in(output(
+        *VM, "--device", "contexts=10240", "--qemu", "-m 3G", "--",
+        "sdxi-test-crowd", "/dev/sdxi0", "2000", "5", str(rounds)))
+
+
+def software(rounds: int) -> Samples:
+    usr = programs.installed()
+    return samples_in(output(
+        str(usr / "bin/sdxi-test-speed"), "--software", str(rounds),
+        env=os.environ | {"LD_LIBRARY_PATH": str(usr / "lib")}))
 
 
 def dmatest_command(size: int, transfers: int, function: int = 0) -> str:
@@ -196,6 +211,7 @@ def sample_vcpus(monitor: socket.socket,
 RUNS: dict[str, Callable[[int], Samples]] = {
     **{name: partial(without_guest, name)
        for name in ("copy", "fill", "rkey", "link", "small", "crowd",
-                    "memory", "idle", "growth", "threads")},
-    "user": user, "latency": latency, "dmatest": dmatest, "strict": strict,
-    "profile": profile}
+                    "memory", "idle", "growth", "threads", "workers", "crc",
+                    "qos")},
+    "user": user, "scale": scale, "software": software, "latency": latency,
+    "dmatest": dmatest, "strict": strict, "profile": profile}

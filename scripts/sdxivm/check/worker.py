@@ -51,7 +51,7 @@ class GuestWorker:
         functions = sorted(layout.functions(options),
                            key=lambda each: not (each.address() or (0, 0))[1])
         for function in functions:
-            guest.session.qemu.human(f"device_add {function.device()}")
+            guest.session.qemu.add_device(function.device())
             guest.monitor.devices[function.id] = function.device()
             guest.session.command += ["-device", function.device()]
         guest.chore("find its functions", f"find_functions {len(functions)}")

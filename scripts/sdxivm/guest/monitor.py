@@ -110,8 +110,7 @@ class Monitor:
         for each in sorted(self.known.values(), reverse=True,
                            key=lambda each: each.address):
             if each.slot == function.slot and each.id in self.devices:
-                # Only the human monitor reads properties as -device does.
-                self.guest.qemu.human(f"device_add {self.devices[each.id]}")
+                self.guest.qemu.add_device(self.devices[each.id])
 
     def change_machine(self, name: str, address: str, request: str) -> str:
         match request:

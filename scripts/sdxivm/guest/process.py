@@ -68,6 +68,11 @@ class Process:
         if error := self.ask_human(line):
             raise Refused(error)
 
+    def add_device(self, device: str) -> None:
+        """Only the human monitor reads properties as -device does."""
+        quoted = device.replace("\\", "\\\\").replace('"', '\\"')
+        self.human(f'device_add "{quoted}"')
+
     def quit(self, timeout: float) -> None:
         """Let QEMU exit by itself, and so flush a user's disk."""
         with suppress(OSError):

@@ -4,7 +4,9 @@
 import re
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
+from ..build import plugins
 from ..guest import streams
 from ..messages import Failure, say
 from .options import Options
@@ -43,7 +45,16 @@ class Function:
     def device(self) -> str:
         """The value of QEMU's -device option."""
         placement = (f"{key}={value}" for key, value in self.placement.items())
-        return ",".join(("sdxi", *placement, *self.properties))
+        return ",".join(("sdxi", *placement, *map(built, self.properties)))
+
+
+def built(item: str) -> str:
+    """A property as QEMU takes it: a plug-in's source becomes its object."""
+    name, _, value = item.partition("=")
+    if name != "plugin" or not value:
+        return item
+    path = plugins.shared_object(Path(value.replace(",,", ",")).expanduser())
+    return "plugin=" + str(path).replace(",", ",,")
 
 
 def items(text: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from ..evidence.symbols import Symbols
 from ..files import PREBUILT, ROOT
 from ..guest.initramfs import Contents, module_name
 from ..messages import Failure, say
+from . import layout
 from .options import Options
 
 
@@ -42,6 +43,9 @@ class Parts:
 def build(options: Options, from_source: bool = False) -> Parts:
     guest = options.architecture
     prebuilt = PREBUILT.exists() and guest is HOST
+    # A plug-in's mistakes show before the builds that are slow.
+    for function in layout.functions(options):
+        function.device()
     # Modules and gdb need more of a kernel than its image.
     if prebuilt and not (options.kernel or options.debug_kernel
                          or options.modules or options.gdb or options.kconfig

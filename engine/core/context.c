@@ -83,6 +83,7 @@ static void unload(struct sdxi_cxt *cxt)
     drop_jobs(cxt);
     cxt->phase = SDXI_PHASE_OFF;
     cxt->stop = SDXI_STOP_NONE;
+    cxt->stop_deadline = 0;
     cxt->error = 0;
     cxt->task.fn->loaded--;
     sdxi_task_abandon_access(&cxt->task);

@@ -54,6 +54,7 @@ struct sdxi_cxt {
     bool rung;                      /* Write_Index is to be read again */
     bool freshly_rung;              /* a doorbell came since its last turn */
     bool update_deferred;           /* a hook has put its CXT_UPD off */
+    uint64_t stop_deadline; /* when the stop ends a wait for bandwidth, or 0 */
 
     struct sdxi_layout layout;
     uint64_t read_index, write_index;

@@ -36,6 +36,8 @@ struct sdxi_hooks {
     void (*contexts_dropped)(struct sdxi_feature *self, struct sdxi_fn *fn);
     /* A context has stopped, or the last of all requests has been served. */
     void (*contexts_settled)(struct sdxi_feature *self, struct sdxi_fn *fn);
+    /* A task has joined the end of the run queue. */
+    void (*readied)(struct sdxi_feature *self, struct sdxi_task *task);
     /* A task's turn is over, and the task is ready if it wants another. */
     void (*turn_ended)(struct sdxi_feature *self, struct sdxi_task *task);
     /* A turn that reached another function is over. */

@@ -2,7 +2,7 @@
 /* The scheduler: a run queue, timers, and queues of tasks that wait. */
 #include "task.h"
 
-#include "function.h"
+#include "hooks.h"
 
 void sdxi_task_add_service(struct sdxi_fn *fn, struct sdxi_task *task,
                            const struct sdxi_task_ops *ops)
@@ -27,6 +27,7 @@ void sdxi_task_ready(struct sdxi_task *task)
     else
         sched->head = task;
     sched->tail = task;
+    SDXI_NOTIFY(task->fn, readied, task);
 }
 
 void sdxi_task_wake(struct sdxi_task *task)
@@ -37,25 +38,36 @@ void sdxi_task_wake(struct sdxi_task *task)
     sdxi_fn_kick(task->fn);
 }
 
-void sdxi_task_hasten(struct sdxi_task *task, bool second)
+static void leave_run_queue(struct sdxi_sched *sched, struct sdxi_task *task)
 {
-    struct sdxi_sched *sched = &task->fn->sched;
     struct sdxi_task *before = NULL, **place;
 
-    sdxi_task_wake(task);
-    if (task == sched->head)
-        return;
     for (place = &sched->head; *place != task; place = &before->next_ready)
         before = *place;
     *place = task->next_ready;
     if (!*place)
         sched->tail = before;
+}
 
-    place = second ? &sched->head->next_ready : &sched->head;
+void sdxi_task_hasten(struct sdxi_task *task, bool second)
+{
+    struct sdxi_sched *sched = &task->fn->sched;
+    bool was_ready = task->ready;
+    struct sdxi_task **place;
+
+    if (task == sched->head)
+        return;
+    if (was_ready)
+        leave_run_queue(sched, task);
+
+    place = second && sched->head ? &sched->head->next_ready : &sched->head;
+    task->ready = true;
     task->next_ready = *place;
     *place = task;
     if (!task->next_ready)
         sched->tail = task;
+    if (!was_ready)
+        sdxi_fn_kick(task->fn);
 }
 
 void sdxi_task_wake_at(struct sdxi_task *task, uint64_t when)

@@ -41,7 +41,8 @@ extern const struct sdxi_op_group sdxi_qos_group;
 struct sdxi_pool *sdxi_qos_find_pool(struct sdxi_cxt_job *job);
 struct sdxi_fn *sdxi_qos_find_function(struct sdxi_cxt_job *job);
 
-/* Leaves a device with only pool 0, no limit, and every function in that pool.
+/*
+ * Leaves a device with only pool 0, no limit, and every function in that pool.
  */
 void sdxi_pools_reset(struct sdxi_fn *pf);
 

@@ -43,8 +43,7 @@ struct scheduler {
 struct qos {
     struct sdxi_feature feature;
     struct sdxi_membership membership;
-    uint64_t *tickets;        /* each waiting context's place in line */
-    uint64_t *stop_deadlines; /* when each one's stop gives up, or 0 */
+    uint64_t *tickets; /* each waiting context's place in line */
     unsigned int grants;
     struct scheduler *own;       /* only a PF has one */
     struct scheduler *scheduler; /* the PF's while it enforces, or NULL */
@@ -171,13 +170,18 @@ static enum sdxi_status run_timer(struct sdxi_task *task)
     return SDXI_WAIT;
 }
 
+static unsigned int pool_of(const struct qos *qos, const struct sdxi_cxt *cxt)
+{
+    unsigned int pool = sdxi_pool_of_cxt(&qos->membership, cxt->id);
+
+    /* Only a damaged state has a member of a pool that is not active. */
+    return qos->scheduler->pools.list[pool].active ? pool : 0;
+}
+
 static void get_in_line(struct qos *qos, struct sdxi_cxt *cxt)
 {
     struct scheduler *s = qos->scheduler;
-    unsigned int pool = sdxi_pool_of_cxt(&qos->membership, cxt->id);
-    /* Only a damaged state has a member of a pool that is not active. */
-    struct sdxi_task_queue *queue =
-        &s->waiting[s->pools.list[pool].active ? pool : 0];
+    struct sdxi_task_queue *queue = &s->waiting[pool_of(qos, cxt)];
 
     if (cxt->task.queue == queue)
         return;
@@ -189,21 +193,19 @@ static void get_in_line(struct qos *qos, struct sdxi_cxt *cxt)
  * A soft stop waits for bandwidth as long as it would for a page. Progress does
  * not renew that time, since a low ceiling could make the stop last for hours.
  */
-static enum sdxi_status wait_in_line(struct qos *qos, struct sdxi_cxt *cxt)
+static enum sdxi_status wait_in_line(struct sdxi_cxt *cxt)
 {
-    uint64_t now = sdxi_fn_now(cxt->task.fn);
-    uint64_t *deadline = &qos->stop_deadlines[cxt->id];
-
     if (cxt->stop) {
-        /* The clock may have gone back, to that of a snapshot. */
-        *deadline =
-            sdxi_min(*deadline ?: SDXI_NEVER, now + SDXI_STOP_TIMEOUT_NS);
-        if (now >= *deadline) {
-            *deadline = 0;
+        uint64_t now = sdxi_fn_now(cxt->task.fn);
+
+        if (!cxt->stop_deadline)
+            cxt->stop_deadline = now + SDXI_STOP_TIMEOUT_NS;
+        if (now >= cxt->stop_deadline) {
+            cxt->stop_deadline = 0;
             sdxi_cxt_give_up(cxt);
             return SDXI_AGAIN;
         }
-        sdxi_task_wake_at(&cxt->task, *deadline);
+        sdxi_task_wake_at(&cxt->task, cxt->stop_deadline);
     }
     return sdxi_task_wait(&cxt->task, SDXI_WAIT_BANDWIDTH);
 }
@@ -217,17 +219,30 @@ static enum sdxi_status may_execute(struct sdxi_feature *self,
 
     if (!sdxi_job_moves_data(job) || !job->op->buffers)
         return SDXI_DONE;
-    if (!cxt->stop)
-        qos_of(self)->stop_deadlines[cxt->id] = 0;
     if (s->holder != cxt) {
         get_in_line(qos_of(self), cxt);
         if (!s->holder)
             dispatch(s);
         if (s->holder != cxt)
-            return wait_in_line(qos_of(self), cxt);
+            return wait_in_line(cxt);
     }
     turn->budget = (int64_t)sdxi_min(turn->budget, s->allowance);
     return SDXI_DONE;
+}
+
+/*
+ * While grants go round, the run queue hardly moves. So a context with a
+ * reserve gets in line as soon as it is woken, before it has asked for a grant.
+ */
+static void on_readied(struct sdxi_feature *self, struct sdxi_task *task)
+{
+    struct qos *qos = qos_of(self);
+    const struct scheduler *s = qos->scheduler;
+    struct sdxi_cxt *cxt = sdxi_task_as_cxt(task);
+
+    if (cxt && cxt->phase == SDXI_PHASE_RUNNING && !task->queue && s->holder &&
+        s->holder != cxt && s->pools.list[pool_of(qos, cxt)].reserve.mbps)
+        get_in_line(qos, cxt);
 }
 
 static void on_turn_ended(struct sdxi_feature *self, struct sdxi_task *task)
@@ -248,9 +263,12 @@ static void on_turn_ended(struct sdxi_feature *self, struct sdxi_task *task)
     reserve->paid_at = sdxi_min(reserve->paid_at, now + BURST_NS);
     charge(reserve, bytes, now);
 
-    /* With more to do it is in line at once, or it could never go twice. */
+    /*
+     * With more to do it is in line at once, or it could never go twice. A turn
+     * that moved nothing was not charged, and so could be repeated for ever.
+     */
     s->holder = NULL;
-    if (task->ready && !task->queue)
+    if (bytes && task->ready && !task->queue)
         get_in_line(qos_of(self), cxt);
     dispatch(s);
 }
@@ -295,6 +313,7 @@ static void follow(struct qos *qos, struct scheduler *s)
     static const struct sdxi_hooks enforcing = {
         .pci_reset = on_pci_reset,
         .contexts_dropped = on_contexts_dropped,
+        .readied = on_readied,
         .turn_ended = on_turn_ended,
         .leaving_fn_group = on_leaving,
         .may_execute = may_execute,
@@ -346,7 +365,6 @@ static void free_qos(struct sdxi_feature *self)
 
     free(qos->membership.cxt_pools);
     free(qos->tickets);
-    free(qos->stop_deadlines);
     free(qos->own);
     free(qos);
 }
@@ -377,8 +395,6 @@ bool sdxi_qos_attach(struct sdxi_fn *fn)
     follow(qos, NULL);
     qos->membership.cxt_pools = calloc(fn->config.contexts, 1);
     qos->tickets = calloc(fn->config.contexts, sizeof(*qos->tickets));
-    qos->stop_deadlines =
-        calloc(fn->config.contexts, sizeof(*qos->stop_deadlines));
-    return qos->membership.cxt_pools && qos->tickets && qos->stop_deadlines &&
+    return qos->membership.cxt_pools && qos->tickets &&
            (fn->config.vf_num || add_scheduler(qos, fn));
 }

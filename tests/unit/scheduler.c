@@ -56,8 +56,11 @@ static void pass_time(GPtrArray *duts, uint64_t ns)
         ((struct dut *)duts->pdata[i])->now += ns;
 }
 
-/* Runs all functions on one thread for a second. Returns the context's MB/s. */
-static double measure(const struct cxt *cxt)
+/*
+ * Runs all functions on one thread for a second, and calls any producer between
+ * the turns. Returns the context's MB/s.
+ */
+static double measure_with(struct cxt *cxt, void (*produce)(struct cxt *cxt))
 {
     struct dut *own = cxt->rig->dut;
     GPtrArray *duts = own->world->duts;
@@ -66,6 +69,8 @@ static double measure(const struct cxt *cxt)
     while (own->now < start + 1000 * MSEC) {
         uint64_t began = own->now;
 
+        if (produce)
+            produce(cxt);
         for (guint i = 0; i < duts->len; i++)
             pass_time(duts, take_turn(duts->pdata[i]));
         /* Timers fire late, as real ones do. */
@@ -73,6 +78,11 @@ static double measure(const struct cxt *cxt)
             pass_time(duts, 3 * MSEC);
     }
     return (double)(bytes_of(cxt) - before) * 1000 / (double)(own->now - start);
+}
+
+static double measure(struct cxt *cxt)
+{
+    return measure_with(cxt, NULL);
 }
 
 #define assert_rate(cxt, mbps) \
@@ -102,6 +112,46 @@ static void test_reserve_against_contexts(struct rig *rig)
     change(rig, desc_pool(rig, SDXI_QOS_UPDATE, 1, SDXI_QOS_NO_LIMIT, 20));
     change(rig, desc_limit(rig, 60));
     assert_rate(favoured, 20);
+}
+
+static void submit_when_idle(struct cxt *cxt)
+{
+    if (cxt_read_index(cxt) != cxt->next)
+        return;
+    cxt_push(cxt, desc_copy(ENDLESS + 4096 * MIB, ENDLESS, MIB));
+    cxt_ring(cxt);
+}
+
+/* A context that awaits each copy gets its share too. */
+static void test_reserve_of_a_waiter(struct rig *rig)
+{
+    struct cxt *favoured = rig_start(rig, 1);
+
+    for (uint16_t id = 2; id < 2 + GREEDY; id++)
+        start_greedy(rig, id);
+    rig_pool(rig, 1, SDXI_QOS_NO_LIMIT, 50, CXTS(1, 1));
+    ring_all(rig);
+    g_assert_cmpfloat_with_epsilon(measure_with(favoured, submit_when_idle), 50,
+                                   2);
+}
+
+/* A share that is spent on descriptors that move nothing starves nobody. */
+static void test_reserve_of_a_spinner(struct rig *rig)
+{
+    struct cxt *greedy = start_greedy(rig, 2);
+    struct cxt *spinner = cxt_new(rig, 1, 65536);
+
+    cxt_start(spinner);
+    rig_pool(rig, 1, SDXI_QOS_NO_LIMIT, 50, CXTS(1, 1));
+    dut_advance(rig->dut, 10 * MSEC);
+    cxt_push(spinner, desc_copy(ENDLESS + PAGE, ENDLESS, 1));
+    for (int i = 1; i < 65536; i++)
+        cxt_push(spinner, NOP);
+    ring_all(rig);
+    for (int turn = 0; turn < 20; turn++)
+        take_turn(rig->dut);
+    g_assert_cmpuint(cxt_read_index(spinner), <, 65536);
+    g_assert_cmpuint(bytes_of(greedy), >, 8 * SDXI_SLICE_BYTES);
 }
 
 /* Contexts that move no data need no grant, and must not delay its holder. */
@@ -234,6 +284,10 @@ void add_scheduler_tests(void)
             test_reserve_against_contexts, &version_1_1);
     rig_add("/scheduler/reserve-against-spinners",
             test_reserve_against_spinners, &version_1_1);
+    rig_add("/scheduler/reserve-of-a-waiter", test_reserve_of_a_waiter,
+            &version_1_1);
+    rig_add("/scheduler/reserve-of-a-spinner", test_reserve_of_a_spinner,
+            &version_1_1);
     rig_add("/scheduler/stop-under-ceiling", test_stop_under_ceiling,
             &version_1_1);
     rig_add("/scheduler/spare-bandwidth", test_spare_bandwidth, &version_1_1);

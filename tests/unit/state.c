@@ -3,6 +3,7 @@
  * Saved states. The erratic host also saves and loads between the turns of
  * every shared test.
  */
+#include "../../engine/qos/qos.h"
 #include "host.h"
 
 #define ADDS 5
@@ -402,6 +403,56 @@ static void test_other_config(struct rig *rig)
     dut_free(dut);
 }
 
+/* Saves a function with these pools, and returns why another refuses that. */
+static const char *load_pools(uint32_t limit, struct sdxi_pool first,
+                              struct sdxi_pool second)
+{
+    struct dut *dut = dut_new(VERSION_1_1()), *copy = dut_new(VERSION_1_1());
+    struct sdxi_pools *pools = sdxi_pools_of(dut->fn);
+    g_autoptr(GBytes) state = NULL;
+    const char *why;
+
+    pools->ceiling.mbps = limit;
+    pools->list[0] = first;
+    pools->list[1] = second;
+    state = save(dut);
+    why = load(copy, state);
+    dut_free(copy);
+    dut_free(dut);
+    return why;
+}
+
+#define POOL(max, min) \
+    ((struct sdxi_pool){.active = true, .ceiling = {max}, .reserve = {min}})
+
+static void test_impossible_pools(void)
+{
+    const struct sdxi_pool none = {0};
+
+    g_assert_cmpstr(load_pools(10, POOL(9, 5), POOL(5, 5)), ==, "");
+    g_assert_true(g_str_has_suffix(load_pools(10, POOL(9, 5), POOL(4, 5)),
+                                   "impossible share of a QoS pool"));
+    g_assert_true(g_str_has_suffix(load_pools(9, POOL(9, 5), POOL(5, 5)),
+                                   "impossible QoS limit"));
+    g_assert_true(g_str_has_suffix(load_pools(UINT32_MAX, POOL(9, 5), none),
+                                   "impossible QoS limit"));
+    g_assert_true(g_str_has_suffix(load_pools(10, none, POOL(5, 5)),
+                                   "impossible QoS pool 0"));
+}
+
+/* A damaged state can name a pool that is not there. Its member must go on. */
+static void test_member_of_no_pool(struct rig *rig)
+{
+    struct cxt *cxt = rig_start(rig, 1);
+    uint64_t src = rig_random(rig, PAGE), dst = rig_alloc(rig, PAGE);
+
+    rig_pool(rig, 1, 1000, 0, CXTS(1, 1));
+    sdxi_membership_of(rig->dut->fn)->cxt_pools[1] = SDXI_QOS_POOLS;
+    host_reload(rig->dut);
+    assert_eq(cxt_run(cxt, desc_copy(dst, src, PAGE)), SUCCEEDED);
+    g_assert_true(rig_same(rig, dst, src, PAGE));
+}
+
 void add_state_tests(void)
 {
     static const struct dut_config plain = {0}, few = {.contexts = 4};
@@ -429,5 +480,7 @@ void add_state_tests(void)
     rig_add("/state/missing-page", test_missing_page, NULL);
     rig_add("/state/rules-and-clock", test_rules_and_clock, NULL);
     rig_add("/state/damage", test_damage, NULL);
+    g_test_add_func("/state/impossible-pools", test_impossible_pools);
+    rig_add("/state/member-of-no-pool", test_member_of_no_pool, VERSION_1_1());
     rig_add("/state/other-config", test_other_config, NULL);
 }

@@ -185,6 +185,33 @@ static void test_silent_peer_under_qos(struct pair *p)
     g_free(dut_take_reports(p->rig->dut));
 }
 
+/* Contexts that a ceiling holds in mid-copy must not keep the channels. */
+static void test_holders_under_a_ceiling(struct pair *p)
+{
+    uint64_t here = rig_random(p->rig, MIB), there = rig_alloc(p->target, MIB);
+    uint64_t small = rig_alloc(p->target, 8), block, last = 0;
+    struct cxt *held[SDXI_WIRE_CHANNELS];
+
+    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
+        held[i] = pair_start(p, 2 + i);
+    rig_pool(p->rig, 1, SDXI_QOS_NO_LIMIT, 0, CXTS(2, 1 + SDXI_WIRE_CHANNELS));
+    world_of(p)->deaf[1] = true;
+    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
+        last = cxt_submit(held[i], desc_put(there, here, MIB));
+    rig_qos(p->rig, desc_pool(p->rig, SDXI_QOS_UPDATE, 1, 0, 0));
+    world_of(p)->deaf[1] = false;
+
+    block = cxt_submit(p->cxt, desc_put(small, here, 8));
+    for (int i = 0; i < 3; i++)
+        dut_advance(p->rig->dut, 100 * MSEC);
+    assert_eq(rig_outcome(p->rig, block), SUCCEEDED);
+    assert_eq(rig_outcome(p->rig, last), PENDING);
+
+    rig_qos(p->rig, desc_pool(p->rig, SDXI_QOS_DESTROY, 1, 0, 0));
+    assert_eq(rig_outcome(p->rig, last), SUCCEEDED);
+    g_assert_true(same_across(p->rig, here, p->target, there, MIB));
+}
+
 static void test_reconnect(struct pair *p)
 {
     uint64_t here = rig_random(p->rig, MIB), there = rig_alloc(p->target, MIB);
@@ -429,6 +456,8 @@ void add_link_tests(void)
              FAR_SFUNC, NULL);
     pair_add("/link/silent-peer", test_silent_peer, FAR_SFUNC, NULL);
     pair_add("/link/silent-peer-under-qos", test_silent_peer_under_qos,
+             FAR_SFUNC, VERSION_1_1());
+    pair_add("/link/holders-under-a-ceiling", test_holders_under_a_ceiling,
              FAR_SFUNC, VERSION_1_1());
     pair_add("/link/reconnect", test_reconnect, FAR_SFUNC, NULL);
     pair_add("/link/other-members", test_other_members, FAR_SFUNC, NULL);

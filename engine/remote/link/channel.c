@@ -103,7 +103,7 @@ static bool is_at_rest(const struct sdxi_channel *channel)
     return !first_posted(channel->holder) && channel->acked == channel->sent;
 }
 
-/* Others may have the channel of a context that waits for a page of its own. */
+/* Others may have the channel of a context that waits, but not for the peer. */
 static void yield_channel(struct sdxi_cxt *cxt)
 {
     const struct sdxi_channel *channel = cxt->order_data;
@@ -179,6 +179,20 @@ enum sdxi_status sdxi_channel_wait(struct sdxi_channel *channel)
     return SDXI_AGAIN;
 }
 
+/*
+ * A holder that QoS keeps waiting gives way only after a while. If it did so at
+ * each wait, it would lose what it has read ahead before it could use that.
+ */
+static void reclaim_channels(struct sdxi_link *link)
+{
+    for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
+        struct sdxi_cxt *holder = link->channels[i].holder;
+
+        if (holder && holder->task.wait == SDXI_WAIT_BANDWIDTH)
+            yield_channel(holder);
+    }
+}
+
 static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
 {
     struct sdxi_cxt *cxt = ref->job->cxt;
@@ -187,6 +201,9 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
     if (!link->greeted)
         return fail_job(ref->job, SDXI_ERR_SUB_ACCESS, ref->buffer,
                         "the link is down");
+    if (ref->job->awaits_channel &&
+        now_of(cxt) >= link->stalled_at + SDXI_LINK_RECLAIM_NS)
+        reclaim_channels(link);
     for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
         if (is_free(&link->channels[i])) {
             sdxi_task_queue_leave(&cxt->task);
@@ -199,6 +216,9 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
         link->stalled_at = now_of(cxt);
     ref->job->awaits_channel = true;
     if (may_keep_waiting(cxt, link->stalled_at)) {
+        sdxi_task_wake_at(
+            &cxt->task,
+            sdxi_min(cxt->task.wake_at, now_of(cxt) + SDXI_LINK_RECLAIM_NS));
         sdxi_task_queue_join(&link->waiting, &cxt->task);
         return sdxi_task_wait(&cxt->task, SDXI_WAIT_CHANNEL);
     }

@@ -15,6 +15,9 @@
 /* How long an operation waits for a peer that makes no progress on it. */
 #define SDXI_LINK_TIMEOUT_NS (5ULL * SDXI_NS_PER_S)
 
+/* How long contexts wait for a channel whose holder waits for bandwidth. */
+#define SDXI_LINK_RECLAIM_NS (SDXI_NS_PER_S / 10)
+
 /* The jobs of one context that can await the peer together. */
 #define SDXI_LINK_POSTS (SDXI_REMOTE_JOBS / SDXI_WIRE_CHANNELS)
 

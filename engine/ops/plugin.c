@@ -74,18 +74,24 @@ static enum sdxi_status read_inputs(struct sdxi_cxt_job *job,
                                     struct sdxi_piece *piece)
 {
     struct staging *staging = &group_of(job)->stagings[job->cxt->id];
+    unsigned int inputs = inputs_of(job->op);
 
     if (!job->has_staged || staging->job != job) {
         staging->job = job;
         staging->filled[0] = staging->filled[1] = 0;
         job->has_staged = true;
     }
-    for (unsigned int i = 0; i < inputs_of(job->op); i++) {
+    for (unsigned int i = 0; i < inputs; i++) {
+        struct sdxi_buffer input = buffers[i];
+
+        /* What a link reads ahead of one input, it drops for the other. */
+        if (inputs == 2 && buffers[!i].ref.space->staged)
+            input.size = piece->offset + piece->len;
         for (size_t at, len; (at = staging->filled[i]) < piece->len;) {
             enum sdxi_status status;
 
             len = piece->len - at;
-            status = sdxi_buffer_access(&buffers[i], piece->offset + at,
+            status = sdxi_buffer_access(&input, piece->offset + at,
                                         staging->bytes[i] + at, &len, false);
             if (status)
                 return status;

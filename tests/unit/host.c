@@ -444,6 +444,7 @@ static bool carry(struct dut *dut, unsigned int side)
             break;
     }
     world->writes[side] += total != 0;
+    world->bytes[side] += total;
     return total;
 }
 

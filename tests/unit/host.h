@@ -27,6 +27,7 @@ struct world {
     struct sdxi_link *links[2];
     bool deaf[2];       /* that end of the link reads nothing */
     uint64_t writes[2]; /* how often it has had something to send */
+    uint64_t bytes[2];  /* how much it has sent */
 };
 
 struct dut {

@@ -63,6 +63,7 @@ static void test_plugin(struct pair *p)
     assert_eq(cxt_run(p->cxt, desc_put(far_a + LEN, a + LEN, 1)), SUCCEEDED);
     assert_hex(run_plugin(p, TEST_HASH_BOTH, THERE, far_a, far_b),
                run_plugin(p, TEST_HASH_BOTH, HERE, a, b));
+    g_assert_cmpuint(p->rig->dut->world->bytes[1], <, 3 * LEN);
     assert_hex(run_plugin(p, TEST_HASH_BOTH, THERE, far_a, far_a + 1),
                run_plugin(p, TEST_HASH_BOTH, HERE, a, a + 1));
     assert_hex(run_plugin(p, TEST_SCRAMBLE, THERE, far_a, far_b),

@@ -37,7 +37,7 @@ typedef struct SdxiBell {
 struct SdxiBells {
     QEMUBH *bh;
     uint32_t asking;        /* atomic: the context that asked last */
-    unsigned count;         /* the bells that have a notifier */
+    unsigned count;         /* atomic: the bells that have a notifier */
     SdxiBell bells[SDXI_BELLS];
     uint8_t rings[];        /* atomic, by context; a lost count is harmless */
 };
@@ -115,7 +115,7 @@ static SdxiBell *sdxi_bell_new(SdxiState *s)
     }
     bell->s = s;
     bell->cxt = SDXI_NO_CXT;
-    b->count++;
+    qatomic_inc(&b->count);
     sdxi_all_bells++;
     /*
      * A handler that cannot be polled ends the thread's polling. That is
@@ -124,6 +124,12 @@ static SdxiBell *sdxi_bell_new(SdxiState *s)
     aio_set_event_notifier(iothread_get_aio_context(s->worker.iothread),
                            &bell->notifier, sdxi_bell_rung, NULL, NULL);
     return bell;
+}
+
+/* Whether the worker's thread has eventfds, which it reads between bursts. */
+bool sdxi_ioeventfd_exists(SdxiState *s)
+{
+    return s->bells && qatomic_read(&s->bells->count);
 }
 
 /* Returns a bell for the context, or NULL if it needs or gets none. */

@@ -60,8 +60,6 @@ typedef struct SdxiParams {
     uint64_t atomics;           /* enum sdxi_atomics */
     uint64_t no_intr_group;
     uint64_t no_mmio64;
-
-    /* From here on, the two sides of a migration may differ. */
     uint64_t types[SDXI_DISCOVERED_GROUPS]; /* 0: the engine chooses */
     uint64_t workers;
     uint64_t ioeventfd;
@@ -422,6 +420,7 @@ void sdxi_helpers_move(SdxiHelpers *h, sdxi_mover *mover, void *to,
 /* ioeventfd.c */
 void sdxi_ioeventfd_init(SdxiState *s);
 void sdxi_ioeventfd_count(SdxiState *s, uint32_t cxt);
+bool sdxi_ioeventfd_exists(SdxiState *s);
 void sdxi_ioeventfd_take_back(SdxiState *s);
 void sdxi_ioeventfd_detach(SdxiState *s);
 void sdxi_ioeventfd_finalize(SdxiState *s);

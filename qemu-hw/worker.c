@@ -87,7 +87,7 @@ static bool sdxi_worker_turn(SdxiState *s)
 void sdxi_worker_run(SdxiState *s)
 {
     bool shared = !s->worker.own_iothread || s->vf_num || s->params.max_vfs ||
-                  s->socket.link;
+                  s->socket.link || sdxi_ioeventfd_exists(s);
     int64_t end = get_clock() + (shared ? SDXI_BURST_NS : SDXI_LONG_BURST_NS);
 
     sdxi_worker_lock(s);

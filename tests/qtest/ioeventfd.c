@@ -88,10 +88,37 @@ static void test_more_contexts_than_eventfds(void)
     rig_free(rig);
 }
 
+/*
+ * One context rings another, and goes on to copy. The other counts how many
+ * copies passed before its turn, which are fewer the slower the host is.
+ */
+static void test_beside_a_busy_context(void)
+{
+    struct rig *rig = boot();
+    struct cxt *rung = start_busy(rig, 1), *busy = rig_start(rig, 2);
+    uint64_t src = rig_random(rig, MIB), dst = rig_alloc(rig, MIB);
+    uint64_t seen = rig_alloc(rig, 8), last = 0;
+    uint64_t read_index = busy->sts + offsetof(struct sdxi_cxt_sts, read_index);
+
+    assert_eq(cxt_run(busy, desc_copy(dst, src, MIB)), SUCCEEDED);
+    cxt_queue(rung, desc_copy(seen, read_index, 8));
+    cxt_push(busy, desc_store(rig->dut->doorbells + rung->id * PAGE, 1));
+    for (int i = 0; i < 200; i++) {
+        last = cxt_queue(busy, desc_copy(dst, src, MIB));
+    }
+    cxt_ring(busy);
+    AWAIT(rig_outcome(rig, last) == SUCCEEDED);
+    assert_eq(cxt_read_index(rung), 1);
+    g_assert_cmpuint(rig_load(rig, seen, 8), <, 30);
+    rig_free(rig);
+}
+
 void add_ioeventfd_tests(void)
 {
     g_test_add_func("/qemu/ioeventfd/rings-its-own-context",
                     test_rings_its_own_context);
+    g_test_add_func("/qemu/ioeventfd/beside-a-busy-context",
+                    test_beside_a_busy_context);
     g_test_add_func("/qemu/ioeventfd/taken-back", test_taken_back);
     g_test_add_func("/qemu/ioeventfd/more-contexts-than-eventfds",
                     test_more_contexts_than_eventfds);

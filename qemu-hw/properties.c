@@ -28,6 +28,7 @@ typedef struct SdxiParam {
     const char *range;      /* as people would write it */
     const char *meaning;
     bool or_zero;
+    bool may_differ;        /* between the two sides of a migration */
 } SdxiParam;
 
 static const SdxiParam sdxi_params[] = {
@@ -87,18 +88,22 @@ static const SdxiParam sdxi_params[] = {
         "crc-type", offsetof(SdxiParams, types[SDXI_DISCOVERED_CRC]),
         0, 6, 31, false, "6 to 31",
         "Type of the CRC group, by default the lowest that is free",
+        .may_differ = true,
     }, {
         "qos-type", offsetof(SdxiParams, types[SDXI_DISCOVERED_QOS]),
         0, 6, 31, false, "6 to 31",
         "Type of the QoS group, by default the lowest that is free",
+        .may_differ = true,
     }, {
         "plugin-type", offsetof(SdxiParams, types[SDXI_DISCOVERED_PLUGIN]),
         0, 6, 31, false, "6 to 31",
         "Type of the plug-in's group, by default the lowest that is free",
+        .may_differ = true,
     }, {
         "workers", offsetof(SdxiParams, workers),
         1, 1, 4, false, "1 to 4",
         "Host threads that share a long copy",
+        .may_differ = true,
     },
 };
 
@@ -110,6 +115,7 @@ typedef struct SdxiChoice {
     const char *range;
     const char *meaning;
     unsigned initial;
+    bool may_differ;        /* between the two sides of a migration */
 } SdxiChoice;
 
 static const SdxiChoice sdxi_choices[] = {
@@ -144,6 +150,7 @@ static const SdxiChoice sdxi_choices[] = {
         },
         "auto, on or off", "Whether busy doorbells and vectors get eventfds",
         SDXI_IOEVENTFD_AUTO,
+        .may_differ = true,
     },
 };
 
@@ -186,8 +193,8 @@ char *sdxi_visit_text(Visitor *v, const char *name)
     return g_ascii_strdown(text ? g_strstrip(text) : "", -1);
 }
 
-/* Reads 4096, 0x1000, 4k, 4KB and 4KiB alike. */
-bool sdxi_parse_number(const char *text, uint64_t *value)
+/* Reads 4096, 4096B, 0x1000, 4k, 4KB and 4KiB alike. */
+static bool sdxi_parse_size(const char *text, uint64_t *value)
 {
     const char *rest;
 
@@ -196,6 +203,13 @@ bool sdxi_parse_number(const char *text, uint64_t *value)
     }
     return !*rest || (strchr("kmg", rest[-1]) &&
                       (!strcmp(rest, "b") || !strcmp(rest, "ib")));
+}
+
+/* In what is no size, 1b is hexadecimal without its 0x, and not 1 byte. */
+bool sdxi_parse_number(const char *text, uint64_t *value)
+{
+    return !g_regex_match_simple("^\\d+b$", text, 0, 0) &&
+           sdxi_parse_size(text, value);
 }
 
 static void sdxi_param_get(Object *obj, Visitor *v, const char *name,
@@ -215,9 +229,8 @@ static void sdxi_param_set(Object *obj, Visitor *v, const char *name,
         qdev_prop_set_after_realize(DEVICE(obj), name, errp);
         return;
     }
-    /* In what is no size, 1b is hexadecimal without its 0x, and not 1 byte. */
-    if (!sdxi_parse_number(text, &value) ||
-        (!param->power_of_two && g_regex_match_simple("^\\d+b$", text, 0, 0))) {
+    if (param->power_of_two ? !sdxi_parse_size(text, &value)
+                            : !sdxi_parse_number(text, &value)) {
         error_setg(errp, "%s must be %s from %s, written like 4096, 0x1000 or "
                    "4k", name, sdxi_param_kind(param), param->range);
         return;
@@ -389,13 +402,11 @@ struct sdxi_config sdxi_properties_config(SdxiState *s)
     };
 }
 
-/* The engine's state brings the types, and the guest never sees the rest. */
-static bool sdxi_is_compared(size_t offset)
-{
-    return offset < offsetof(SdxiParams, types);
-}
-
-/* Lists, as NAME=VALUE, the properties that a migration checks or carries. */
+/*
+ * Lists, as NAME=VALUE, the properties that a migration checks or carries. Of
+ * those that may differ, the engine's state brings the types, and the guest
+ * never sees the rest.
+ */
 GStrv sdxi_properties_list(SdxiState *s)
 {
     GPtrArray *list = g_ptr_array_new();
@@ -403,7 +414,7 @@ GStrv sdxi_properties_list(SdxiState *s)
     for (size_t i = 0; i < ARRAY_SIZE(sdxi_params); i++) {
         const SdxiParam *param = &sdxi_params[i];
 
-        if (!sdxi_is_compared(param->offset)) {
+        if (param->may_differ) {
             continue;
         }
         g_ptr_array_add(list,
@@ -413,7 +424,7 @@ GStrv sdxi_properties_list(SdxiState *s)
     for (size_t i = 0; i < ARRAY_SIZE(sdxi_choices); i++) {
         const SdxiChoice *choice = &sdxi_choices[i];
 
-        if (!sdxi_is_compared(choice->offset)) {
+        if (choice->may_differ) {
             continue;
         }
         g_ptr_array_add(list,

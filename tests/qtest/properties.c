@@ -101,7 +101,7 @@ static const struct refusal {
     {"max-vfs", "8", "above 7 needs a root port"},
     {"vendor-id", "0|0xffff|1af4", "a number from 0x0001 to 0xfffe"},
     {"device-id", "0x10000|1b", "a number from 0x0000 to 0xffff"},
-    {"reorder", "maybe|-1", "a number from 0 to 18446744073709551615"},
+    {"reorder", "maybe|-1|1b", "a number from 0 to 18446744073709551615"},
     {"worst-case", "maybe|-1", "a number from 0 to 18446744073709551615"},
     {"max-log-entries", "64|129k|8G", "a power of two from 128K to 4G"},
     {"completion-modes", "off|none|2|", "must be both, atomic or simple"},

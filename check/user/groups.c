@@ -11,15 +11,6 @@
 
 #define RECORDS (SDXI_LAST_GATED_TYPE + 1)
 
-/* The operations of ADMIN_VENDOR for QoS are the subtypes plus 1. */
-#define OP(subtype) (SDXI_QOS_##subtype + 1)
-
-struct pool_request {
-    uint16_t pool_num;
-    uint8_t operation, reserved;
-    uint32_t maxbw, minbw;
-};
-
 static const struct sdxi_guid crc_guid = SDXI_GUID_CRC;
 static const struct sdxi_guid qos_guid = SDXI_GUID_AMD_QOS;
 
@@ -38,6 +29,19 @@ static unsigned int type_of(const struct sdxi_guid *records,
         if (sdxi_guid_equal(&records[type], guid))
             return type;
     return 0;
+}
+
+static void require_records(const struct sdxi_guid *records, uint32_t offered)
+{
+    static const struct sdxi_guid none;
+
+    for (unsigned int type = SDXI_FIRST_DISCOVERED_TYPE; type < RECORDS; type++)
+        require(
+            !(offered & SDXI_BIT(type)) ||
+                !sdxi_guid_equal(&records[type], &none),
+            DISCOVERY,
+            "ADMIN_DISC has no GUID for type %u, which the function offers.",
+            type);
 }
 
 static void require_crc(struct context *cxt, unsigned int type)
@@ -90,12 +94,10 @@ void check_discovery(void)
     require_errno(error, 0, DISCOVERY, "ADMIN_DISC");
     require_errno(discover(&cxt, records, sizeof(records) - 1), ENOSPC,
                   DISCOVERY, "ADMIN_DISC with too little room");
+    require_records(records, SDXI_GET(SDXI_CAP1_OPB_000_CAP, info.cap1));
 
     crc = type_of(records, &crc_guid);
     qos = type_of(records, &qos_guid);
-    require((info.cap1 >> 32 & (SDXI_BIT(crc) | SDXI_BIT(qos)) & ~1ULL) ||
-                !(info.cap1 >> 32 >> SDXI_FIRST_DISCOVERED_TYPE),
-            DISCOVERY, "ADMIN_DISC names none of the function's own types.");
     if (qos)
         require_qos_withheld(&cxt, qos);
     require(!crc || cxt.args.opb_000_enb & SDXI_BIT(crc), DISCOVERY,
@@ -117,7 +119,7 @@ static int ask_qos(const struct context *cxt, uint32_t op, void *in,
 void check_qos(void)
 {
     static const struct {
-        struct pool_request pool;
+        struct sdxi_qos_poolupd_in pool;
         int wanted;
         const char *text;
     } requests[] = {
@@ -139,9 +141,9 @@ void check_qos(void)
         unsupported("The driver has no handler for AMD's QoS group.");
     progress("make good and bad requests for pools");
     for (size_t i = 0; i < sizeof(requests) / sizeof(requests[0]); i++) {
-        struct pool_request pool = requests[i].pool;
+        struct sdxi_qos_poolupd_in pool = requests[i].pool;
 
-        require_errno(ask_qos(&cxt, OP(POOLUPD), &pool, sizeof(pool)),
+        require_errno(ask_qos(&cxt, SDXI_QOS_OP_POOLUPD, &pool, sizeof(pool)),
                       requests[i].wanted, QOS, requests[i].text);
     }
     require_working(&cxt, QOS, "after QoS requests");

@@ -53,6 +53,11 @@ class Quick(Scenarios):
         self.check("-j2", "--plain-kernel", *(
             f"--only=user/{name}" for name in QUICK_FOR_USERS))
 
+    def test_a_plug_in_alone_raises_no_alarm(self) -> None:
+        plugin = ROOT / "examples/plugin/compare.c"
+        self.check("-j2", "--plain-kernel", "--only=user/discovery",
+                   "--device", f"plugin={plugin},op-groups=none")
+
     def test_each_promise_is_written_down_and_can_be_broken(self) -> None:
         folder = ROOT / "check"
         written = tomllib.loads((folder / "promises.toml").read_text())

@@ -26,7 +26,12 @@ class Page(Case):
     def test_a_mistake_is_named(self) -> None:
         self.write("typo.c", "int f(void) { return missing; }\n")
         self.write("empty.c", "int f(void) { return 0; }\n")
+        self.write("errno.c", "const char *f(void) { return -22; }\n")
+        # The folder's name makes this one new, so it is not in the cache.
+        self.write("unused.c", "static int unused;\n")
         for name, status, words in (
+                ("errno.c", 125, "-Werror=int-conversion"),
+                ("unused.c", 125, "unused.c:1:12: warning"),
                 ("absent.c", 2, "the plug-in 'absent.c' is not a file"),
                 ("typo.c", 125, "typo.c:1:22: error"),
                 ("empty.c", 125, "it does not define sdxi_plugin")):

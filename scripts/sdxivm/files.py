@@ -79,3 +79,14 @@ def sync(files: Snapshot, tree: Path, record: str = ".synced") -> None:
     update(manifest, os.fsencode("\0".join(files)))
     for name, content in files.items():
         update(tree / name, content)
+
+
+def can_create(path: Path) -> bool:
+    """Whether the path can be written, once any folders have been made."""
+    nearest = next(each for each in (path, *path.parents) if each.exists())
+    return os.access(nearest, os.W_OK) and (nearest == path
+                                            or nearest.is_dir())
+
+
+def can_create_folder(path: Path) -> bool:
+    return (path.is_dir() or not path.exists()) and can_create(path)

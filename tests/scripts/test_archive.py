@@ -49,6 +49,14 @@ class Archive(Case):
             self.assertIn(reason,
                           self.command(CACHE, "import", name, status=125).err)
 
+    def test_a_place_that_cannot_take_the_archive_is_refused(self) -> None:
+        self.write("text", "no folder\n")
+        for name, reason in (("text/a.tar.gz", "cannot write in"),
+                             ("text/b/a.tar.gz", "cannot write in"),
+                             (".", "not a name for a regular file")):
+            self.assertIn(reason,
+                          self.command(CACHE, "export", name, status=2).err)
+
     def test_the_workflow_is_well_formed(self) -> None:
         """Debian has no actionlint, so it comes from conda-forge."""
         prefix = cache.root() / "actionlint"

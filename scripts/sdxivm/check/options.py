@@ -13,7 +13,7 @@ from ..architecture import HOST, IOMMUS, Architecture
 from ..arguments import Parser, one_of, seconds
 from ..build.steps import CORES
 from ..build.user_modules import is_built
-from ..files import command_name
+from ..files import can_create, can_create_folder, command_name
 from ..run import options as vm
 from .machines import Machine, split_properties
 
@@ -165,13 +165,6 @@ def names(text: str) -> list[str]:
     return words
 
 
-def can_create(path: Path) -> bool:
-    """Whether the path can be written, once any folders have been made."""
-    nearest = next(each for each in (path, *path.parents) if each.exists())
-    return os.access(nearest, os.W_OK) and (nearest == path
-                                            or nearest.is_dir())
-
-
 def output_file(text: str) -> Path:
     path = Path(text).absolute()
     if path.is_dir() or not can_create(path):
@@ -181,7 +174,7 @@ def output_file(text: str) -> Path:
 
 def output_folder(text: str) -> Path:
     path = Path(text).absolute()
-    if not text or path.exists() and not path.is_dir() or not can_create(path):
+    if not text or not can_create_folder(path):
         raise argparse.ArgumentTypeError(f"cannot write in a folder '{text}'")
     return path
 

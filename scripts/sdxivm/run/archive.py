@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """scripts/cache: carry the finished builds to another machine."""
 
-import os
 import platform
 import tempfile
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from ..arguments import Parser, one_of
 from ..build import cache, host, user_modules, userland
 from ..build.steps import output
-from ..files import ROOT, command_name
+from ..files import ROOT, can_create_folder, command_name
 from ..messages import Failure, say
 from . import options as vm
 from . import parts
@@ -79,9 +78,9 @@ def main(args: list[str]) -> int:
         if parsed.file in ("", "-") or parsed.file.endswith("/") or (
                 path.exists() and not path.is_file()):
             parser.error(f"'{parsed.file}' is not a name for a regular file")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(path.parent, os.W_OK):
+        if not can_create_folder(path.parent):
             parser.error(f"cannot write in '{path.parent}'")
+        path.parent.mkdir(parents=True, exist_ok=True)
         export(path, [f"--arch={parsed.architecture.name}",
                       f"--page-size={parsed.page_size}",
                       *(f"--kconfig={name}={value}"

@@ -21,6 +21,16 @@ FILE *open_attribute(const char *function, const char *attribute)
     return file;
 }
 
+bool close_attribute(FILE *file, const char *function, const char *attribute)
+{
+    bool ok = !ferror(file);
+
+    if (!ok)
+        warn("%s: cannot read %s", function, attribute);
+    fclose(file);
+    return ok;
+}
+
 int write_attribute(const char *function, const char *attribute,
                     const char *text)
 {

@@ -8,7 +8,8 @@
 
 #include "sdxictl.h"
 
-/* This is a line of the attribute op_groups, in which a dash stands for none.
+/*
+ * This is a line of the attribute op_groups, in which a dash stands for none.
  */
 struct group {
     char type[8], guid[GUID_TEXT_SIZE], name[32], users[16];
@@ -29,7 +30,6 @@ static bool groups(struct libscols_table *table, const char *function)
 {
     FILE *file = open_attribute(function, "op_groups");
     struct group group;
-    bool ok;
 
     if (!file)
         return false;
@@ -41,11 +41,7 @@ static bool groups(struct libscols_table *table, const char *function)
         add_cell(&row, "%s", without_dash(group.name));
         add_cell(&row, "%s", group.users);
     }
-    ok = !ferror(file);
-    if (!ok)
-        warn("%s: cannot read op_groups", function);
-    fclose(file);
-    return ok;
+    return close_attribute(file, function, "op_groups");
 }
 
 const struct command groups_command = {
@@ -89,8 +85,7 @@ static bool find_wanted(const char *function, struct group *group)
     while (!found && read_group(file, group))
         found = strcmp(group->guid, wanted) == 0 ||
                 strcasecmp(group->name, wanted) == 0;
-    fclose(file);
-    return found;
+    return close_attribute(file, function, "op_groups") && found;
 }
 
 static bool has_wanted(const char *function)

@@ -48,8 +48,7 @@ static bool has_qos(const char *function)
     return request(function, SDXI_ADMIN_VENDOR, &args) != EOPNOTSUPP;
 }
 
-/* Returns false on a failure, which it has reported. So does all that follows.
- */
+/* This and all that follows report a failure, and then return false. */
 static bool ask(const char *function, enum sdxi_qos_op op, const void *in,
                 size_t in_size, void *out, size_t out_size)
 {
@@ -98,14 +97,16 @@ static bool is_active(const struct report *report, unsigned int pool)
     return report->active[pool / CHAR_BIT] >> pool % CHAR_BIT & 1;
 }
 
-/* A device's pools, each with a stream that collects the names of its members.
+/*
+ * A device's pools, each with a stream that collects the names of its members.
  */
 struct survey {
     const char *function;
     unsigned int last_cxt;
     struct pool {
         struct sdxi_qos_report report;
-        FILE *members; /* This is null unless the pool is active. */
+        unsigned int unfound; /* contexts that joined it, and are not listed */
+        FILE *members;        /* This is null unless the pool is active. */
         char *text;
         size_t size;
     } pools[MAX_POOLS];
@@ -143,30 +144,32 @@ static void add_member(struct survey *survey, int pool,
 static bool has_contexts_outside(const struct survey *survey, int own)
 {
     for (int pool = 0; pool < (int)MAX_POOLS; pool++)
-        if (pool != own && survey->pools[pool].report.pool.contexts)
+        if (pool != own && survey->pools[pool].unfound)
             return true;
     return false;
 }
 
-/* No report lists contexts, so this asks about each if any can be elsewhere. */
+/* No report lists contexts, so this asks about each while any are elsewhere. */
 static bool find_members(struct survey *survey, struct sdxi_qos_tel_in target)
 {
     int own = pool_of(survey, target), run = own, first = 0;
+    bool done = false;
 
     if (own < 0)
         return false;
     add_member(survey, own, target, -1, -1);
-    if (!has_contexts_outside(survey, own))
-        return true;
 
     target.flags |= SDXI_QOS_FLAG_CXT;
-    for (int id = 0; id <= (int)survey->last_cxt + 1; id++) {
+    for (int id = 0; !done; id++) {
         int pool;
 
+        done = id > (int)survey->last_cxt || !has_contexts_outside(survey, own);
         target.cxt_num = id;
-        pool = id > (int)survey->last_cxt ? own : pool_of(survey, target);
+        pool = done ? own : pool_of(survey, target);
         if (pool < 0)
             return false;
+        if (pool != own && survey->pools[pool].unfound)
+            survey->pools[pool].unfound--;
         if (pool == run)
             continue;
         if (run != own)
@@ -216,6 +219,10 @@ static bool take_survey(struct survey *survey)
         if (!query_pools(function, SDXI_QOS_QUERY_POOL, i, &report))
             return false;
         pool->report = report.start;
+        pool->unfound = sdxi_from_le(16, report.start.pool.contexts);
+        /* The highest count stands for any number. */
+        if (pool->unfound == UINT16_MAX)
+            pool->unfound = UINT_MAX;
         pool->members = checked(open_memstream(&pool->text, &pool->size));
     }
 
@@ -319,7 +326,8 @@ static void take_pool_and_rates(struct arguments *arguments)
     arguments->max = arguments->min = NULL;
 }
 
-/* What is not given stays as it is. A new pool has no ceiling and no reserve.
+/*
+ * What is not given stays as it is. A new pool has no ceiling and no reserve.
  */
 static bool set_pool(struct libscols_table *table, const char *function)
 {

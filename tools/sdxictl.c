@@ -155,7 +155,8 @@ static bool is_named(const char *function, const char *typed)
            strcmp(function + strlen("sdxi"), typed) == 0;
 }
 
-/* If no function suits a command, it runs on all, and each says why it fails.
+/*
+ * If no function suits a command, it runs on all, and each says why it fails.
  */
 static bool some_suit(const struct command *command, struct dirent **functions,
                       int count)

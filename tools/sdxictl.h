@@ -73,6 +73,8 @@ void add_cell(struct row *row, const char *format, ...)
 
 /* Returns null on a failure, which it has reported. */
 FILE *open_attribute(const char *function, const char *attribute);
+/* Returns false if a read has failed, which it reports. */
+bool close_attribute(FILE *file, const char *function, const char *attribute);
 /* Returns an fd, or -1 with errno set. */
 int open_device(const char *function);
 /* These return 0, or the errno of a failure. */

@@ -129,7 +129,6 @@ static bool contexts(struct libscols_table *table, const char *function)
 {
     FILE *file = open_attribute(function, "contexts");
     char number[16], kind[16], pid[16], state[16];
-    bool ok;
 
     if (!file)
         return false;
@@ -141,11 +140,7 @@ static bool contexts(struct libscols_table *table, const char *function)
         add_cell(&row, "%s", strcmp(pid, "0") == 0 ? "" : pid);
         add_cell(&row, "%s", state);
     }
-    ok = !ferror(file);
-    if (!ok)
-        warn("%s: cannot read contexts", function);
-    fclose(file);
-    return ok;
+    return close_attribute(file, function, "contexts");
 }
 
 const struct command contexts_command = {

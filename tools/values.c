@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads numbers, bandwidths and GUIDs in the forms in which people type them.
+/*
+ * Reads numbers, bandwidths and GUIDs in the forms in which people type them.
  */
 #include <ctype.h>
 #include <err.h>

@@ -5,11 +5,6 @@
  */
 #include "operation.h"
 
-static uint64_t length_of(const struct sdxi_desc *d)
-{
-    return sdxi_from_le(32, d->param) + 1ULL;
-}
-
 static uint64_t control_of(const struct sdxi_desc *d, uint64_t field)
 {
     return SDXI_GET(field, sdxi_from_le(64, d->control));
@@ -69,7 +64,7 @@ static int decode_crc(struct operation *op, const struct sdxi_desc *d)
         return refuse(op, "the CRC group has no operation of subtype %u",
                       subtype);
     if (crcsel > SDXI_CRCSEL_64)
-        return refuse_argument(op, SDXI_BAD_CRC_KIND, crcsel);
+        return refuse_argument(op, SDXI_BAD_CRCSEL, crcsel);
     if (control_of(d, SDXI_CRC_META_SRC | SDXI_CRC_META_DST))
         return refuse(op, "meta_src and meta_dst must be 0, as the layout of "
                           "metadata is not public");

@@ -439,33 +439,28 @@ static const struct context_ops device_ops = {
     .detach = device_detach,
 };
 
-static int explain_no_context(int dev_fd, const char *path, int err)
+/* Says that the action failed, with the driver's own reason if it has one. */
+static int explain_refusal(int dev_fd, const char *action, const char *path,
+                           int err)
 {
     struct sdxi_reason_args args;
     int unanswered;
 
+    if (*ask_reason(dev_fd, &args, &unanswered))
+        return explain(NULL, err, "cannot %s %s: %s", action, path, args.text);
+    return explain(NULL, err, "cannot %s %s: %m%s", action, path,
+                   unanswered ? "; see the kernel log" : "");
+}
+
+static int explain_no_context(int dev_fd, const char *path, int err)
+{
     if (err == -ENOTTY)
         return explain(NULL, err, "%s is not an SDXI function", path);
     if (err == -EPROTONOSUPPORT)
         return explain(NULL, err,
                        "the driver of %s does not have ABI version %d", path,
                        SDXI_UAPI_MAJOR);
-    if (*ask_reason(dev_fd, &args, &unanswered))
-        return explain(NULL, err, "cannot create a context on %s: %s", path,
-                       args.text);
-    return explain(NULL, err, "cannot create a context on %s: %m%s", path,
-                   unanswered ? "; see the kernel log" : "");
-}
-
-static int explain_no_eventfd(int dev_fd, const char *path, int err)
-{
-    struct sdxi_reason_args args;
-    int unanswered;
-
-    if (*ask_reason(dev_fd, &args, &unanswered))
-        return explain(NULL, err, "cannot get interrupts from %s: %s", path,
-                       args.text);
-    return explain(NULL, err, "cannot get interrupts from %s: %m", path);
+    return explain_refusal(dev_fd, "create a context on", path, err);
 }
 
 static int open_context(struct sdxi_client *c, struct device *dev,
@@ -483,7 +478,7 @@ static int open_context(struct sdxi_client *c, struct device *dev,
     } else if (c->event_fd >= 0) {
         err = attach_eventfd(c, dev);
         if (err)
-            explain_no_eventfd(dev_fd, path, err);
+            explain_refusal(dev_fd, "get interrupts from", path, err);
     }
     close(dev_fd);
     return err;

@@ -9,7 +9,7 @@
 #include <sdxi/client.h>
 #include <sdxi/plugin.h>
 
-#define ATOMIC_GROUPS (SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC)
+#define ATOMIC_GROUPS sdxi_op_group_gates(SDXI_GRP_ATOMIC)
 #define DISCOVERED_GROUPS \
     SDXI_BITS(SDXI_LAST_GATED_TYPE, SDXI_FIRST_DISCOVERED_TYPE)
 
@@ -17,8 +17,8 @@ struct op_groups {
     uint32_t granted; /* as in opb_000_enb */
     /* The function's groups. No context can be granted a higher type. */
     struct sdxi_guid guids[SDXI_LAST_GATED_TYPE + 1];
-    int discovery_error; /* With a negative errno, only fixed types are known.
-                          */
+    /* With a negative errno here, only the fixed types are known. */
+    int discovery_error;
 
     /* The library knows the descriptors of these. A type of 0 means none. */
     unsigned int crc_type, plugin_type;
@@ -27,10 +27,7 @@ struct op_groups {
 
 static inline bool is_granted(const struct op_groups *groups, unsigned int type)
 {
-    if (type == SDXI_GRP_ATOMIC)
-        return groups->granted & ATOMIC_GROUPS;
-    return type == SDXI_GRP_DMA ||
-           (type <= SDXI_LAST_GATED_TYPE && groups->granted & SDXI_BIT(type));
+    return type == SDXI_GRP_DMA || groups->granted & sdxi_op_group_gates(type);
 }
 
 /* Adds the groups of SDXI 1.0, given the function's opb_000_cap. */

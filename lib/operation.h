@@ -37,6 +37,12 @@ struct operation {
     uint16_t interrupt_akey;
 };
 
+/* Most operations give the length of their buffers in param, less 1. */
+static inline uint64_t length_of(const struct sdxi_desc *d)
+{
+    return sdxi_from_le(32, d->param) + 1ULL;
+}
+
 static inline void add_buffer(struct operation *op, const char *name,
                               uint64_t akey, uint64_t addr, uint64_t len,
                               bool written)

@@ -63,8 +63,9 @@ int refuse_argument(const struct operation *op, uint32_t arg, uint64_t value)
         [SDXI_BAD_RECORD_ADDR] =
             {"the address for a record",
              "a multiple of 16 for DISC, or of 4096 for QoS", true},
-        [SDXI_BAD_CRC_KIND] = {"crcsel, reflect or invert", "from 0 to 3",
-                               false},
+        [SDXI_BAD_CRCSEL] = {"crcsel", "from 0 to 3", false},
+        [SDXI_BAD_CRC_REFLECT] = {"reflect", "from 0 to 3", false},
+        [SDXI_BAD_CRC_INVERT] = {"invert", "from 0 to 3", false},
         [SDXI_BAD_CRC_SEED] = {"the seed", "no wider than the CRC", true},
         [SDXI_BAD_CRC_ADDR] = {"the address of a CRC's result or seed",
                                "a multiple of the CRC's size", true},

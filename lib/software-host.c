@@ -148,8 +148,7 @@ static enum sdxi_status transfer(void *host, struct sdxi_access *access,
     return status;
 }
 
-/* A grantor's memory is left to transfer(), which checks the grant for each
- * page. */
+/* A grantor's memory is left to transfer(), which checks at each page. */
 static size_t copy(void *host, const struct sdxi_access *to,
                    const struct sdxi_access *from)
 {

@@ -349,7 +349,8 @@ static bool make_engine(struct software *s, const struct plan *plan,
 
     config.version = SDXI_VERSION_1_1;
     config.no_qos = true;
-    /* A switch may bring the grant of the minimal group, which has its own bit.
+    /*
+     * A switch may bring the grant of the minimal group, which has its own bit.
      */
     config.atomics = plan->fixed_groups & SDXI_OPB_ATOMIC
                          ? SDXI_ATOMICS_FULL

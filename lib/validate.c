@@ -14,7 +14,7 @@
  */
 static int decode_wrt_imm(struct operation *op, const struct sdxi_desc *d)
 {
-    uint64_t len = sdxi_from_le(32, d->param) + 1ULL;
+    uint64_t len = length_of(d);
 
     if (len > SDXI_WRT_IMM_MAX_BYTES)
         return refuse_argument(op, SDXI_BAD_WRT_IMM_LEN, len);
@@ -36,7 +36,7 @@ static int add_copy(struct operation *op, const struct sdxi_desc *d,
 
 static int decode_copy(struct operation *op, const struct sdxi_desc *d)
 {
-    uint64_t len = sdxi_from_le(32, d->param) + 1ULL;
+    uint64_t len = length_of(d);
 
     return add_copy(op, d, sdxi_from_le(64, d->addr0), len, len);
 }
@@ -295,7 +295,7 @@ static void mark_if_own(const struct operation *op, uint64_t akey,
 static void tell_sanitizer_of_opaque(const struct operation *op,
                                      const struct sdxi_desc *d)
 {
-    uint64_t len = sdxi_from_le(32, d->param) + 1ULL;
+    uint64_t len = length_of(d);
 
     mark_if_own(op, sdxi_from_le(16, d->akey0), sdxi_from_le(64, d->addr0),
                 len);

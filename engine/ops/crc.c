@@ -10,8 +10,7 @@
 #include "crc-math.h"
 #include "table.h"
 
-/* A copy reads this much at a time, which is still cached when it is written.
- */
+/* A copy moves this much at a time, so that the CRC finds it in the cache. */
 #define COPY_STEP 0x4000
 
 /* A descriptor's fields, and the memory that they lead to. */

@@ -26,7 +26,8 @@ void *sdxi_move_ahead(void *to, const void *from, size_t len);
 void *sdxi_stream_move(void *to, const void *from, size_t len);
 void *sdxi_stream_set(void *to, int byte, size_t len);
 
-/* Copies likewise, and prefetches the bytes at these distances from each end.
+/*
+ * Copies likewise, and prefetches the bytes at these distances from each end.
  */
 void sdxi_move_and_fetch(void *to, const void *from, size_t len,
                          uint64_t next_to, uint64_t next_from);

@@ -16,7 +16,8 @@ bool sdxi_plugin_check(const struct sdxi_plugin *plugin, char *why,
  */
 bool sdxi_plugin_attach(struct sdxi_fn *fn, size_t jobs);
 
-/* Gives what a plug-in keeps for a job, and returns its size, which may be 0.
+/*
+ * Gives what a plug-in keeps for a job, and returns its size, which may be 0.
  */
 size_t sdxi_plugin_state(const struct sdxi_cxt_job *job, uint8_t **state);
 

@@ -23,7 +23,8 @@ extern const struct sdxi_op_group *const sdxi_op_groups[SDXI_OP_TYPES];
 #define SDXI_WORD_AKEY0 SDXI_BITS(47, 32)
 #define SDXI_WORD_AKEY1 SDXI_BITS(63, 48)
 
-/* Lets the checks see a job's operands, once. The rest initialises the array.
+/*
+ * Lets the checks see a job's operands, once. The rest initialises the array.
  */
 #define SDXI_SHOW_OPERANDS(job, ...)                                       \
     do {                                                                   \

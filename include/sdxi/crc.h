@@ -125,9 +125,9 @@ static inline void sdxi_desc_set_crc(struct sdxi_desc *d, struct sdxi_crc crc)
     d->control = sdxi_to_le(64, SDXI_PUT(SDXI_CRC_CRCSEL, crc.crcsel) |
                                     SDXI_PUT(SDXI_CRC_REFLECT, crc.reflect) |
                                     SDXI_PUT(SDXI_CRC_INVERT, crc.invert));
-    sdxi_desc_require(d, crc.crcsel <= 3, SDXI_BAD_CRC_KIND, crc.crcsel);
-    sdxi_desc_require(d, crc.reflect <= 3, SDXI_BAD_CRC_KIND, crc.reflect);
-    sdxi_desc_require(d, crc.invert <= 3, SDXI_BAD_CRC_KIND, crc.invert);
+    sdxi_desc_require(d, crc.crcsel <= 3, SDXI_BAD_CRCSEL, crc.crcsel);
+    sdxi_desc_require(d, crc.reflect <= 3, SDXI_BAD_CRC_REFLECT, crc.reflect);
+    sdxi_desc_require(d, crc.invert <= 3, SDXI_BAD_CRC_INVERT, crc.invert);
     sdxi_desc_require(d, crc.seed <= SDXI_BITS(size * 8 - 1, 0),
                       SDXI_BAD_CRC_SEED, crc.seed);
     sdxi_desc_require(d, !(result & (size - 1)), SDXI_BAD_CRC_ADDR, result);

@@ -172,7 +172,8 @@ static inline enum sdxi_op sdxi_desc_op(const struct sdxi_desc *d)
     return (enum sdxi_op)SDXI_GET(SDXI_DSC_OP, sdxi_from_le(32, d->opcode));
 }
 
-/* The type is wider than an enum sdxi_group: SDXI 1.1 discovers further ones.
+/*
+ * The type is wider than an enum sdxi_group: SDXI 1.1 discovers further ones.
  */
 static inline unsigned int sdxi_desc_type(const struct sdxi_desc *d)
 {
@@ -233,12 +234,14 @@ enum sdxi_bad_arg {
     SDXI_BAD_LEN = 17,
     SDXI_BAD_DISC_INDEX = 18,
     SDXI_BAD_RECORD_ADDR = 19,
-    SDXI_BAD_CRC_KIND = 20,
-    SDXI_BAD_CRC_SEED = 21,
-    SDXI_BAD_CRC_ADDR = 22,
-    SDXI_BAD_CRC_BLOCK = 23,
-    SDXI_BAD_CRC_BLOCKS_LEN = 24,
-    SDXI_BAD_QOS_POOL = 25,
+    SDXI_BAD_CRCSEL = 20,
+    SDXI_BAD_CRC_REFLECT = 21,
+    SDXI_BAD_CRC_INVERT = 22,
+    SDXI_BAD_CRC_SEED = 23,
+    SDXI_BAD_CRC_ADDR = 24,
+    SDXI_BAD_CRC_BLOCK = 25,
+    SDXI_BAD_CRC_BLOCKS_LEN = 26,
+    SDXI_BAD_QOS_POOL = 27,
 };
 
 /* Type 0 is no operation's. A descriptor of all zeros is invalid too. */

@@ -7,6 +7,7 @@
 #define SDXI_DISCOVERY_H
 
 #include "desc.h"
+#include "regs.h"
 
 /* A GUID as discovery gives it, with its first three fields little-endian. */
 struct sdxi_guid {
@@ -55,6 +56,14 @@ static inline bool sdxi_guid_equal(const struct sdxi_guid *a,
                                    const struct sdxi_guid *b)
 {
     return !memcmp(a, b, sizeof(*a));
+}
+
+/* Returns the bits of opb_000_enb, any of which lets a context use a type. */
+static inline uint32_t sdxi_op_group_gates(unsigned int type)
+{
+    if (type == SDXI_GRP_ATOMIC)
+        return SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
+    return type <= SDXI_LAST_GATED_TYPE ? 1U << type : 0;
 }
 
 /* Record 0 holds no GUID, but the highest type that has one. */

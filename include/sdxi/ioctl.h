@@ -547,10 +547,10 @@ struct sdxi_attach_rkey_args {
  * request does not wait for a reset to end, and never gives ENODEV.
  *
  * On a context fd, the text says why the context died. On a device fd, it says
- * why the last SDXI_CREATE_CXT or SDXI_ADMIN_VENDOR on that fd failed, or why
- * its context got no interrupt vector. Failing that, it says what is known to
- * stand in the way of the next context. The text is empty if there is nothing
- * to explain.
+ * why the last SDXI_CREATE_CXT on that fd failed, why its context got no
+ * interrupt vector, or which rule the last SDXI_ADMIN_VENDOR broke. Failing
+ * that, it says what is known to stand in the way of the next context. The text
+ * is empty if there is nothing to explain.
  */
 #define SDXI_REASON_SIZE 248
 

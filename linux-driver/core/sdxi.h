@@ -239,14 +239,6 @@ static inline u32 sdxi_discoverable_op_groups(const struct sdxi_dev *sdxi)
 	       GENMASK(SDXI_LAST_GATED_TYPE, SDXI_FIRST_DISCOVERED_TYPE);
 }
 
-/* Returns the bits of opb_000_enb, any one of which lets a context use a type. */
-static inline u32 sdxi_op_group_gates(unsigned int type)
-{
-	if (type == SDXI_GRP_ATOMIC)
-		return SDXI_OPB_ATOMIC | SDXI_OPB_MIN_ATOMIC;
-	return type <= SDXI_LAST_GATED_TYPE ? BIT(type) : 0;
-}
-
 static inline bool sdxi_has_mailbox(struct sdxi_dev *sdxi)
 {
 	return sdxi->pdev->is_physfn || sdxi->cap0 & SDXI_CAP0_VF;

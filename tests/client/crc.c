@@ -27,7 +27,8 @@ static bool is_version_1_0(void)
     return has_read && strcmp(version, "1.0\n") == 0;
 }
 
-/* A device of version 1.0 must say that it has no CRC, and then stands aside.
+/*
+ * A device of version 1.0 must say that it has no CRC, and then stands aside.
  */
 static int open_with_crc(struct sdxi_client **c)
 {
@@ -249,10 +250,12 @@ TEST_F(crc, refuses_what_a_builder_cannot_encode)
     REFUSED("the length is 0", d = crc_only(self, ZLIB, self->src, 0));
     REFUSED("the length is 4294967297",
             d = crc_only(self, ZLIB, self->src, (1ULL << 32) + 1));
-    REFUSED("invert is 4",
+    REFUSED("crcsel is 4",
             sdxi_desc_set_crc(&d, (struct sdxi_crc){.crcsel = 4}));
-    REFUSED("invert is 5",
+    REFUSED("reflect is 5",
             sdxi_desc_set_crc(&d, (struct sdxi_crc){.reflect = 5}));
+    REFUSED("invert is 6",
+            sdxi_desc_set_crc(&d, (struct sdxi_crc){.invert = 6}));
     REFUSED("the seed is 0x10000",
             sdxi_desc_set_crc(&d, (struct sdxi_crc){.seed = 0x10000}));
     REFUSED("the CRC's size", sdxi_prep_crc(&d, self->type, sdxi_crc_nvme(),
@@ -270,7 +273,7 @@ TEST_F(crc, refuses_what_a_builder_cannot_encode)
 
 TEST_F(crc, refuses_a_descriptor_that_was_changed_by_hand)
 {
-    REFUSED("invert is 6", d.control |= SDXI_PUT(SDXI_CRC_CRCSEL, 4));
+    REFUSED("crcsel is 6", d.control |= SDXI_PUT(SDXI_CRC_CRCSEL, 4));
     REFUSED("meta_src", d.control |= SDXI_CRC_META_DST);
     REFUSED("the seed is 0x1ffffffff", d.seed |= 1ULL << 32);
     REFUSED("the CRC's size", d.result_ptr += 2);

@@ -32,7 +32,8 @@ static void test_version_1_0(struct rig *rig)
                        "operation");
 }
 
-/* AMD's driver asks for every index, into memory that it has not sized by us.
+/*
+ * AMD's driver asks for every index, into memory that it has not sized by us.
  */
 static void test_records(struct rig *rig)
 {

@@ -48,7 +48,8 @@ void dut_free(struct dut *dut);
 /* A function-level reset, after which DMA and the vectors are enabled again. */
 void dut_reset(struct dut *dut);
 
-/* Turns bus mastering and MSI-X on or off, as a driver would. MSI-X is first.
+/*
+ * Turns bus mastering and MSI-X on or off, as a driver would. MSI-X is first.
  */
 void dut_set_pci(struct dut *dut, bool bus_master, bool msix);
 

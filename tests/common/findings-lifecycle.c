@@ -115,7 +115,8 @@ static void test_cut_off(struct rig *rig, bool mistake)
     stop_function(rig);
 }
 
-/* Once a hard stop has timed out, cutting the function off is all that is left.
+/*
+ * Once a hard stop has timed out, cutting the function off is all that is left.
  */
 static void test_cut_off_stuck(struct rig *rig, bool mistake)
 {

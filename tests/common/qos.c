@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* AMD's QoS group on one function. The offsets are those that AMD's code uses.
+/*
+ * AMD's QoS group on one function. The offsets are those that AMD's code uses.
  */
 #include "suites.h"
 

@@ -17,8 +17,7 @@
  */
 enum test_plugin_op {
     TEST_HASH,      /* reads addr0 */
-    TEST_HASH_BOTH, /* reads addr0 and addr1, and takes a byte of each in turn
-                     */
+    TEST_HASH_BOTH, /* takes a byte of addr0 and of addr1 in turn */
     TEST_NOISE, /* takes in zeros, and writes the state's top byte to addr0 */
     TEST_GAP,   /* this subtype has no operation */
     TEST_SCRAMBLE, /* reads addr0, and writes the state's top byte to addr1 */

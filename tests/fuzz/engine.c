@@ -259,7 +259,8 @@ static void make_discovered(struct sdxi_desc *d, unsigned int choice)
     d->opcode &= ~sdxi_to_le(32, SDXI_DSC_OP);
     d->opcode |= sdxi_to_le(32, SDXI_PUT(SDXI_DSC_OP, op));
     if (kind == 2) {
-        /* There are few pools, and low rates, so that the rules come to bite.
+        /*
+         * There are few pools, and low rates, so that the rules come to bite.
          */
         d->param = sdxi_to_le(32, take(2) & 0xb003);
         sdxi_desc_set_second_word(d, take(5) & 0x0700070007);

@@ -155,6 +155,21 @@ TEST_F(discovery, allow_and_deny)
     EXPECT_FALSE(after.args.opb_000_enb & SDXI_BIT(type));
 }
 
+TEST_F(discovery, deny_reaches_every_context)
+{
+    int type = TYPE_OF(PLUGIN_GUID);
+    struct cxt cxts[4];
+
+    ASSERT_EQ(0, write_text(ALLOW, PLUGIN_TEXT));
+    for (size_t i = 0; i < ARRAY_SIZE(cxts); i++) {
+        cxt_open(&cxts[i]);
+        ASSERT_EQ(0, compare(&cxts[i], type));
+    }
+    ASSERT_EQ(0, write_text(DENY, PLUGIN_TEXT));
+    for (size_t i = 0; i < ARRAY_SIZE(cxts); i++)
+        EXPECT_EQ(-EIO, compare(&cxts[i], type));
+}
+
 TEST_F(discovery, what_cannot_be_allowed)
 {
     EXPECT_EQ(-EOPNOTSUPP,

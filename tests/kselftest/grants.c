@@ -363,12 +363,8 @@ TEST_F(grant, does_not_reach_the_next_owner_of_the_pasid)
 static void expect_no_access(struct __test_metadata *_metadata,
                              struct _test_data_grant *self)
 {
-    struct sdxi_desc d;
-
     memset(self->shared, 0, LEN);
-    sdxi_prep_wrt_imm(&d, self->akey, addr(self->shared), "x", 1);
-    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
-    cxt_push(&self->c, &d);
+    cxt_push_fenced_store(&self->c, self->akey, self->shared);
     EXPECT_TRUE(cxt_died(&self->c));
     EXPECT_TRUE(is_zero(self->shared, LEN));
     EXPECT_TRUE(cxt_works(&self->spare));

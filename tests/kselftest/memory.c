@@ -233,7 +233,6 @@ static void race(struct __test_metadata *_metadata,
     for (int round = 0; round < 4; round++) {
         void *dst = map(len, MAP_SHARED | MAP_POPULATE);
         void *alias = mremap(dst, 0, len, MREMAP_MAYMOVE);
-        struct sdxi_desc d;
         struct cxt c;
 
         ASSERT_EQ(0, madvise(alias, len, MADV_POPULATE_WRITE));
@@ -242,9 +241,7 @@ static void race(struct __test_metadata *_metadata,
         ASSERT_EQ(0, take_away(dst, len));
         memset(alias, 0, len);
 
-        sdxi_prep_wrt_imm(&d, SELF, addr(dst), "x", 1);
-        sdxi_desc_set_flags(&d, SDXI_DSC_FE);
-        cxt_push(&c, &d);
+        cxt_push_fenced_store(&c, SELF, dst);
         EXPECT_TRUE(cxt_died(&c));
         EXPECT_TRUE(is_zero(alias, len));
         cxt_close(&c);

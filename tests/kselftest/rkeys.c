@@ -270,7 +270,6 @@ TEST_F(fn_group, rkey_requests)
 TEST_F(fn_group, raw_keys_and_their_removal_in_mid_copy)
 {
     struct cxt *b = &self->b;
-    struct sdxi_desc d;
 
     ASSERT_EQ(0, set_rkey(self->dev_a, SLOT,
                           KEY(VL | PV | SFUNC(SFUNC_OF(B)), self->a.pasid)));
@@ -280,9 +279,7 @@ TEST_F(fn_group, raw_keys_and_their_removal_in_mid_copy)
     cxt_flood(b, 5, self->shared, LEN);
     ASSERT_EQ(0, set_rkey(self->dev_a, SLOT, KEY(0)));
     memset(self->shared, 0, LEN);
-    sdxi_prep_wrt_imm(&d, 5, addr(self->shared), "x", 1);
-    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
-    cxt_push(b, &d);
+    cxt_push_fenced_store(b, 5, self->shared);
     EXPECT_TRUE(cxt_died(b));
     EXPECT_TRUE(is_zero(self->shared, LEN));
     EXPECT_TRUE(works_and_holds(&self->a, 1));
@@ -513,16 +510,13 @@ static int unbind(struct _test_data_fn_group *self, const char *link)
 TEST_F(fn_group, target_unbound_in_mid_copy)
 {
     int akey = attach(&self->b, self->a.grant);
-    struct sdxi_desc d;
     struct cxt other;
 
     cxt_open_on(&other, NODE(B));
     cxt_flood(&self->b, akey, self->shared, LEN);
     ASSERT_EQ(0, unbind(self, ATTRIBUTE(A, "device")));
     memset(self->shared, 0, LEN);
-    sdxi_prep_wrt_imm(&d, akey, addr(self->shared), "x", 1);
-    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
-    cxt_push(&self->b, &d);
+    cxt_push_fenced_store(&self->b, akey, self->shared);
     EXPECT_TRUE(cxt_died(&self->b));
     EXPECT_TRUE(is_zero(self->shared, LEN));
 

@@ -330,6 +330,15 @@ void cxt_flood(struct cxt *c, __u16 dst_akey, void *dst, size_t len)
     must(eventually(load((__u64 *)dst)), "the flood did not begin");
 }
 
+void cxt_push_fenced_store(struct cxt *c, __u16 akey, void *dst)
+{
+    struct sdxi_desc d;
+
+    sdxi_prep_wrt_imm(&d, akey, addr(dst), "x", 1);
+    sdxi_desc_set_flags(&d, SDXI_DSC_FE);
+    cxt_push(c, &d);
+}
+
 bool cxt_works(struct cxt *c)
 {
     void *src = map_filled(PAGE, 1), *dst = map(PAGE, MAP_PRIVATE);

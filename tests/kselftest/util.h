@@ -123,6 +123,8 @@ int cxt_copy_keys(struct cxt *c, __u16 dst_akey, void *dst, __u16 src_akey,
 int cxt_copy(struct cxt *c, void *dst, const void *src, size_t len);
 /* Queues far more copies than a test takes time, and sees the first begin. */
 void cxt_flood(struct cxt *c, __u16 dst_akey, void *dst, size_t len);
+/* Queues a store of one byte that is not 0, behind all earlier work. */
+void cxt_push_fenced_store(struct cxt *c, __u16 akey, void *dst);
 /* Returns whether the context can still copy. */
 bool cxt_works(struct cxt *c);
 /* Waits for the driver to report that the context was killed. */

@@ -138,7 +138,8 @@ static void test_repeats(struct rig *rig)
     assert_eq(rig->dut->last_report.repeats, 0);
 }
 
-/* The site is that of the mistake, and not of the access that shows it later.
+/*
+ * The site is that of the mistake, and not of the access that shows it later.
  */
 static void test_site_of_request(struct rig *rig)
 {

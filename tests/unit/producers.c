@@ -290,7 +290,8 @@ static void test_unseen_doorbell(struct rig *rig)
     rig_expect_reports(rig, "strict: error interrupt-not-fenced: *");
 }
 
-/* The checks must not make the function ask for a page that it does not need.
+/*
+ * The checks must not make the function ask for a page that it does not need.
  */
 static void test_peeks(struct rig *rig)
 {

@@ -29,6 +29,8 @@ class Architecture:
     machine: str
     debian_name: str
     elf_machine: int
+    # The ABI fixes this path of the program that loads shared libraries.
+    loader: str
 
     # These paths in a Linux tree are the port's folder and its boot image.
     linux_folder: str
@@ -125,6 +127,7 @@ def has_acpi_wake_alarm(monitor: HumanMonitor) -> bool:
 
 X86_64 = Architecture(
     name="x86_64", machine="x86_64", debian_name="amd64", elf_machine=62,
+    loader="/lib64/ld-linux-x86-64.so.2",
     linux_folder="arch/x86",
     linux_image="arch/x86/boot/bzImage",
     linux_image_magic=(0x202, b"HdrS"),
@@ -174,6 +177,7 @@ X86_64 = Architecture(
 
 ARM64 = Architecture(
     name="arm64", machine="aarch64", debian_name="arm64", elf_machine=183,
+    loader="/lib/ld-linux-aarch64.so.1",
     linux_folder="arch/arm64",
     linux_image="arch/arm64/boot/Image",
     linux_image_magic=(0x38, b"ARM\x64"),

@@ -9,11 +9,13 @@ from pathlib import Path
 from .. import files
 from . import cache
 from .kernel import Kernel
-from .steps import JOBS, Step
+from .steps import JOBS, Step, output
 
 FOLDERS = ("linux-driver", "examples/kernel", "tests/kmod", "tests/kunit")
 KASAN_FOLDER = "scripts/guest/kasan"
 STRICT = ("W=1", "CFLAGS_MODULE=-Werror")
+# This folder of a product has its modules without their debug information.
+STRIPPED = "stripped"
 # Users' modules find our headers at these paths in the folder of project().
 HEADER_FOLDERS = ("include", "linux-driver")
 # With this Makefile there, "make -C FOLDER M=..." builds a user's module.
@@ -55,6 +57,20 @@ def listed(product: Path) -> list[Path]:
     return [product / name for name in (product / "order").read_text().split()]
 
 
+def add_stripped(product: Path, kernel: Kernel) -> None:
+    (product / STRIPPED).mkdir()
+    for module in listed(product):
+        output([kernel.architecture.tool("strip"), "--strip-debug", "-o",
+                product / STRIPPED / module.name, module])
+
+
+def for_guest(module: Path) -> Path:
+    """Only the host reads debug information, which slows a guest's boot."""
+    stripped = module.parent / STRIPPED / module.name
+    return stripped if module.is_relative_to(cache.root()) and (
+        stripped.exists()) else module
+
+
 def project_sources(kernel: Kernel) -> files.Snapshot:
     """The folders are built together, so they see each other's exports."""
     source = files.project("include", "tests/common", *FOLDERS)
@@ -83,10 +99,11 @@ def build_strictly(kind: str, title: str, source: files.Snapshot,
         Step(f"building {title}", kind).run(
             [*kbuild(kernel, tree), *STRICT, "modules"])
         collect(tree, into)
+        add_stripped(into, kernel)
         files.sync(more, into)
 
-    return cache.product(kind, (source, kernel.identity(), STRICT, more),
-                         f"{kind}-{tree.parent.name}", build)
+    inputs = source, kernel.identity(), STRICT, STRIPPED, more
+    return cache.product(kind, inputs, f"{kind}-{tree.parent.name}", build)
 
 
 def project(kernel: Kernel) -> Path:

@@ -53,9 +53,10 @@ def c_library(guest: Architecture) -> Path:
                         "-print-file-name=libc.so.6"]).strip()).resolve()
 
 
-def native_libraries(program: Path, search: str) -> Libraries:
+def native_libraries(program: Path, search: str,
+                     lister: tuple[str, ...]) -> Libraries:
     listing = os.fsdecode(subprocess.run(
-        ["ldd", program], capture_output=True,
+        [*lister, program], capture_output=True,
         env={**environment(), "LD_LIBRARY_PATH": search}).stdout)
     found: Libraries = dict.fromkeys(
         re.findall(r"^\t(.+) => not found", listing, re.M))
@@ -87,7 +88,8 @@ def foreign_libraries(guest: Architecture, program: Path,
     return found
 
 
-def libraries(guest: Architecture, program: Path, search: str) -> Libraries:
+def libraries(guest: Architecture, program: Path, search: str,
+              ours: bool = False) -> Libraries:
     """The loader and the shared libraries that a file needs, if any.
 
     search is a list of folders, as in LD_LIBRARY_PATH.
@@ -98,7 +100,9 @@ def libraries(guest: Architecture, program: Path, search: str) -> Libraries:
     if kind and kind is not guest:
         raise Failure(f"{program} is for {kind.name}, and the guest is "
                       f"{guest.name}: build it with {guest.tool('gcc')}")
-    found = (native_libraries(program, search) if guest.is_native
+    # ldd copes with any file, but is slow for our dozens of plain programs.
+    lister = (guest.loader, "--list") if ours else ("ldd",)
+    found = (native_libraries(program, search, lister) if guest.is_native
              else foreign_libraries(guest, program, search))
     if libc := found.get("libc.so.6"):
         # glibc opens this library at run time, to cancel or exit a thread.

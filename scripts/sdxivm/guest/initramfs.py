@@ -15,6 +15,7 @@ from typing import IO
 
 from ..architecture import Architecture, machine_of
 from ..build import userland
+from ..build.modules import for_guest
 from ..build.steps import output
 from ..build.user_modules import claims_class
 from ..files import SCRIPTS, version
@@ -124,9 +125,9 @@ def module_name(path: Path) -> str:
 
 
 def add_libraries(root: Path, guest: Architecture, program: Path,
-                  search: str = "") -> None:
+                  search: str = "", ours: bool = False) -> None:
     """Bring the loader and the shared libraries that a program needs."""
-    needed = userland.libraries(guest, program, search)
+    needed = userland.libraries(guest, program, search, ours)
     for name, path in needed.items():
         if not path:
             continue
@@ -186,11 +187,12 @@ def add_programs(root: Path, contents: Contents) -> None:
                           "use --share or --host-root instead")
     put(contents.supervisor, root / "usr/share/sdxi/supervisor")
     add_libraries(root, guest, contents.supervisor)
-    ours = str(contents.programs / "lib")
+    our_libraries = str(contents.programs / "lib")
     for program in contents.programs.glob("bin/*"):
         put(program, root / "usr/bin" / program.name)
-        add_libraries(root, guest, program, ours)
-    search = ":".join(filter(None, (os.environ.get("LD_LIBRARY_PATH"), ours)))
+        add_libraries(root, guest, program, our_libraries, ours=True)
+    search = ":".join(filter(None, (os.environ.get("LD_LIBRARY_PATH"),
+                                    our_libraries)))
     for path in contents.copies:
         if path.is_dir():
             add_folder(root, guest, path, search)
@@ -207,7 +209,7 @@ def add_modules(root: Path, modules: list[Path]) -> None:
     folder = root / MODULES
     folder.mkdir(parents=True)
     for module in modules:
-        put(module, folder / f"{module_name(module)}.ko", 0o644)
+        put(for_guest(module), folder / f"{module_name(module)}.ko", 0o644)
     output(["depmod", "-b", root, folder.name])
     # VFIO's containers need this module, which is only a soft dependency, and
     # busybox's modprobe knows none of those.

@@ -89,27 +89,29 @@ static void test_more_contexts_than_eventfds(void)
 }
 
 /*
- * One context rings another, and goes on to copy. The other counts how many
- * copies passed before its turn, which are fewer the slower the host is.
+ * A context that is rung notes how far a busy one has got by its turn. The
+ * slower the host is, the fewer copies pass before that.
  */
 static void test_beside_a_busy_context(void)
 {
     struct rig *rig = boot();
     struct cxt *rung = start_busy(rig, 1), *busy = rig_start(rig, 2);
     uint64_t src = rig_random(rig, MIB), dst = rig_alloc(rig, MIB);
-    uint64_t seen = rig_alloc(rig, 8), last = 0;
     uint64_t read_index = busy->sts + offsetof(struct sdxi_cxt_sts, read_index);
+    uint64_t seen = rig_alloc(rig, 8), block, when_rung;
 
-    assert_eq(cxt_run(busy, desc_copy(dst, src, MIB)), SUCCEEDED);
-    cxt_queue(rung, desc_copy(seen, read_index, 8));
-    cxt_push(busy, desc_store(rig->dut->doorbells + rung->id * PAGE, 1));
-    for (int i = 0; i < 200; i++) {
-        last = cxt_queue(busy, desc_copy(dst, src, MIB));
+    block = cxt_queue(rung, desc_copy(seen, read_index, 8));
+    for (int i = 0; i < 1000; i++) {
+        cxt_push(busy, desc_copy(dst, src, MIB));
     }
-    cxt_ring(busy);
-    AWAIT(rig_outcome(rig, last) == SUCCEEDED);
-    assert_eq(cxt_read_index(rung), 1);
-    g_assert_cmpuint(rig_load(rig, seen, 8), <, 30);
+    dut_doorbell(rig->dut, busy->id * PAGE, busy->next, 8);
+    AWAIT(cxt_read_index(busy));
+    dut_doorbell(rig->dut, rung->id * PAGE, rung->next, 8);
+    when_rung = cxt_read_index(busy);
+
+    dut_settle(rig->dut);
+    assert_eq(rig_outcome(rig, block), SUCCEEDED);
+    g_assert_cmpuint(rig_load(rig, seen, 8), <, when_rung + 30);
     rig_free(rig);
 }
 

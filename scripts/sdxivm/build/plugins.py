@@ -31,8 +31,8 @@ def shared_object(path: Path) -> Path:
     if not shutil.which("gcc"):
         raise Failure(f"to build the plug-in '{path}', install gcc and the C "
                       "library's headers (on Debian, libc6-dev)")
-    flags = *FLAGS, *(f"-Werror={name}" for name in ERRORS)
-    command = "gcc", *flags, "-x", "c", source
+    flags = [*FLAGS, *(f"-Werror={name}" for name in ERRORS)]
+    command = ["gcc", *flags, "-x", "c", str(source)]
 
     def build(into: Path) -> None:
         warnings = Step(f"building {path}", "plugin").run(

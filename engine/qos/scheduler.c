@@ -31,6 +31,8 @@ struct scheduler {
     struct sdxi_pools pools;
     struct sdxi_task_queue waiting[SDXI_QOS_POOLS];
     uint64_t next_ticket;
+    /* These pools have had a grant in vain since any bytes last moved. */
+    bool idle[SDXI_QOS_POOLS];
     struct sdxi_task timer; /* it runs when a ceiling allows more */
 
     struct sdxi_cxt *holder; /* or NULL */
@@ -108,12 +110,20 @@ static uint64_t ticket_of(struct sdxi_task *task)
     return qos_of_fn(task->fn)->tickets[task->id];
 }
 
+/*
+ * Returns the time from which a pool is behind its reserve. A turn that moves
+ * nothing is not charged, so its pool could otherwise go first for ever.
+ */
+static uint64_t owed_from(const struct scheduler *s, unsigned int pool)
+{
+    return s->idle[pool] ? SDXI_NEVER : opens_at(&s->pools.list[pool].reserve);
+}
+
 /* Whether the first waiter of pool a goes before that of pool b. */
 static bool goes_first(const struct scheduler *s, unsigned int a,
                        unsigned int b, uint64_t now)
 {
-    uint64_t a_owed = opens_at(&s->pools.list[a].reserve);
-    uint64_t b_owed = opens_at(&s->pools.list[b].reserve);
+    uint64_t a_owed = owed_from(s, a), b_owed = owed_from(s, b);
 
     if (a_owed != b_owed && sdxi_min(a_owed, b_owed) <= now)
         return a_owed < b_owed;
@@ -262,13 +272,14 @@ static void on_turn_ended(struct sdxi_feature *self, struct sdxi_task *task)
     reserve = &s->holder_pool->reserve;
     reserve->paid_at = sdxi_min(reserve->paid_at, now + BURST_NS);
     charge(reserve, bytes, now);
+    if (bytes)
+        memset(s->idle, false, sizeof(s->idle));
+    else
+        s->idle[s->holder_pool - s->pools.list] = true;
 
-    /*
-     * With more to do it is in line at once, or it could never go twice. A turn
-     * that moved nothing was not charged, and so could be repeated for ever.
-     */
+    /* With more to do it is in line at once, or it could never go twice. */
     s->holder = NULL;
-    if (bytes && task->ready && !task->queue)
+    if (task->ready && !task->queue)
         get_in_line(qos_of(self), cxt);
     dispatch(s);
 }

@@ -148,10 +148,28 @@ static void test_reserve_of_a_spinner(struct rig *rig)
     for (int i = 1; i < 65536; i++)
         cxt_push(spinner, NOP);
     ring_all(rig);
-    for (int turn = 0; turn < 20; turn++)
+    for (int turn = 0; turn < 60; turn++)
         take_turn(rig->dut);
     g_assert_cmpuint(cxt_read_index(spinner), <, 65536);
-    g_assert_cmpuint(bytes_of(greedy), >, 8 * SDXI_SLICE_BYTES);
+    g_assert_cmpuint(bytes_of(greedy), >, 20 * SDXI_SLICE_BYTES);
+}
+
+/* Neither does one whose contexts are rung in turn, and each soon go idle. */
+static void test_reserve_of_two_spinners(struct rig *rig)
+{
+    struct cxt *greedy = start_greedy(rig, 1);
+    struct cxt *spinners[] = {rig_start(rig, 2), rig_start(rig, 3)};
+
+    rig_pool(rig, 1, SDXI_QOS_NO_LIMIT, 50, CXTS(2, 3));
+    dut_advance(rig->dut, 10 * MSEC);
+    ring_all(rig);
+    for (int turn = 0; turn < 100; turn++) {
+        for (int i = 0; i < 2; i++)
+            if (cxt_read_index(spinners[i]) == spinners[i]->next)
+                cxt_submit(spinners[i], NOP);
+        take_turn(rig->dut);
+    }
+    g_assert_cmpuint(bytes_of(greedy), >, 30 * SDXI_SLICE_BYTES);
 }
 
 /* Contexts that move no data need no grant, and must not delay its holder. */
@@ -287,6 +305,8 @@ void add_scheduler_tests(void)
     rig_add("/scheduler/reserve-of-a-waiter", test_reserve_of_a_waiter,
             &version_1_1);
     rig_add("/scheduler/reserve-of-a-spinner", test_reserve_of_a_spinner,
+            &version_1_1);
+    rig_add("/scheduler/reserve-of-two-spinners", test_reserve_of_two_spinners,
             &version_1_1);
     rig_add("/scheduler/stop-under-ceiling", test_stop_under_ceiling,
             &version_1_1);

@@ -85,7 +85,8 @@ static enum sdxi_status read_inputs(struct sdxi_cxt_job *job,
         struct sdxi_buffer input = buffers[i];
 
         /* What a link reads ahead of one input, it drops for the other. */
-        if (inputs == 2 && buffers[!i].ref.space->staged)
+        if (inputs == 2 && buffers[0].ref.space->staged &&
+            buffers[1].ref.space->staged)
             input.size = piece->offset + piece->len;
         for (size_t at, len; (at = staging->filled[i]) < piece->len;) {
             enum sdxi_status status;

@@ -185,23 +185,35 @@ static void test_silent_peer_under_qos(struct pair *p)
     g_free(dut_take_reports(p->rig->dut));
 }
 
+/*
+ * Begins more long copies than there are channels, and then takes all of their
+ * bandwidth away. Returns the completion block of the last.
+ */
+static uint64_t hold_every_channel(struct pair *p, uint64_t there,
+                                   uint64_t here)
+{
+    struct cxt *held[2 * SDXI_WIRE_CHANNELS];
+    uint64_t last = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++)
+        held[i] = pair_start(p, 2 + i);
+    rig_pool(p->rig, 1, SDXI_QOS_NO_LIMIT, 0, CXTS(2, 1 + G_N_ELEMENTS(held)));
+    world_of(p)->deaf[1] = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++)
+        last = cxt_submit(held[i], desc_put(there, here, MIB));
+    rig_qos(p->rig, desc_pool(p->rig, SDXI_QOS_UPDATE, 1, 0, 0));
+    world_of(p)->deaf[1] = false;
+    return last;
+}
+
 /* Contexts that a ceiling holds in mid-copy must not keep the channels. */
 static void test_holders_under_a_ceiling(struct pair *p)
 {
     uint64_t here = rig_random(p->rig, MIB), there = rig_alloc(p->target, MIB);
-    uint64_t small = rig_alloc(p->target, 8), block, last = 0;
-    struct cxt *held[SDXI_WIRE_CHANNELS];
+    uint64_t last = hold_every_channel(p, there, here);
+    uint64_t block =
+        cxt_submit(p->cxt, desc_put(rig_alloc(p->target, 8), here, 8));
 
-    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
-        held[i] = pair_start(p, 2 + i);
-    rig_pool(p->rig, 1, SDXI_QOS_NO_LIMIT, 0, CXTS(2, 1 + SDXI_WIRE_CHANNELS));
-    world_of(p)->deaf[1] = true;
-    for (int i = 0; i < SDXI_WIRE_CHANNELS; i++)
-        last = cxt_submit(held[i], desc_put(there, here, MIB));
-    rig_qos(p->rig, desc_pool(p->rig, SDXI_QOS_UPDATE, 1, 0, 0));
-    world_of(p)->deaf[1] = false;
-
-    block = cxt_submit(p->cxt, desc_put(small, here, 8));
     for (int i = 0; i < 3; i++)
         dut_advance(p->rig->dut, 100 * MSEC);
     assert_eq(rig_outcome(p->rig, block), SUCCEEDED);
@@ -210,6 +222,49 @@ static void test_holders_under_a_ceiling(struct pair *p)
     rig_qos(p->rig, desc_pool(p->rig, SDXI_QOS_DESTROY, 1, 0, 0));
     assert_eq(rig_outcome(p->rig, last), SUCCEEDED);
     g_assert_true(same_across(p->rig, here, p->target, there, MIB));
+}
+
+/* The time that a ceiling takes is not held against the peer. */
+static void test_long_wait_for_bandwidth(struct pair *p)
+{
+    uint64_t here = rig_random(p->rig, MIB), there = rig_alloc(p->target, MIB);
+    uint64_t last = hold_every_channel(p, there, here);
+
+    dut_advance(p->rig->dut, MSEC);
+    dut_advance(p->rig->dut, 2 * PEER_TIMEOUT_NS);
+    world_of(p)->deaf[1] = true;
+    rig_qos(p->rig, desc_pool(p->rig, SDXI_QOS_DESTROY, 1, 0, 0));
+    world_of(p)->deaf[1] = false;
+    dut_advance(p->rig->dut, MSEC);
+    assert_eq(rig_outcome(p->rig, last), SUCCEEDED);
+    g_assert_true(same_across(p->rig, here, p->target, there, MIB));
+}
+
+/* Under a low ceiling channels change hands in mid-copy, in both directions. */
+static void test_crowd_under_a_ceiling(struct pair *p)
+{
+    struct {
+        uint64_t here, there, block;
+    } copies[3 * SDXI_WIRE_CHANNELS];
+    uint64_t len = 200 * KIB + 1;
+
+    rig_qos(p->rig, desc_limit(p->rig, 1));
+    dut_advance(p->rig->dut, 10 * MSEC);
+    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++) {
+        uint64_t here = copies[i].here = rig_random(p->rig, len);
+        uint64_t there = copies[i].there = rig_random(p->target, len);
+
+        copies[i].block = cxt_submit(pair_start(p, 2 + i),
+                                     i % 2 ? desc_put(there, here, len)
+                                           : desc_get(here, there, len));
+    }
+    for (int ms = 0; ms < 6000; ms += 5)
+        dut_advance(p->rig->dut, 5 * MSEC);
+    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++) {
+        assert_eq(rig_outcome(p->rig, copies[i].block), SUCCEEDED);
+        g_assert_true(same_across(p->rig, copies[i].here, p->target,
+                                  copies[i].there, len));
+    }
 }
 
 static void test_reconnect(struct pair *p)
@@ -458,6 +513,10 @@ void add_link_tests(void)
     pair_add("/link/silent-peer-under-qos", test_silent_peer_under_qos,
              FAR_SFUNC, VERSION_1_1());
     pair_add("/link/holders-under-a-ceiling", test_holders_under_a_ceiling,
+             FAR_SFUNC, VERSION_1_1());
+    pair_add("/link/long-wait-for-bandwidth", test_long_wait_for_bandwidth,
+             FAR_SFUNC, VERSION_1_1());
+    pair_add("/link/crowd-under-a-ceiling", test_crowd_under_a_ceiling,
              FAR_SFUNC, VERSION_1_1());
     pair_add("/link/reconnect", test_reconnect, FAR_SFUNC, NULL);
     pair_add("/link/other-members", test_other_members, FAR_SFUNC, NULL);

@@ -46,8 +46,10 @@ static bool send_request(struct sdxi_channel *channel,
                              .channel = channel - link->channels,
                              .len = sdxi_to_le(32, REQUEST_BYTES + payload),
                          });
-    if (channel->acked == channel->sent)
+    if (channel->acked == channel->sent) {
         channel->stalled_at = SDXI_NEVER;
+        link->flowed_at = sdxi_fn_now(channel->holder->task.fn);
+    }
     channel->sent += REQUEST_BYTES + payload;
     channel->buffer = request.tag;
     channel->fresh = false;

@@ -103,15 +103,20 @@ static bool is_at_rest(const struct sdxi_channel *channel)
     return !first_posted(channel->holder) && channel->acked == channel->sent;
 }
 
-/* Others may have the channel of a context that waits, but not for the peer. */
-static void yield_channel(struct sdxi_cxt *cxt)
+/* Whether the holder could go on later with another channel. */
+static bool can_yield(const struct sdxi_channel *channel)
 {
-    const struct sdxi_channel *channel = cxt->order_data;
-    const struct sdxi_cxt_job *job = cxt->current;
+    const struct sdxi_cxt_job *job = channel->holder->current;
     /* What a copy has read ahead it can read again, but not so an atomic. */
     bool owes_result = channel->expecting && job->op->modify && !job->applied;
 
-    if (is_at_rest(channel) && !channel->failure && !owes_result)
+    return is_at_rest(channel) && !channel->failure && !owes_result;
+}
+
+/* Others may have the channel of a context that waits for a page of its own. */
+static void yield_channel(struct sdxi_cxt *cxt)
+{
+    if (can_yield(cxt->order_data))
         return_channel(cxt);
 }
 
@@ -171,6 +176,11 @@ enum sdxi_status sdxi_channel_wait(struct sdxi_channel *channel)
     struct sdxi_cxt *cxt = channel->holder;
 
     channel->stalled_at = sdxi_min(channel->stalled_at, now_of(cxt));
+    /* A channel that is owed nothing waits for room, which all share. */
+    if (channel->acked == channel->sent &&
+        channel->data.tail == channel->data.limit)
+        channel->stalled_at =
+            sdxi_max(channel->stalled_at, channel->link->flowed_at);
     if (may_keep_waiting(cxt, channel->stalled_at))
         return sdxi_task_wait(&cxt->task, SDXI_WAIT_PEER);
     if (!cxt->stop)
@@ -179,18 +189,24 @@ enum sdxi_status sdxi_channel_wait(struct sdxi_channel *channel)
     return SDXI_AGAIN;
 }
 
-/*
- * A holder that QoS keeps waiting gives way only after a while. If it did so at
- * each wait, it would lose what it has read ahead before it could use that.
- */
-static void reclaim_channels(struct sdxi_link *link)
+/* Gives the context a channel whose holder waits for bandwidth, if one does. */
+static bool take_over_channel(struct sdxi_link *link, struct sdxi_cxt *cxt)
 {
     for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
-        struct sdxi_cxt *holder = link->channels[i].holder;
+        struct sdxi_channel *channel = &link->channels[i];
+        struct sdxi_cxt *holder = channel->holder;
 
-        if (holder && holder->task.wait == SDXI_WAIT_BANDWIDTH)
-            yield_channel(holder);
+        if (holder && holder->task.wait == SDXI_WAIT_BANDWIDTH &&
+            can_yield(channel)) {
+            holder->current->todo &= ~SDXI_STAGE_CONFIRM;
+            holder->order = holder->usual_order;
+            sdxi_task_queue_leave(&cxt->task);
+            lend(channel, cxt);
+            sdxi_link_unref(link);
+            return true;
+        }
     }
+    return false;
 }
 
 static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
@@ -201,9 +217,6 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
     if (!link->greeted)
         return fail_job(ref->job, SDXI_ERR_SUB_ACCESS, ref->buffer,
                         "the link is down");
-    if (ref->job->awaits_channel &&
-        now_of(cxt) >= link->stalled_at + SDXI_LINK_RECLAIM_NS)
-        reclaim_channels(link);
     for (unsigned int i = 0; i < SDXI_WIRE_CHANNELS; i++) {
         if (is_free(&link->channels[i])) {
             sdxi_task_queue_leave(&cxt->task);
@@ -211,14 +224,17 @@ static enum sdxi_status acquire_channel(const struct sdxi_ref *ref)
             return SDXI_DONE;
         }
     }
+    /* A first try only waits, so that holders can use what they read ahead. */
+    if (ref->job->awaits_channel && take_over_channel(link, cxt))
+        return SDXI_DONE;
     /* A wait for bandwidth takes a context out of the queue meanwhile. */
     if (!link->waiting.head && !ref->job->awaits_channel)
         link->stalled_at = now_of(cxt);
     ref->job->awaits_channel = true;
-    if (may_keep_waiting(cxt, link->stalled_at)) {
+    if (may_keep_waiting(cxt, sdxi_max(link->stalled_at, link->flowed_at))) {
         sdxi_task_wake_at(
             &cxt->task,
-            sdxi_min(cxt->task.wake_at, now_of(cxt) + SDXI_LINK_RECLAIM_NS));
+            sdxi_min(cxt->task.wake_at, now_of(cxt) + SDXI_LINK_RETRY_NS));
         sdxi_task_queue_join(&link->waiting, &cxt->task);
         return sdxi_task_wait(&cxt->task, SDXI_WAIT_CHANNEL);
     }

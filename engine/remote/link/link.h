@@ -15,8 +15,8 @@
 /* How long an operation waits for a peer that makes no progress on it. */
 #define SDXI_LINK_TIMEOUT_NS (5ULL * SDXI_NS_PER_S)
 
-/* How long contexts wait for a channel whose holder waits for bandwidth. */
-#define SDXI_LINK_RECLAIM_NS (SDXI_NS_PER_S / 10)
+/* How often a context that has no channel looks for one to take over. */
+#define SDXI_LINK_RETRY_NS (SDXI_NS_PER_S / 10)
 
 /* The jobs of one context that can await the peer together. */
 #define SDXI_LINK_POSTS (SDXI_REMOTE_JOBS / SDXI_WIRE_CHANNELS)
@@ -75,7 +75,9 @@ struct sdxi_link {
 
     struct sdxi_task_queue waiting; /* the contexts that need a channel */
     uint64_t stalled_at;            /* when that queue last moved */
-    bool output_was_full;           /* some task found no room in the output */
+    /* When a channel last sent with all its earlier requests answered. */
+    uint64_t flowed_at;
+    bool output_was_full;  /* some task found no room in the output */
     unsigned int rotation; /* which task hears first that there is room */
 
     /* The frame whose payload is arriving, if payload_left is not 0. */

@@ -65,10 +65,14 @@ class CommandLine(Case):
 
     def test_a_commands_files_go_with_it(self):
         self.write("t", "")
+        copies = [self.write("suite/a/run", "").parent.parent]
+        words = ["/bin/sh", "./t", "t", "./none", "./suite/a/run"]
         with chdir(self.folder):
-            self.assertEqual(
-                command.in_guest(["/bin/sh", "./t", "t", "./none"]),
-                ("/bin/sh", "/usr/local/bin/t", "t", "./none"))
+            self.assertEqual(command.in_guest(words, copies),
+                             ("/bin/sh", "/usr/local/bin/t", "t", "./none",
+                              "/root/suite/a/run"))
+            self.assertEqual(command.files_to_copy(words, copies),
+                             [self.folder / "t"])
 
     def test_a_driver_in_user_space_is_spared_machines_with_no_iommu(self):
         found = command.scenarios(options.parse(["--no-driver", "--", "t"]),

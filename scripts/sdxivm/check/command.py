@@ -49,10 +49,24 @@ def host_files(command: list[str]) -> dict[str, Path]:
             if os.path.isfile(word)}
 
 
-def in_guest(command: list[str]) -> tuple[str, ...]:
-    files = host_files(command)
-    return tuple(f"{COPY_FOLDER}/{files[word].name}" if word in files else word
-                 for word in command)
+def place_in_copies(file: Path, copies: list[Path]) -> str | None:
+    """The guest's path of a file that a folder of --copy brings along."""
+    file = file.parent.resolve() / file.name
+    return next((f"/root/{folder.name}/{file.relative_to(folder.resolve())}"
+                 for folder in copies
+                 if folder.resolve() in file.parents), None)
+
+
+def files_to_copy(command: list[str], copies: list[Path]) -> list[Path]:
+    return [file for file in host_files(command).values()
+            if not place_in_copies(file, copies)]
+
+
+def in_guest(command: list[str], copies: list[Path]) -> tuple[str, ...]:
+    places = {word: place_in_copies(file, copies)
+              or f"{COPY_FOLDER}/{file.name}"
+              for word, file in host_files(command).items()}
+    return tuple(places.get(word, word) for word in command)
 
 
 def obstacle(machine: Machine, options: Options) -> str:
@@ -74,7 +88,7 @@ def obstacle(machine: Machine, options: Options) -> str:
 
 def scenarios(options: Options,
               variants: Mapping[str, Machine]) -> list[Scenario]:
-    words = in_guest(options.command)
+    words = in_guest(options.command, options.copies)
     if options.environment:
         words = ("env", *map("=".join, options.environment), *words)
     plain = Scenario("command/passes", "The command passes.", PASSES, words,

@@ -72,7 +72,8 @@ class Workbench:
     def copies(self) -> list[Path]:
         named: dict[str, Path] = {}
         for path in (*self.options.copies,
-                     *command.host_files(self.options.command).values()):
+                     *command.files_to_copy(self.options.command,
+                                            self.options.copies)):
             if not named.setdefault(path.name, path).samefile(path):
                 raise Failure(f"two files are named '{path.name}'", 2)
         return list(named.values())

@@ -205,7 +205,7 @@ static bool sdxi_parse_size(const char *text, uint64_t *value)
                       (!strcmp(rest, "b") || !strcmp(rest, "ib")));
 }
 
-/* In what is no size, 1b is hexadecimal without its 0x, and not 1 byte. */
+/* Reads what is no size. It refuses 1b, which may be meant as 0x1b. */
 bool sdxi_parse_number(const char *text, uint64_t *value)
 {
     return !g_regex_match_simple("^\\d+b$", text, 0, 0) &&

@@ -105,7 +105,7 @@ struct survey {
     unsigned int last_cxt;
     struct pool {
         struct sdxi_qos_report report;
-        unsigned int unfound; /* contexts that joined it, and are not listed */
+        unsigned int unfound; /* how many of its contexts are yet to be found */
         FILE *members;        /* This is null unless the pool is active. */
         char *text;
         size_t size;

@@ -112,6 +112,7 @@ class Architecture:
 NO_IOMMU = {"none": Iommu(translates=False),
             # Left to itself, arm64 would shrink the pool from 32 MiB to 1.
             "bounce": Iommu((), ("swiotlb=16384,force",), translates=False)}
+VTD_ON = ("intel_iommu=on,sm_on",)
 VTD = "intel-iommu,intremap=on,aw-bits=48"
 VTD_SVA = (f"{VTD},scalable-mode=on,fsts=on,pasid-bits=20,svm=on,"
            "device-iotlb=on")
@@ -150,7 +151,7 @@ X86_64 = Architecture(
     free_slots=range(0x01, 0x1f),
     spare_function="1f.7",
     iommus={
-        "sva": Iommu(("-device", VTD_SVA), ("intel_iommu=on,sm_on",)),
+        "sva": Iommu(("-device", VTD_SVA), VTD_ON),
         "dma": Iommu(("-device", VTD), ("intel_iommu=on",)),
         # Without dma-remap, QEMU's model translates nothing.
         # Left to itself, its PCI function would take the first slot.

@@ -9,4 +9,6 @@
 . /usr/share/sdxi/test.sh
 
 assert sh /usr/local/bin/without-sva.sh
+# Linux turns the remapping of interrupts off if AMD's IOMMU lacks a companion.
+[ ! -e /sys/class/iommu/ivhd0 ] || assert grep -q 'IR-PCI-MSIX.*sdxi' /proc/interrupts
 run_dmatest iterations=10

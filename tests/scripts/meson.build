@@ -36,6 +36,7 @@ script_soaks = {
   'arm64-library': 'test_library.Cross',
   'debian': 'test_debian',
   'install-source': 'test_install.FromSource',
+  'kconfig': 'test_own_code.KernelWithMore',
   'linux-lts': 'test_own_code.LongTermKernel',
   'mistakes': 'test_mutants.Mistakes',
   'scenarios-all': 'test_scenarios.All',

@@ -89,6 +89,9 @@ class Options(Case):
         for text in "CONFIG_A_B=y", "a_b=ON", "A_B = Y", "config_a_b":
             self.assertEqual(options.parse(["--kconfig", text]).kconfig,
                              [("CONFIG_A_B", "y")])
+        for text in 'A=-my kernel', 'A="-my kernel"':
+            self.assertEqual(options.parse(["--kconfig", text]).kconfig,
+                             [("CONFIG_A", '"-my kernel"')])
         for name, size in (("ARM64", "64K"), ("aarch64", "64 KiB"),
                            ("arm64", "65536")):
             parsed = options.parse(["--arch", name, "--page-size", size])

@@ -63,6 +63,27 @@ TRACE_EVENT(rung, TP_PROTO(int n), TP_ARGS(n), TP_STRUCT__entry(),
 #define TRACE_INCLUDE_PATH ../../drivers/dma/sdxi
 #include <trace/define_trace.h>
 """
+# This changes a mapped buffer, and copies it without a sync, then with one.
+UNSYNCED = module_source(r"""dma_cap_mask_t mask;
+    struct dma_chan *chan;
+    struct device *dev;
+    dma_addr_t from, to;
+    char *src, *dst;
+
+    dma_cap_zero(mask);
+    dma_cap_set(DMA_MEMCPY, mask);
+    chan = dma_request_chan_by_mask(&mask);
+    dev = dmaengine_get_dma_device(chan);
+    dst = dma_alloc_coherent(dev, 4, &to, GFP_KERNEL);
+    src = kstrdup("old", GFP_KERNEL);
+    from = dma_map_single(dev, src, 4, DMA_TO_DEVICE);
+    memcpy(src, "new", 4);
+    for (int i = 0; i < 2; i++) {
+        dma_sync_wait(chan, dmaengine_submit(
+            dmaengine_prep_dma_memcpy(chan, to, from, 4, DMA_CTRL_ACK)));
+        pr_info("said: %s\n", dst);
+        dma_sync_single_for_device(dev, from, 4, DMA_TO_DEVICE);
+    }""", "#include <linux/dma-mapping.h>\n#include <linux/dmaengine.h>")
 
 
 class OwnCode(Case):
@@ -213,6 +234,31 @@ class Modules(OwnCode):
             kconfig.resolve(self.folder, source, self.build_folder(), {}),
             {"CONFIG_A": "m"})
 
+    def test_a_choice_is_no_part_of_the_entry_before_it(self) -> None:
+        source = {"Kconfig": b'config A\n\ttristate "A"\nchoice\n'
+                             b'\tprompt "C"\n\tdefault C\n'
+                             b'config C\n\tbool "C"\nendchoice\n'}
+        self.assertEqual(
+            kconfig.resolve(self.folder, source, self.build_folder(), {}),
+            {"CONFIG_A": "m", "CONFIG_C": "y"})
+
+    def test_a_modules_own_headers_come_before_ours(self) -> None:
+        self.write("copy/Kbuild", "obj-m += sub/\nsubdir-ccflags-y += "
+                   "-I$(src) -I$(src)/include\n")
+        self.write("copy/core/sdxi.h", '#define PRIVATE "edited "\n')
+        self.write("copy/include/sdxi/regs.h", '#define PUBLIC "twice"\n')
+        self.write("copy/sub/Kbuild", "obj-m += mine.o\n")
+        self.write("copy/sub/mine.c", module_source(
+            r'pr_info("said: " PRIVATE PUBLIC "\n");',
+            '#include <sdxi/regs.h>\n#include "core/sdxi.h"'))
+        self.assertEqual(self.messages("--module", "copy"), ["edited twice"])
+
+    def test_bounce_buffers_expose_a_missing_sync(self) -> None:
+        self.write("unsynced.c", UNSYNCED)
+        self.assertEqual(
+            self.messages("--iommu", "bounce", "--module", "unsynced.c"),
+            ["old", "new"])
+
     def test_a_compile_error_names_the_users_file(self) -> None:
         self.write("typo/Makefile", "obj-m += typo.o\r\n")
         self.write("typo/typo.c", module_source("no_such_variable++;"))
@@ -248,14 +294,17 @@ class Kernels(OwnCode):
                            kernel.source_tree(), Path(self.enterContext(
                                tempfile.TemporaryDirectory())))
 
-        def configure(name: str) -> list[str]:
-            return tree.configure({name: "y"}, {name: "y"})
+        def configure(name: str, value: str = "y") -> list[str]:
+            return tree.configure({name: value}, {name: value})
 
         self.assertEqual(configure("CONFIG_AUXILIARY_BUS"), [])
         with self.assertRaisesRegex(Failure, "PCI_IOV depends on PCI "):
             configure("CONFIG_PCI_IOV")
-        with self.assertRaisesRegex(Failure, "has no CONFIG_NO_SUCH"):
-            configure("CONFIG_NO_SUCH")
+        for value in "yn":
+            with self.assertRaisesRegex(Failure, "has no CONFIG_NO_SUCH"):
+                configure("CONFIG_NO_SUCH", value)
+        self.assertEqual(configure("CONFIG_PCI_IOV", "n"), [])
+        self.assertEqual(configure("CONFIG_LOCALVERSION", "word"), [])
 
     def test_a_build_folder(self) -> None:
         run = self.vm("--kernel", self.build_folder(), "--", "sh", "-c",
@@ -264,6 +313,17 @@ class Kernels(OwnCode):
 
     def test_gdb_stops_in_a_module(self) -> None:
         self.debug_a_module()
+
+
+class KernelWithMore(Case):
+    def test_the_users_options_are_in_the_kernel_that_boots(self) -> None:
+        more = "--kconfig", "CRC7", "--kconfig", "LOCALVERSION=-mine"
+        # The kernel is built here, where no clock runs.
+        kernel.ours(more={"CONFIG_CRC7": "y",
+                          "CONFIG_LOCALVERSION": '"-mine"'})
+        run = self.vm(*more, "--", "sh", "-ec", "uname -r; sdxictl selftest "
+                      ">&2; grep -ow crc7_be /proc/kallsyms")
+        self.assertRegex(run.out, r"\A[\d.]+-mine\ncrc7_be\n\Z")
 
 
 class LongTermKernel(Case):

@@ -59,6 +59,23 @@ class Surroundings(Case):
                 self.folder, status=125)
         self.assertEqual((self.folder / "log").read_text(), "last words\n")
 
+    def test_relative_libraries_a_tmpdir_in_a_copy_and_own_vtd(self) -> None:
+        self.write("lib/word.c", 'const char *word = "found";\n')
+        self.write("main.c", "#include <stdio.h>\nextern const char *word;\n"
+                   "int main(void) { puts(word); }\n")
+        self.command("cc", "-shared", "-fPIC", "-o", "lib/libword.so",
+                     "lib/word.c")
+        self.command("cc", "-o", "main", "main.c", "-Llib", "-lword")
+        temporary = self.write("work/tmp/kept", "").parent
+        run = self.vm(
+            "--copy", "main", "--copy", "work", "--qemu",
+            "-device intel-iommu,intremap=on", "--", "sh", "-ec",
+            "main; ls work/tmp/kept; cat /sys/class/sdxi/sdxi0/device/"
+            "iommu_group/type; find work -name busybox",
+            env={**os.environ, "LD_LIBRARY_PATH": "lib",
+                 "TMPDIR": str(temporary)})
+        self.assertRegex(run.out, r"\Afound\nwork/tmp/kept\nDMA\S*\n\Z")
+
     def test_folders_variables_and_common_properties(self) -> None:
         shared = self.write("my results/input", "from the host\n").parent
         self.write("my tools/data/word", "copied\n")

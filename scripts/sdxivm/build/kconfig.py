@@ -17,6 +17,8 @@ from .kernel import settings
 from .steps import output
 
 ENTRY = re.compile(r"^[ \t]*(?:menu)?config[ \t]+(\w+)", re.M)
+# The lines after one of these no longer belong to the entry before.
+NO_ENTRY = re.compile(r"^[ \t]*(?:(?:end)?(?:choice|menu|if)|comment)\b", re.M)
 # A help text ends at the first line that is not indented.
 HELP = re.compile(r"^[ \t]+help[ \t]*\n(?:[ \t].*\n|\n)*", re.M)
 SOURCE = re.compile(r'^[ \t]*source[ \t]+"(.*)".*', re.M)
@@ -45,7 +47,7 @@ def text_of(source: files.Snapshot) -> str:
 def entries(source: files.Snapshot) -> dict[str, str]:
     """The lines that define each of the folder's options."""
     pieces = ENTRY.split(text_of(source))[1:]
-    return {f"CONFIG_{name}": lines
+    return {f"CONFIG_{name}": NO_ENTRY.split(lines)[0]
             for name, lines in zip(pieces[::2], pieces[1::2])}
 
 

@@ -114,6 +114,13 @@ class Tree:
             f"KBUILD_KCONFIG={self.build}/Kconfig.selecting",
             *self.architecture.make_variables, *MAKE_FLAGS, *args])
 
+    def has(self, option: str) -> bool:
+        """Whether a Kconfig file defines an option, even a hidden one."""
+        entry = re.compile(
+            rf"config\s+{option.removeprefix('CONFIG_')}\s".encode())
+        return any(file.is_file() and entry.search(file.read_bytes())
+                   for file in self.source.rglob("Kconfig*"))
+
     def configure(self, wanted: dict[str, str],
                   more: Mapping[str, str]) -> list[str]:
         """Returns the options that did not take effect.
@@ -139,8 +146,14 @@ class Tree:
             raise Failure(f"--kconfig: CONFIG_{unmet[1]} depends on "
                           f"{unmet[2]}: set that too", 2)
         got = settings((self.build / ".config").read_text())
+        # Only now is it known which of the user's words are strings.
+        if strings := {name: f'"{wanted[name]}"' for name in more
+                       if got.get(name, "").startswith('"')
+                       and not wanted[name].startswith('"')}:
+            return self.configure(wanted | strings, more)
         ignored = [name for name in wanted
-                   if got.get(name, "n") != wanted[name]]
+                   if got.get(name, "n") != wanted[name]
+                   or name in more and not (name in got or self.has(name))]
         if names := [name for name in ignored if name in more]:
             raise Failure(f"--kconfig: the kernel has no {', '.join(names)} "
                           "that can take this value", 2)

@@ -15,16 +15,18 @@ FOLDERS = ("linux-driver", "examples/kernel", "tests/kmod", "tests/kunit")
 KASAN_FOLDER = "scripts/guest/kasan"
 STRICT = ("W=1", "CFLAGS_MODULE=-Werror")
 # This folder of a product has its modules without their debug information.
-STRIPPED = "stripped"
+STRIPPED = "for-the-guest"
 # Users' modules find our headers at these paths in the folder of project().
 HEADER_FOLDERS = ("include", "linux-driver")
+# With this flag they come last, so that a module's own copy of one is used.
+OUR_HEADERS = "-idirafter"
 # With this Makefile there, "make -C FOLDER M=..." builds a user's module.
 MAKEFILE = """\
 here := $(realpath $(dir $(MAKEFILE_LIST)))
 export KBUILD_EXTRA_SYMBOLS += $(here)/Module.symvers
 source := $(realpath $(here)/{source})
 build := $(realpath $(here)/{build})
-includes := $(addprefix -I$(here)/,{headers}) -I$(source)/drivers/dma
+includes := $(addprefix {flag}$(here)/,{headers}) -I$(source)/drivers/dma
 modules clean:
 \t$(if $(M),,$(error Name your module's folder with M=))
 \t$(MAKE) -C $(source) O=$(build) {variables} \\
@@ -67,8 +69,7 @@ def add_stripped(product: Path, kernel: Kernel) -> None:
 def for_guest(module: Path) -> Path:
     """Only the host reads debug information, which slows a guest's boot."""
     stripped = module.parent / STRIPPED / module.name
-    return stripped if module.is_relative_to(cache.root()) and (
-        stripped.exists()) else module
+    return stripped if stripped.exists() else module
 
 
 def project_sources(kernel: Kernel) -> files.Snapshot:
@@ -115,7 +116,7 @@ def project(kernel: Kernel) -> Path:
     # The paths are relative, so that the cache can move.
     product = cache.folder("products/modules") / "any"
     more["Makefile"] = MAKEFILE.format(
-        headers=" ".join(HEADER_FOLDERS),
+        flag=OUR_HEADERS, headers=" ".join(HEADER_FOLDERS),
         variables=" ".join(kernel.architecture.make_variables),
         source=os.path.relpath(kernel.source, product),
         build=os.path.relpath(kernel.build, product)).encode()

@@ -11,7 +11,8 @@ from .. import files
 from ..messages import Failure, say
 from . import cache, compile_commands, kconfig
 from .kernel import Kernel
-from .modules import HEADER_FOLDERS, collect, kbuild, listed, work_tree
+from .modules import (HEADER_FOLDERS, OUR_HEADERS, collect, kbuild, listed,
+                      work_tree)
 from .steps import Step
 
 # A user's folder is copied whole, so this limit catches a mistaken "~".
@@ -111,7 +112,11 @@ def surroundings(path: Path, source: files.Snapshot, tree: Path, linux: Path,
     made = {folder + name: f"#include <{name}>\n" for folder in ("", "dma/")
             for name in ("dmaengine.h", "virt-dma.h")}
     made |= trace_headers(source, tree) | {"dma/driver/forced.h": forced}
-    return files.project("include") | tree_headers(path) | {
+    # The folder's own copy of one of our headers must not be hidden.
+    public = {name: text for name, text in files.project("include").items()
+              if not any(Path(own).match(name.removeprefix("include/"))
+                         for own in source)}
+    return public | tree_headers(path) | {
         name: text.encode() for name, text in made.items()}
 
 
@@ -145,7 +150,7 @@ def build(path: Path, kernel: Kernel, ours: Path | None,
         flags += ["-include", f"{around}/dma/driver/forced.h"]
         variables = kconfig.make_variables(values)
         if ours:
-            flags += [f"-I{ours / name}" for name in HEADER_FOLDERS]
+            flags += [f"{OUR_HEADERS}{ours / name}" for name in HEADER_FOLDERS]
             variables.append(f"KBUILD_EXTRA_SYMBOLS={ours}/Module.symvers")
         warnings = Step(f"building {path}", "module").run(
             [*kbuild(kernel, tree, *flags), *variables, *counting, "-s",

@@ -53,14 +53,19 @@ def c_library(guest: Architecture) -> Path:
                         "-print-file-name=libc.so.6"]).strip()).resolve()
 
 
-def native_libraries(program: Path, search: str,
-                     lister: tuple[str, ...]) -> Libraries:
+def native_libraries(guest: Architecture, program: Path, search: str,
+                     ours: bool) -> Libraries:
+    env = {**environment(), "LD_LIBRARY_PATH": search}
+    # ldd first finds out which loader a file has, if any, and that is slow.
+    if ours:
+        env["LD_TRACE_LOADED_OBJECTS"] = "1"
     listing = os.fsdecode(subprocess.run(
-        [*lister, program], capture_output=True,
-        env={**environment(), "LD_LIBRARY_PATH": search}).stdout)
+        [guest.loader if ours else "ldd", program], capture_output=True,
+        env=env).stdout)
     found: Libraries = dict.fromkeys(
         re.findall(r"^\t(.+) => not found", listing, re.M))
-    for name, path in re.findall(r"^\t(?:(.+) => )?(/.+) \(0x", listing, re.M):
+    for name, path in re.findall(r"^\t(?:(.+) => |(?=/))(.+) \(0x", listing,
+                                 re.M):
         found[name or path] = Path(path)
     return found
 
@@ -92,7 +97,8 @@ def libraries(guest: Architecture, program: Path, search: str,
               ours: bool = False) -> Libraries:
     """The loader and the shared libraries that a file needs, if any.
 
-    search is a list of folders, as in LD_LIBRARY_PATH.
+    search is a list of folders, as in LD_LIBRARY_PATH. ours is set for one of
+    the project's programs, all of which use the usual loader.
     """
     if not (machine := machine_of(program)):
         return {}
@@ -100,9 +106,7 @@ def libraries(guest: Architecture, program: Path, search: str,
     if kind and kind is not guest:
         raise Failure(f"{program} is for {kind.name}, and the guest is "
                       f"{guest.name}: build it with {guest.tool('gcc')}")
-    # ldd copes with any file, but is slow for our dozens of plain programs.
-    lister = (guest.loader, "--list") if ours else ("ldd",)
-    found = (native_libraries(program, search, lister) if guest.is_native
+    found = (native_libraries(guest, program, search, ours) if guest.is_native
              else foreign_libraries(guest, program, search))
     if libc := found.get("libc.so.6"):
         # glibc opens this library at run time, to cancel or exit a thread.

@@ -164,13 +164,16 @@ def add_base(root: Path, guest: Architecture) -> None:
 def add_folder(root: Path, guest: Architecture, folder: Path,
                search: str) -> None:
     """Copy a folder to root's home, with the libraries of its programs."""
-    def special(parent: str, names: list[str]) -> list[str]:
-        return [name for name in names if not any(
-            test(Path(parent, name))
-            for test in (Path.is_file, Path.is_dir, Path.is_symlink))]
+    def is_wanted(path: Path) -> bool:
+        # The folder may hold TMPDIR, and so the root that is being filled.
+        return path.is_symlink() or path.is_file() or (
+            path.is_dir() and not path.samefile(root))
+
+    def unwanted(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if not is_wanted(Path(parent, name))]
 
     shutil.copytree(folder, root / "root" / folder.name, symlinks=True,
-                    ignore=special)
+                    ignore=unwanted)
     for file in folder.rglob("*"):
         if file.is_file() and (os.access(file, os.X_OK)
                                or ".so" in file.suffixes):

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..architecture import Architecture
+from ..architecture import VTD_ON, Architecture
 from ..guest import examine
 from ..guest.session import Session
 from . import folders, layout, module_parameters
@@ -105,8 +105,10 @@ def arguments(options: Options, own: list[str], functions: list[Function],
     """
     architecture = options.architecture
     iommu = architecture.iommus[options.iommu]
+    # Of the IOMMUs that --qemu may bring, only VT-d has to be turned on.
+    own_vtd = any("intel-iommu" in each for each in options.qemu_devices())
     kernel_options = (*architecture.kernel_options, *KERNEL_OPTIONS,
-                      *iommu.kernel_options,
+                      *(VTD_ON if own_vtd else iommu.kernel_options),
                       *(VFIO_OPTIONS if options.vfio else ()),
                       *map(module_parameters.normalized, options.append))
     args = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",

@@ -161,12 +161,14 @@ def module(text: str) -> Path:
 
 def kconfig_setting(text: str) -> tuple[str, str]:
     """An option's full name, and its value as a .config file has it."""
-    match = re.fullmatch(r'(?:CONFIG_)?(\w+) *(?:= *(\w+|-\d+|"[^"\\\n]*"))?',
-                         text.strip(), re.I | re.A)
+    match = re.fullmatch(
+        r'(?:CONFIG_)?(\w+) *(?:= *(?:(\w+|-\d+|"[^"\\\n]*")|([^"\\\n$]+)))?',
+        text.strip(), re.I | re.A)
     if not match:
         raise argparse.ArgumentTypeError(
             f"'{text}' is not like NAME=y, NAME=4 or NAME=\"text\"")
-    value = match[2] or "y"
+    # The shell takes the quotes off NAME="some text".
+    value = f'"{match[3]}"' if match[3] else match[2] or "y"
     return (f"CONFIG_{match[1].upper()}",
             KCONFIG_WORDS.get(value.lower(), value))
 

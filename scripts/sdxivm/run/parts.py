@@ -127,12 +127,14 @@ def prebuild(args: list[str]) -> int:
     into = Path(args[0])
     host.prepare()
     linux = kernel.ours()
+    driver = modules.project(linux) / "sdxi.ko"
     usr = programs.installed()
     shutil.rmtree(into, ignore_errors=True)
     shutil.copytree(qemu.binary().parent, into)
     for folder, found in {
             ".": [linux.image, supervisor.compiled()],
-            "modules": [*linux.modules(), modules.project(linux) / "sdxi.ko"],
+            "modules": [*linux.modules(), driver],
+            f"modules/{modules.STRIPPED}": [modules.for_guest(driver)],
             "usr/bin": [usr / "bin/sdxictl", *usr.glob("bin/sdxi-example-*"),
                         *usr.glob("bin/sdxi-check-*")],
             "usr/lib": [*usr.glob("lib/libsdxi-client.so.?")]}.items():

@@ -108,7 +108,7 @@ def arguments(options: Options, own: list[str], functions: list[Function],
     # Of the IOMMUs that --qemu may bring, only VT-d has to be turned on.
     own_vtd = any("intel-iommu" in each for each in options.qemu_devices())
     kernel_options = (*architecture.kernel_options, *KERNEL_OPTIONS,
-                      *(VTD_ON if own_vtd else iommu.kernel_options),
+                      *iommu.kernel_options, *(VTD_ON if own_vtd else ()),
                       *(VFIO_OPTIONS if options.vfio else ()),
                       *map(module_parameters.normalized, options.append))
     args = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",

@@ -67,6 +67,12 @@ sdxi_op_find(const struct sdxi_op_group *const *groups, enum sdxi_op op)
     return &group->ops[subtype];
 }
 
+/* The length of each buffer, where all of param is a size field. */
+static inline uint64_t sdxi_desc_length(const struct sdxi_desc *desc)
+{
+    return sdxi_from_le(32, desc->param) + 1ULL;
+}
+
 /* Returns the bit that gates a type in the opb_000 fields, or 0. */
 static inline uint32_t sdxi_op_gate(const struct sdxi_op_group *group,
                                     unsigned int type)

@@ -40,6 +40,13 @@ static inline uint64_t sdxi_page_left(uint64_t addr)
     return SDXI_PAGE_SIZE - addr % SDXI_PAGE_SIZE;
 }
 
+/* Whether two ranges, of which neither is empty, have a byte in common. */
+static inline bool sdxi_overlap(uint64_t a, uint64_t a_size, uint64_t b,
+                                uint64_t b_size)
+{
+    return a - b < b_size || b - a < a_size;
+}
+
 /* Whether a step had no effect, and is to be tried again later. */
 static inline bool sdxi_not_yet(enum sdxi_status status)
 {

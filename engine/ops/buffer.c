@@ -21,7 +21,7 @@ enum sdxi_status sdxi_find_buffers(struct sdxi_cxt_job *job,
                                    struct sdxi_buffer buffers[2])
 {
     const struct sdxi_desc *desc = &job->desc;
-    uint64_t size = sdxi_from_le(32, desc->param) + 1ULL;
+    uint64_t size = sdxi_desc_length(desc);
     enum sdxi_status status = sdxi_check_buffer_size(job, "size asks", size);
 
     buffers[0] = buffers[1] = (struct sdxi_buffer){0};

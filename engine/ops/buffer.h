@@ -77,6 +77,17 @@ static inline enum sdxi_status sdxi_buffer_map(struct sdxi_task *task,
                         write, &buf->mapping);
 }
 
+/* Reports a write through the mapping. A staged one is used up by that. */
+static inline void sdxi_buffer_written(struct sdxi_task *task,
+                                       struct sdxi_buffer *buf, uint64_t offset,
+                                       size_t len)
+{
+    sdxi_mem_written(task, &buf->ref, &buf->mapping, offset - buf->mapped_at,
+                     len);
+    if (buf->ref.space->staged)
+        buf->mapping.len = 0;
+}
+
 /*
  * Reads or writes the first bytes of a range, as many as lie together, and sets
  * len to their number. It ends all mappings, as a transfer does.

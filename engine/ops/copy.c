@@ -82,10 +82,7 @@ static size_t move_mapped(struct sdxi_task *task, struct sdxi_buffer *dst,
         offset += len;
         from = from + len == src->size ? 0 : from + len;
     }
-    sdxi_mem_written(task, &dst->ref, &dst->mapping, start - dst->mapped_at,
-                     offset - start);
-    if (dst->ref.space->staged)
-        dst->mapping.len = 0;
+    sdxi_buffer_written(task, dst, start, offset - start);
     return offset - start;
 }
 

@@ -28,16 +28,11 @@ static uint64_t control_of(const struct sdxi_desc *desc, uint64_t field)
     return SDXI_GET(field, sdxi_from_le(64, desc->control));
 }
 
-static uint64_t length_of(const struct sdxi_desc *desc)
-{
-    return sdxi_from_le(32, desc->param) + 1ULL;
-}
-
 static uint64_t block_size_of(const struct sdxi_desc *desc)
 {
     return sdxi_desc_subtype(desc) & SDXI_CRC_PER_BLOCK
                ? sdxi_crc_block_bytes(control_of(desc, SDXI_CRC_BLKSZ))
-               : length_of(desc);
+               : sdxi_desc_length(desc);
 }
 
 static struct sdxi_crc crc_of(const struct sdxi_desc *desc)
@@ -66,11 +61,11 @@ static enum sdxi_status check_fields(const struct crc_work *work)
         blksz > SDXI_BLKSZ_4096_8)
         return sdxi_job_reject(job, "blksz is %u: it must be from 0 to 4",
                                blksz);
-    if (length_of(desc) % work->block_size)
+    if (sdxi_desc_length(desc) % work->block_size)
         return sdxi_job_reject(job,
                                "size asks for %" PRIu64 " bytes, which are not "
                                "whole blocks of %" PRIu64,
-                               length_of(desc), work->block_size);
+                               sdxi_desc_length(desc), work->block_size);
     return SDXI_DONE;
 }
 
@@ -79,7 +74,7 @@ static enum sdxi_status find_array(const struct crc_work *work,
                                    struct sdxi_buffer *array, int kind,
                                    uint64_t addr, const char *field)
 {
-    uint64_t blocks = length_of(&work->job->desc) / work->block_size;
+    uint64_t blocks = sdxi_desc_length(&work->job->desc) / work->block_size;
 
     *array =
         sdxi_keyless_buffer(work->job, kind, addr, blocks * work->crc_size);
@@ -177,10 +172,7 @@ static void step_mapped(struct crc_work *work)
         memmove(to, sdxi_buffer_at(src, job->offset), part);
         add_bytes(work, to, part);
     }
-    sdxi_mem_written(&job->cxt->task, &dst->ref, &dst->mapping,
-                     start - dst->mapped_at, len);
-    if (dst->ref.space->staged)
-        dst->mapping.len = 0;
+    sdxi_buffer_written(&job->cxt->task, dst, start, len);
 }
 
 /* Goes through up to a page, where a mapping has no pointer. */
@@ -271,7 +263,7 @@ static void format_crc(const struct sdxi_desc *desc, char *buf, size_t size)
              " src=%u:0x%" PRIx64 "%s len=%" PRIu64 "%s result=0x%" PRIx64
              " %s=0x%" PRIx64 " crcsel=%u reflect=%u invert=%u",
              sdxi_from_le(16, desc->akey0), sdxi_from_le(64, desc->addr0), dst,
-             length_of(desc), blocks, sdxi_from_le(64, desc->result_ptr),
+             sdxi_desc_length(desc), blocks, sdxi_from_le(64, desc->result_ptr),
              control_of(desc, SDXI_CRC_SEED_LOC) ? "seed-at" : "seed", crc.seed,
              crc.crcsel, crc.reflect, crc.invert);
 }

@@ -80,7 +80,7 @@ static struct copy decode_copy(const struct sdxi_desc *desc)
     return (struct copy){
         .from = sdxi_from_le(64, desc->addr0),
         .to = sdxi_from_le(64, desc->addr1),
-        .src_size = sdxi_from_le(32, desc->param) + 1ULL,
+        .src_size = sdxi_desc_length(desc),
         .copies = 1,
     };
 }

@@ -212,13 +212,12 @@ static void format_plugin_op(const struct sdxi_desc *desc, char *buf,
                              size_t size)
 {
     snprintf(buf, size,
-             " addr0=%u:0x%" PRIx64 " addr1=%u:0x%" PRIx64 " len=%llu"
+             " addr0=%u:0x%" PRIx64 " addr1=%u:0x%" PRIx64 " len=%" PRIu64
              " result=0x%" PRIx64 " seed=0x%" PRIx64 " control=0x%" PRIx64,
              sdxi_from_le(16, desc->akey0), sdxi_from_le(64, desc->addr0),
              sdxi_from_le(16, desc->akey1), sdxi_from_le(64, desc->addr1),
-             sdxi_from_le(32, desc->param) + 1ULL,
-             sdxi_from_le(64, desc->result_ptr), sdxi_from_le(64, desc->seed),
-             sdxi_from_le(64, desc->control));
+             sdxi_desc_length(desc), sdxi_from_le(64, desc->result_ptr),
+             sdxi_from_le(64, desc->seed), sdxi_from_le(64, desc->control));
 }
 
 static struct sdxi_op_def row_for(const struct sdxi_plugin_op *op)

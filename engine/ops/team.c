@@ -63,8 +63,7 @@ void sdxi_team_begin(struct sdxi_team *team, sdxi_mover *mover, void *to,
     uint32_t parts = (len + PART_BYTES - 1) / PART_BYTES;
 
     /* Parts that overlap would give a result that depends on timing. */
-    if ((uintptr_t)to - (uintptr_t)from < len ||
-        (uintptr_t)from - (uintptr_t)to < len) {
+    if (sdxi_overlap((uintptr_t)to, len, (uintptr_t)from, len)) {
         mover(to, from, len);
         return;
     }

@@ -22,6 +22,13 @@ static struct cxt *start_greedy(struct rig *rig, uint16_t id)
     return cxt;
 }
 
+/* Starts the contexts that compete with context 1. */
+static void start_greedy_rivals(struct rig *rig)
+{
+    for (uint16_t id = 2; id < 2 + GREEDY; id++)
+        start_greedy(rig, id);
+}
+
 static void ring_all(struct rig *rig)
 {
     rig->dut->paused = true;
@@ -102,8 +109,7 @@ static void test_reserve_against_contexts(struct rig *rig)
 {
     struct cxt *favoured = start_greedy(rig, 1);
 
-    for (uint16_t id = 2; id < 2 + GREEDY; id++)
-        start_greedy(rig, id);
+    start_greedy_rivals(rig);
     rig_pool(rig, 1, SDXI_QOS_NO_LIMIT, 80, CXTS(1, 1));
     ring_all(rig);
     assert_rate(favoured, 80);
@@ -127,8 +133,7 @@ static void test_reserve_of_a_waiter(struct rig *rig)
 {
     struct cxt *favoured = rig_start(rig, 1);
 
-    for (uint16_t id = 2; id < 2 + GREEDY; id++)
-        start_greedy(rig, id);
+    start_greedy_rivals(rig);
     rig_pool(rig, 1, SDXI_QOS_NO_LIMIT, 50, CXTS(1, 1));
     ring_all(rig);
     g_assert_cmpfloat_with_epsilon(measure_with(favoured, submit_when_idle), 50,

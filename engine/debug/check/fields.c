@@ -207,8 +207,7 @@ static void check_overlap(struct sdxi_cxt_job *job,
         (a->use == SDXI_USE_READ && b->use == SDXI_USE_READ))
         return;
     if (in_same_address_space(sdxi_job_fn(job), a->ref, b->ref) &&
-        (a->ref->addr - b->ref->addr < b->size ||
-         b->ref->addr - a->ref->addr < a->size))
+        sdxi_overlap(a->ref->addr, a->size, b->ref->addr, b->size))
         sdxi_job_finding(job, SDXI_CHECK_BUFFERS_OVERLAP,
                          "%s at 0x%" PRIx64 " and %s at 0x%" PRIx64
                          " overlap: the result is undefined",

@@ -65,7 +65,7 @@ static uint64_t address_of(const struct sdxi_cxt_job *job, unsigned int buffer)
 static uint64_t length_of(const struct sdxi_cxt_job *job)
 {
     if (job->op->defined_param == SDXI_COPY_SIZE)
-        return sdxi_from_le(32, job->desc.param) + 1ULL;
+        return sdxi_desc_length(&job->desc);
     return buffers_of(job) == 2 ? SDXI_PAGE_SIZE : sizeof(uint32_t);
 }
 
@@ -84,8 +84,8 @@ static bool writes_buffer_of(const struct sdxi_cxt_job *writer,
     for (unsigned int i = 0; has_destination && i < buffers_of(other); i++) {
         uint64_t written = address_of(writer, buffers_of(writer) - 1);
 
-        if (address_of(other, i) - written < length_of(writer) ||
-            written - address_of(other, i) < length_of(other))
+        if (sdxi_overlap(written, length_of(writer), address_of(other, i),
+                         length_of(other)))
             return true;
     }
     /* One CRC may go on from the result of another. */

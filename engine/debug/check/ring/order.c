@@ -147,7 +147,7 @@ void sdxi_check_flag(struct sdxi_ring_watch *watch, uint64_t index)
 static bool overlap(const struct sdxi_extent *a, const struct sdxi_extent *b)
 {
     return a->size && b->size && a->space == b->space &&
-           (a->addr - b->addr < b->size || b->addr - a->addr < a->size);
+           sdxi_overlap(a->addr, a->size, b->addr, b->size);
 }
 
 /* Whether two copies put the same bytes wherever their destinations meet. */
